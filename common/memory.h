@@ -1,0 +1,23 @@
+/* Allocation that never returns NULL. No verdict can be reached without the memory, so running out goes
+ * straight to one handler, which reports it and ends the process. */
+#ifndef LOCKSTEP_MEMORY_H
+#define LOCKSTEP_MEMORY_H
+
+#include "common/base.h"
+
+#include <stdlib.h>
+
+/* The handler must not return. Without one, exhaustion aborts. */
+void memory_on_exhaustion(void (*handler)(void));
+_Noreturn void memory_exhausted(void);
+
+/* Release all of these with free(). */
+NEVER_NULL void *memory_zeroed(size_t count, size_t size);
+NEVER_NULL void *memory_resize(void *memory, size_t count, size_t size);
+NEVER_NULL char *memory_copy_text(const char *text);
+
+/* Zeroed pages for a large table that is touched at random; huge pages where the system has them. */
+NEVER_NULL void *memory_map(size_t size);
+void memory_unmap(void *memory, size_t size);
+
+#endif

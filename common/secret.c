@@ -1,0 +1,99 @@
+#include "common/secret.h"
+
+#include "common/text.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+struct span {
+    const char *start, *end;
+};
+
+/* The password in scheme://user:password@host. It runs to the last @, since people leave @, / and ?
+ * in one unescaped, and hiding too much does no harm. */
+static struct span password_before_host(const char *url)
+{
+    const char *authority = strstr(url, "://"), *last_at = strrchr(url, '@');
+    const char *colon = authority ? strchr(authority + 3, ':') : NULL;
+    return colon && last_at && colon < last_at ? (struct span){colon + 1, last_at} : (struct span){0};
+}
+
+/* The value of a setting such as password=… that has its = at `equals`. */
+static struct span secret_setting(const char *url, const char *equals)
+{
+    static const char *const endings[] = {"password", "pwd", "passwd", "token", "secret", "passcode"};
+    const char *name_end = equals, *start = equals + 1, *end;
+    bool secret = false;
+    while (name_end > url && name_end[-1] == ' ')
+        name_end--;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t size = strlen(endings[i]);
+        secret |= (size_t)(name_end - url) >= size && strncasecmp(name_end - size, endings[i], size) == 0;
+    }
+    if (!secret)
+        return (struct span){0};
+    start += strspn(start, " ");
+    if (*start != '{')
+        return (struct span){
+            start, start + strcspn(start, strstr(url, "://") && !text_starts(url, "odbc:") ? "&" : ";")};
+    for (end = ++start; *end && (*end != '}' || end[1] == '}'); end++)
+        end += *end == '}';
+    return (struct span){start, end};
+}
+
+/* The first secret that starts at or after `from`. */
+static struct span next_secret(const char *url, const char *from)
+{
+    struct span password = password_before_host(url);
+    for (const char *at = from; *at; at++) {
+        struct span secret = at == password.start ? password
+                             : *at == '='         ? secret_setting(url, at)
+                                                  : (struct span){0};
+        if (secret.end != secret.start)
+            return secret;
+    }
+    return (struct span){0};
+}
+
+const char *secret_hide(struct arena *arena, const char *url)
+{
+    struct buffer shown = {0};
+    const char *at = url;
+    for (struct span secret; (secret = next_secret(url, at)).start; at = secret.end)
+        buffer_printf(&shown, "%.*s***", (int)(secret.start - at), at);
+    buffer_add_text(&shown, at);
+    return arena_take(arena, &shown);
+}
+
+/* A secret of a letter or two is part of most words, so it is replaced only where it stands alone. */
+static void scrub_field(char *field, size_t size, const char *secret, size_t secret_size)
+{
+    struct buffer clean = {0};
+    for (const char *at = field; *at;) {
+        if (strncmp(at, secret, secret_size) == 0 &&
+            (secret_size > 3 || !((at > field && is_letter(at[-1])) || is_letter(at[secret_size])))) {
+            buffer_add_text(&clean, "***");
+            at += secret_size;
+        } else {
+            buffer_add_char(&clean, *at++);
+        }
+    }
+    snprintf(field, size, "%s", buffer_text(&clean));
+    buffer_free(&clean);
+}
+
+void secret_scrub(struct error *err, const char *url)
+{
+    const char *at = url;
+    for (struct span secret; (secret = next_secret(url, at)).start; at = secret.end) {
+        /* A driver may cut an unescaped password at a separator, and show a piece as the host or port. */
+        for (const char *piece = secret.start; piece < secret.end;) {
+            size_t size = MIN_OF(strcspn(piece, "@/?:&="), (size_t)(secret.end - piece));
+            if (size) {
+                scrub_field(err->message, sizeof err->message, piece, size);
+                scrub_field(err->detail, sizeof err->detail, piece, size);
+            }
+            piece += size + 1;
+        }
+    }
+}
