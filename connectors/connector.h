@@ -1,0 +1,102 @@
+/* The one interface to every engine. Callers ask what a connection can do, never which engine it is.
+ * A new engine is a folder that fills in a struct connector, and a line in registry.c. */
+#ifndef LOCKSTEP_CONNECTOR_H
+#define LOCKSTEP_CONNECTOR_H
+
+#include "connectors/catalog.h"
+#include "connectors/rows.h"
+#include "connectors/sql.h"
+
+enum connection_purpose {
+    PURPOSE_READ, /* a live database: nothing can be written */
+    PURPOSE_SEND, /* a sandbox, as the sender: constraints are enforced, and results can be read */
+    PURPOSE_JOB,  /* a sandbox, as the user's job: the session is as the job would find it */
+};
+
+/* Why the last call on a connection failed. */
+enum connection_failure {
+    FAILURE_LINK,       /* not the statement's fault: a lost connection, an interrupt */
+    FAILURE_STATEMENT,  /* the engine or a trigger raised an error, or time ran out */
+    FAILURE_CONSTRAINT, /* the types or constraints of the table being written refused the change */
+};
+
+struct connection;
+
+/* An optional operation is a capability: NULL where the engine lacks it. */
+struct connection_ops {
+    /* Nothing need run until the first row is asked for. */
+    int (*query)(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
+    int (*execute)(struct connection *connection, const char *sql, struct error *err);
+    /* Returns 1, or 0 if there is no such table, or -1. */
+    int (*describe)(struct connection *connection, const struct table_name *name, struct arena *arena,
+                    struct table *out, struct error *err);
+    /* Every table and view of the user's, as SQL names it. */
+    int (*list_tables)(struct connection *connection, struct arena *arena, struct strings *out,
+                       struct error *err);
+    /* Optional. Adds SQL that would create the tables, and what they depend on, in an empty database. */
+    int (*write_schema)(struct connection *connection, const struct strings *tables, struct buffer *out,
+                        struct error *err);
+    /* Optional. Makes two reading connections to one database see the same data, for these queries.
+     * Returns 0, or -1, or 1 or 2 if that query is at fault. */
+    int (*share_snapshot)(struct connection *pair[2], const char *queries[2], struct error *err);
+    /* Optional. */
+    bool (*in_transaction)(struct connection *connection);
+    void (*close)(struct connection *connection);
+};
+
+/* The first member of each connector's own struct. */
+struct connection {
+    const struct connection_ops *ops;
+    const struct dialect *dialect;
+    enum connection_purpose purpose;
+    const char *database; /* the same for two connections only if they reach the same data */
+    enum connection_failure failure;
+    int64_t deadline; /* by clock_elapsed, for every statement; 0 for none */
+    struct arena arena;
+};
+
+struct sandbox;
+struct sandbox_options;
+
+struct connector {
+    const char *name; /* also the word for its private sandbox, if it has one */
+    const char *const *url_starts;
+    /* Opens for reading. A path in the URL is relative to `folder`. NULL if the connector is not built in. */
+    int (*connect)(const char *url, const char *folder, struct connection **out, struct error *err);
+    /* Optional. url is NULL for a private sandbox. */
+    int (*open_sandbox)(const char *url, const struct sandbox_options *options, struct sandbox **out,
+                        struct error *err);
+    bool has_private_sandbox;
+    const char *package; /* what to install to build it in */
+};
+
+/* Ends with NULL. */
+extern const struct connector *const connectors[];
+
+/* NULL if the text is no engine's URL. */
+const struct connector *connector_for(const char *url);
+/* The same, but fails for an unknown engine or one that is not built in. */
+int connector_require(const char *url, const struct connector **out, struct error *err);
+
+/* Opens a live database, for reading only. The caller closes *out. */
+int connection_open(const char *url, const char *folder, struct connection **out, struct error *err);
+/* Rolls back any open transaction. Accepts NULL. */
+void connection_close(struct connection *connection);
+
+/* The cursor borrows the connection, which can do nothing else until it is closed. */
+int connection_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
+int connection_fetch(struct connection *connection, const char *sql, struct arena *arena, struct rows *out,
+                     struct error *err);
+/* Runs one statement, and drops any rows. */
+int connection_execute(struct connection *connection, const char *sql, struct error *err);
+/* Finds a table by its name as SQL spells it, or failing that as it is typed. */
+int connection_describe(struct connection *connection, const char *name, struct arena *arena,
+                        struct table *out, struct error *err);
+
+/* For connectors: a zeroed struct of `size` bytes that starts with a connection. */
+NEVER_NULL void *connection_new(size_t size, const struct connection_ops *ops, const struct dialect *dialect,
+                                enum connection_purpose purpose);
+/* Fails, setting connection->failure, on an interrupt or past the deadline. */
+int connection_check_wanted(struct connection *connection, struct error *err);
+
+#endif

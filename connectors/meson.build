@@ -1,0 +1,23 @@
+connector_sources = files(
+    'connector.c',
+    'cursor.c',
+    'registry.c',
+    'rows.c',
+    'sandbox.c',
+    'sql.c',
+)
+drivers = []
+connector_flags = []
+
+subdir('csv')
+subdir('sqlite')
+subdir('postgres')
+odbc = dependency('odbc', required: get_option('odbc'))
+if odbc.found()
+    subdir('odbc')
+endif
+
+# The drivers' headers are not passed on: nothing outside this folder may use them.
+connectors = declare_dependency(
+    link_with: static_library('connectors', connector_sources, c_args: connector_flags, dependencies: [common, drivers]),
+    dependencies: common)

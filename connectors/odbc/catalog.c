@@ -1,0 +1,230 @@
+#include "connectors/odbc/internal.h"
+
+/* The leading columns of what every catalog function returns. */
+enum { CATALOG, SCHEMA, NAME };
+
+/* Where a table lies, as the catalog functions take it; NULL leaves a part open. */
+struct location {
+    SQLCHAR *catalog, *schema, *table;
+};
+
+#define LOCATED(at)                                                                                          \
+    (at)->catalog, (at)->catalog ? SQL_NTS : 0, (at)->schema, (at)->schema ? SQL_NTS : 0, (at)->table,       \
+        (at)->table ? SQL_NTS : 0
+
+static bool has_schemas(struct odbc_connection *connection)
+{
+    SQLUINTEGER usage = 0;
+    SQLGetInfo(connection->link, SQL_SCHEMA_USAGE, &usage, sizeof usage, NULL);
+    return usage != 0;
+}
+
+static struct location locate(struct odbc_connection *connection, const struct table_name *name,
+                              struct arena *arena)
+{
+    struct location at = {.table = odbc_text(arena, name->parts[name->count - 1])};
+    if (name->count > 1)
+        *(has_schemas(connection) ? &at.schema : &at.catalog) =
+            odbc_text(arena, name->parts[name->count - 2]);
+    if (name->count > 2)
+        at.catalog = odbc_text(arena, name->parts[0]);
+    return at;
+}
+
+static struct table_column describe_column(const struct rows *rows, size_t row)
+{
+    enum {
+        COLUMN_NAME = 3,
+        DATA_TYPE,
+        TYPE_NAME,
+        COLUMN_SIZE,
+        DECIMAL_DIGITS = 8,
+        NULLABLE = 10,
+        COLUMN_DEFAULT = 12
+    };
+    SQLSMALLINT sql_type = (SQLSMALLINT)rows_integer(rows, row, DATA_TYPE);
+    int size = (int)MIN_OF(rows_integer(rows, row, COLUMN_SIZE), 1 << 30);
+    const char *type_name = rows_text(rows, row, TYPE_NAME) ? rows_text(rows, row, TYPE_NAME) : "";
+    const char *fallback = rows->width > COLUMN_DEFAULT ? rows_text(rows, row, COLUMN_DEFAULT) : NULL;
+    bool is_float = sql_type == SQL_REAL || sql_type == SQL_FLOAT || sql_type == SQL_DOUBLE;
+    struct table_column column = {
+        .name = rows_text(rows, row, COLUMN_NAME),
+        .type_name = type_name,
+        .type = odbc_value_type(sql_type),
+        .nullable = rows_integer(rows, row, NULLABLE) != SQL_NO_NULLS,
+        .has_default = fallback && !text_same_name(fallback, "NULL"),
+        .identity = text_mentions(type_name, "identity") || text_mentions(type_name, "serial"),
+        .date_only = sql_type == SQL_TYPE_DATE || sql_type == SQL_DATE,
+        .scale = is_float ? SCALE_FREE : (int)rows_integer(rows, row, DECIMAL_DIGITS),
+    };
+    if (column.type == TYPE_TEXT && size > 0)
+        column.length = (size_t)size;
+    if (column.type == TYPE_NUMBER && !is_float)
+        column.whole_digits =
+            MAX_OF(size - column.scale - (sql_type != SQL_DECIMAL && sql_type != SQL_NUMERIC), 0);
+    return column;
+}
+
+static int describe_columns(struct odbc_connection *connection, struct location *at, struct arena *arena,
+                            struct table *table, struct error *err)
+{
+    SQLHSTMT statement;
+    struct rows rows;
+    size_t first = NOT_FOUND;
+    if (odbc_statement(connection, &statement, err) != 0 ||
+        odbc_collect(connection, statement, SQLColumns(statement, LOCATED(at), NULL, 0), arena, &rows, err) !=
+            0)
+        return -1;
+    /* The name is taken as a pattern, and may be found in several schemas. */
+    for (size_t i = 0; i < rows.count; i++) {
+        if (!rows_text(&rows, i, NAME) || !text_same_name(rows_text(&rows, i, NAME), (const char *)at->table))
+            continue;
+        first = first == NOT_FOUND ? i : first;
+        if (text_same(rows_text(&rows, i, SCHEMA), rows_text(&rows, first, SCHEMA)) &&
+            text_same(rows_text(&rows, i, CATALOG), rows_text(&rows, first, CATALOG)) &&
+            text_same(rows_text(&rows, i, NAME), rows_text(&rows, first, NAME)))
+            LIST_ADD(arena, &table->columns, describe_column(&rows, i));
+    }
+    if (first != NOT_FOUND && rows_text(&rows, first, SCHEMA) && *rows_text(&rows, first, SCHEMA))
+        at->schema = odbc_text(arena, rows_text(&rows, first, SCHEMA));
+    return 0;
+}
+
+/* Drivers may lack these functions, and a table is usable without what they tell. */
+static void describe_keys(struct odbc_connection *connection, const struct location *at, struct arena *arena,
+                          struct table *table)
+{
+    enum {
+        KEY_COLUMN = 3,
+        KEY_PLACE,
+        INDEX_PLACE = 7,
+        INDEX_COLUMN,
+        PARENT_COLUMN = 3,
+        CHILD_COLUMN = 7,
+        CHILD_PLACE
+    };
+    struct error ignored;
+    SQLHSTMT statement;
+    struct rows rows;
+    if (odbc_statement(connection, &statement, &ignored) == 0 &&
+        odbc_collect(connection, statement, SQLPrimaryKeys(statement, LOCATED(at)), arena, &rows, &ignored) ==
+            0)
+        for (size_t place = 1; place <= rows.count; place++)
+            for (size_t i = 0; i < rows.count; i++)
+                if (rows_integer(&rows, i, KEY_PLACE) == (int64_t)place)
+                    LIST_ADD(arena, &table->primary_key, rows_text(&rows, i, KEY_COLUMN));
+    if (connection->base.purpose == PURPOSE_READ)
+        return;
+
+    if (odbc_statement(connection, &statement, &ignored) != 0 ||
+        odbc_collect(connection, statement,
+                     SQLStatistics(statement, LOCATED(at), SQL_INDEX_UNIQUE, SQL_QUICK), arena, &rows,
+                     &ignored) != 0)
+        rows.count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows_integer(&rows, i, INDEX_PLACE) == 1)
+            LIST_ADD(arena, &table->unique_keys, (struct strings){0});
+        if (table->unique_keys.count && rows_text(&rows, i, INDEX_COLUMN))
+            LIST_ADD(arena, &table->unique_keys.items[table->unique_keys.count - 1],
+                     rows_text(&rows, i, INDEX_COLUMN));
+    }
+
+    if (odbc_statement(connection, &statement, &ignored) != 0 ||
+        odbc_collect(connection, statement, SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, LOCATED(at)),
+                     arena, &rows, &ignored) != 0)
+        rows.count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows_integer(&rows, i, CHILD_PLACE) == 1 || !table->foreign_keys.count) {
+            struct buffer parent = {0};
+            sql_add_name(&parent, &connection->dialect, rows_text(&rows, i, NAME));
+            LIST_ADD(arena, &table->foreign_keys, (struct foreign_key){.parent = arena_take(arena, &parent)});
+        }
+        struct foreign_key *key = &table->foreign_keys.items[table->foreign_keys.count - 1];
+        LIST_ADD(arena, &key->columns, rows_text(&rows, i, CHILD_COLUMN));
+        LIST_ADD(arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+    }
+}
+
+int odbc_describe(struct connection *base, const struct table_name *name, struct arena *arena,
+                  struct table *out, struct error *err)
+{
+    struct odbc_connection *connection = (struct odbc_connection *)base;
+    struct location at = locate(connection, name, arena);
+    /* Only the engine knows how it resolves a name. */
+    if (odbc_execute(base, arena_printf(arena, "SELECT * FROM %s WHERE 1 = 0", name->sql), err) != 0)
+        return base->failure == FAILURE_LINK || text_mentions(err->message, "denied") ? -1 : 0;
+    if (describe_columns(connection, &at, arena, out, err) != 0)
+        return -1;
+    describe_keys(connection, &at, arena, out);
+    if (base->purpose == PURPOSE_READ || !connection->engine->complete_table)
+        return 1;
+    return connection->engine->complete_table(base, name, arena, out, err) == 0 ? 1 : -1;
+}
+
+static void add_objects(struct odbc_connection *connection, const struct rows *rows, bool routines,
+                        struct arena *arena, struct odbc_objects *out)
+{
+    enum { TABLE_TYPE = 3, ROUTINE_TYPE = 7 };
+    for (size_t i = 0; i < rows->count; i++) {
+        const char *catalog = rows_text(rows, i, CATALOG), *schema = rows_text(rows, i, SCHEMA),
+                   *name = rows_text(rows, i, NAME);
+        const char *type = routines ? "" : rows_text(rows, i, TABLE_TYPE);
+        if (!name || !type || text_mentions(type, "system") || text_starts(name, "sqlite_") ||
+            (catalog && *catalog && *connection->catalog && !text_same(catalog, connection->catalog)) ||
+            (schema && (text_same_name(schema, "information_schema") || text_same(schema, "pg_catalog") ||
+                        text_same(schema, "sys"))))
+            continue;
+        struct buffer sql = {0};
+        if (schema && *schema) {
+            sql_add_name(&sql, &connection->dialect, schema);
+            buffer_add_char(&sql, '.');
+        }
+        sql_add_name(&sql, &connection->dialect, name);
+        const char *kind = !routines ? (text_mentions(type, "view")       ? "VIEW"
+                                        : text_mentions(type, "sequence") ? "SEQUENCE"
+                                                                          : "TABLE")
+                           : rows_integer(rows, i, ROUTINE_TYPE) == SQL_PT_FUNCTION ? "FUNCTION"
+                                                                                    : "PROCEDURE";
+        LIST_ADD(arena, out, (struct odbc_object){kind, name, arena_take(arena, &sql)});
+    }
+}
+
+static int list_tables(struct odbc_connection *connection, struct arena *arena, struct odbc_objects *out,
+                       struct error *err)
+{
+    struct location everywhere = {.schema = has_schemas(connection) ? odbc_text(arena, "%") : NULL,
+                                  .table = odbc_text(arena, "%")};
+    SQLHSTMT statement;
+    struct rows rows;
+    if (odbc_statement(connection, &statement, err) != 0 ||
+        odbc_collect(connection, statement, SQLTables(statement, LOCATED(&everywhere), NULL, 0), arena, &rows,
+                     err) != 0)
+        return -1;
+    add_objects(connection, &rows, false, arena, out);
+    return 0;
+}
+
+int odbc_list_objects(struct odbc_connection *connection, struct arena *arena, struct odbc_objects *out,
+                      struct error *err)
+{
+    struct location everywhere = {.table = odbc_text(arena, "%")};
+    struct error ignored; /* not every engine has routines */
+    SQLHSTMT statement;
+    struct rows rows;
+    if (list_tables(connection, arena, out, err) != 0 || odbc_statement(connection, &statement, err) != 0)
+        return -1;
+    if (odbc_collect(connection, statement, SQLProcedures(statement, LOCATED(&everywhere)), arena, &rows,
+                     &ignored) == 0)
+        add_objects(connection, &rows, true, arena, out);
+    return 0;
+}
+
+int odbc_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
+                     struct error *err)
+{
+    struct odbc_objects objects = {0};
+    int status = list_tables((struct odbc_connection *)connection, arena, &objects, err);
+    LIST_EACH (object, &objects)
+        LIST_ADD(arena, out, object->name);
+    return status;
+}

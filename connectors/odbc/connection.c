@@ -1,0 +1,295 @@
+#include "common/interrupt.h"
+#include "connectors/odbc/internal.h"
+
+#include <time.h>
+
+#define LOGIN_SECONDS 20
+
+SQLCHAR *odbc_text(struct arena *arena, const char *text)
+{
+    return (SQLCHAR *)arena_text(arena, text);
+}
+
+int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
+               SQLHANDLE handle, struct error *err)
+{
+    char state[6] = "", message[768] = "no reason given";
+    SQLINTEGER native = 0;
+    SQLSMALLINT size;
+    if (SQL_SUCCEEDED(outcome))
+        return 0;
+    if (connection_check_wanted(&connection->base, err) != 0)
+        return -1;
+    SQLGetDiagRec(handle_type, handle, 1, (SQLCHAR *)state, &native, (SQLCHAR *)message, sizeof message,
+                  &size);
+    bool refused = text_starts(state, "22") || text_starts(state, "23") || text_starts(state, "01") ||
+                   text_mentions(message, "constraint");
+    connection->base.failure = text_starts(state, "08") ? FAILURE_LINK
+                               : refused                ? FAILURE_CONSTRAINT
+                                                        : FAILURE_STATEMENT;
+    return FAIL(err,
+                connection->connected ? "Run the SQL in the engine's own client to see more."
+                                      : "Check the connection string; `odbcinst -q -d` lists the drivers.",
+                "ODBC says: %s (state %s)", message, state);
+}
+
+int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct error *err)
+{
+    if (odbc_check(connection, SQLAllocHandle(SQL_HANDLE_STMT, connection->link, out), SQL_HANDLE_DBC,
+                   connection->link, err) != 0)
+        return -1;
+    SQLSetStmtAttr(*out, SQL_ATTR_NOSCAN, (SQLPOINTER)SQL_NOSCAN_ON,
+                   0); /* braces are the user's, not escapes */
+    return 0;
+}
+
+/* ODBC calls block, so a second thread watches for an interrupt or the deadline. */
+struct watchdog {
+    struct odbc_connection *connection;
+    SQLHSTMT statement;
+    pthread_mutex_t lock;
+    pthread_cond_t finished;
+    bool done;
+};
+
+static void cancel(const struct watchdog *watchdog)
+{
+    const struct odbc_connection *connection = watchdog->connection;
+    if (!connection->session_id) {
+        SQLCancel(watchdog->statement);
+        return;
+    }
+    /* This driver's own SQLCancel is not safe beside a running call. */
+    struct arena arena = {0};
+    SQLHDBC link = NULL;
+    SQLHSTMT statement = NULL;
+    SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &link);
+    if (SQL_SUCCEEDED(SQLDriverConnect(link, NULL, odbc_text(&arena, connection->connection_string), SQL_NTS,
+                                       NULL, 0, NULL, SQL_DRIVER_NOPROMPT))) {
+        SQLAllocHandle(SQL_HANDLE_STMT, link, &statement);
+        SQLExecDirect(statement,
+                      (SQLCHAR *)arena_printf(&arena, "%s%s", connection->engine->cancel_session,
+                                              connection->session_id),
+                      SQL_NTS);
+        SQLFreeHandle(SQL_HANDLE_STMT, statement);
+        SQLDisconnect(link);
+    }
+    SQLFreeHandle(SQL_HANDLE_DBC, link);
+    arena_free(&arena);
+}
+
+static void *watch(void *argument)
+{
+    struct watchdog *watchdog = argument;
+    const struct odbc_connection *connection = watchdog->connection;
+    bool unwanted = false;
+    pthread_mutex_lock(&watchdog->lock);
+    while (!watchdog->done && !unwanted) {
+        int64_t wake = clock_now() + INTERRUPT_POLL_MS * MILLISECOND;
+        pthread_cond_timedwait(&watchdog->finished, &watchdog->lock,
+                               &(struct timespec){wake / SECOND, wake % SECOND * 1000});
+        unwanted = !watchdog->done &&
+                   (interrupt_pending() || (connection->cursor && connection->cursor->abandoned) ||
+                    (connection->base.deadline && clock_elapsed() > connection->base.deadline));
+    }
+    pthread_mutex_unlock(&watchdog->lock);
+    if (unwanted)
+        cancel(watchdog);
+    return unwanted ? watchdog : NULL;
+}
+
+int odbc_run(struct odbc_connection *connection, SQLHSTMT statement, const char *sql, struct error *err)
+{
+    struct watchdog watchdog = {connection, statement, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                false};
+    struct arena arena = {0};
+    pthread_t thread;
+    void *cancelled = NULL;
+    bool watched = pthread_create(&thread, NULL, watch, &watchdog) == 0;
+    SQLRETURN outcome = SQLExecDirect(statement, odbc_text(&arena, sql), SQL_NTS);
+    pthread_mutex_lock(&watchdog.lock);
+    watchdog.done = true;
+    pthread_cond_signal(&watchdog.finished);
+    pthread_mutex_unlock(&watchdog.lock);
+    if (watched)
+        pthread_join(thread, &cancelled);
+    arena_free(&arena);
+    /* A cancelled query may return the rows that it had, as if they were all. */
+    if (cancelled)
+        return connection_check_wanted(&connection->base, err) != 0
+                   ? -1
+                   : FAIL(err, NULL, "the query was cancelled");
+    return outcome == SQL_NO_DATA ? 0 : odbc_check(connection, outcome, SQL_HANDLE_STMT, statement, err);
+}
+
+int odbc_execute(struct connection *base, const char *sql, struct error *err)
+{
+    struct odbc_connection *connection = (struct odbc_connection *)base;
+    SQLHSTMT statement;
+    if (odbc_statement(connection, &statement, err) != 0)
+        return -1;
+    int status = odbc_run(connection, statement, sql, err);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
+    struct sql_token first = sql_next(base->dialect, &sql), second = sql_next(base->dialect, &sql);
+    if ((sql_is(first, "begin") && !sql_is(second, "not")) || sql_is(first, "start"))
+        connection->in_transaction = true;
+    else if (sql_is(first, "commit") || (sql_is(first, "rollback") && !sql_is(second, "to")))
+        connection->in_transaction = false;
+    return status;
+}
+
+static bool in_transaction(struct connection *base)
+{
+    return ((struct odbc_connection *)base)->in_transaction;
+}
+
+static void disconnect(struct odbc_connection *connection)
+{
+    struct error ignored;
+    if (!connection->connected)
+        return;
+    if (connection->in_transaction)
+        odbc_execute(&connection->base, "ROLLBACK", &ignored);
+    SQLEndTran(SQL_HANDLE_DBC, connection->link, SQL_ROLLBACK);
+    SQLDisconnect(connection->link);
+    connection->connected = false;
+}
+
+static void close_connection(struct connection *base)
+{
+    struct odbc_connection *connection = (struct odbc_connection *)base;
+    disconnect(connection);
+    if (connection->link)
+        SQLFreeHandle(SQL_HANDLE_DBC, connection->link);
+    if (connection->environment)
+        SQLFreeHandle(SQL_HANDLE_ENV, connection->environment);
+}
+
+static const char *get_info(struct odbc_connection *connection, SQLUSMALLINT what)
+{
+    char text[256] = "";
+    SQLGetInfo(connection->link, what, text, sizeof text, NULL);
+    return arena_text(&connection->base.arena, text);
+}
+
+static int connect_with(struct odbc_connection *connection, const char *connection_string, struct error *err)
+{
+    connection->connection_string = connection_string;
+    SQLRETURN outcome =
+        SQLDriverConnect(connection->link, NULL, odbc_text(&connection->base.arena, connection_string),
+                         SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT);
+    if (odbc_check(connection, outcome, SQL_HANDLE_DBC, connection->link, err) != 0)
+        return FAIL_IN(err, "cannot connect");
+    connection->connected = true;
+    return 0;
+}
+
+/* Only a connection tells which engine it is, so one that needs more attributes is made twice. */
+static int connect_to_engine(struct odbc_connection *connection, const char *given, struct error *err)
+{
+    struct arena *arena = &connection->base.arena;
+    const char *between = text_ends(given, ";") ? "" : ";";
+    /* SQLite's driver would create a missing file. */
+    bool may_create = connection->base.purpose == PURPOSE_READ && text_mentions(given, "sqlite");
+    if (connect_with(connection,
+                     may_create ? arena_printf(arena, "%s%sNoCreat=1;StepAPI=1", given, between)
+                                : arena_text(arena, given),
+                     err) != 0)
+        return -1;
+    connection->dbms_name = get_info(connection, SQL_DBMS_NAME);
+    connection->engine = odbc_engine_for(connection->dbms_name);
+    const char *attributes = connection->engine->attributes;
+    if (!attributes || text_mentions(given, arena_copy(arena, attributes, strcspn(attributes, "="))))
+        return 0;
+    disconnect(connection);
+    return connect_with(connection, arena_printf(arena, "%s%s%s", given, between, attributes), err);
+}
+
+static char to_upper(char c)
+{
+    return (char)(c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c);
+}
+
+static void learn_dialect(struct odbc_connection *connection)
+{
+    SQLUSMALLINT letter_case = SQL_IC_MIXED;
+    char quote = *get_info(connection, SQL_IDENTIFIER_QUOTE_CHAR);
+    SQLGetInfo(connection->link, SQL_IDENTIFIER_CASE, &letter_case, sizeof letter_case, NULL);
+    connection->dialect = connection->engine->dialect
+                              ? *connection->engine->dialect
+                              : (struct dialect){
+                                    .name_quote = (char)(quote > ' ' ? quote : '"'),
+                                    .bracket_names = text_mentions(connection->dbms_name, "SQL Server"),
+                                    .fold_name = letter_case == SQL_IC_UPPER   ? to_upper
+                                                 : letter_case == SQL_IC_LOWER ? to_lower
+                                                                               : NULL,
+                                    .bytes_before = "X'",
+                                    .bytes_after = "'",
+                                    .instant_before = "",
+                                    .write_identity = "",
+                                    .begin = "BEGIN TRANSACTION",
+                                };
+}
+
+static int start_session(struct odbc_connection *connection, struct error *err)
+{
+    struct connection *base = &connection->base;
+    const struct odbc_engine *engine = connection->engine;
+    struct rows id;
+    learn_dialect(connection);
+    connection->catalog = get_info(connection, SQL_DATABASE_NAME);
+    base->database = arena_printf(&base->arena, "odbc:%s", connection->connection_string);
+    if (engine->session_id) {
+        if (connection_fetch(base, engine->session_id, &base->arena, &id, err) != 0)
+            return -1;
+        connection->session_id = id.count ? rows_text(&id, 0, 0) : NULL;
+    }
+    if (base->purpose != PURPOSE_READ)
+        return 0;
+    if (engine->read_only)
+        return odbc_execute(base, engine->read_only, err);
+    /* The access mode is only a request, so nothing is ever committed either. */
+    SQLSetConnectAttr(connection->link, SQL_ATTR_ACCESS_MODE, (SQLPOINTER)SQL_MODE_READ_ONLY, 0);
+    SQLSetConnectAttr(connection->link, SQL_ATTR_AUTOCOMMIT, (SQLPOINTER)SQL_AUTOCOMMIT_OFF, 0);
+    return 0;
+}
+
+int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_connection **out,
+              struct error *err)
+{
+    static const struct connection_ops ops = {
+        .query = odbc_query,
+        .execute = odbc_execute,
+        .describe = odbc_describe,
+        .list_tables = odbc_list_tables,
+        .in_transaction = in_transaction,
+        .close = close_connection,
+    };
+    struct odbc_connection *connection = connection_new(sizeof *connection, &ops, NULL, purpose);
+    connection->base.dialect = &connection->dialect;
+    int status = -1;
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &connection->environment)) ||
+        !SQL_SUCCEEDED(
+            SQLSetEnvAttr(connection->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &connection->link))) {
+        error_set(err, "Check that unixODBC is installed whole.", "the ODBC driver manager did not start");
+    } else {
+        SQLSetConnectAttr(connection->link, SQL_ATTR_LOGIN_TIMEOUT, (SQLPOINTER)LOGIN_SECONDS, 0);
+        if (connect_to_engine(connection, url + strlen("odbc:"), err) == 0)
+            status = start_session(connection, err);
+    }
+    if (status != 0)
+        connection_close(&connection->base);
+    *out = status == 0 ? connection : NULL;
+    return status;
+}
+
+int odbc_connect(const char *url, const char *folder, struct connection **out, struct error *err)
+{
+    struct odbc_connection *connection;
+    (void)folder;
+    if (odbc_open(url, PURPOSE_READ, &connection, err) != 0)
+        return -1;
+    *out = &connection->base;
+    return 0;
+}

@@ -1,0 +1,316 @@
+/* Cells are read with SQLGetData, in as many parts as they need, so no buffer of ours can cut one short. */
+#include "common/encoding.h"
+#include "connectors/odbc/internal.h"
+
+#include <stdlib.h>
+
+#define FIRST_PART_SIZE (8 * KIB)
+
+struct odbc_cursor {
+    struct cursor base;
+    struct odbc_connection *connection;
+    SQLHSTMT statement;
+    const char *unstarted; /* the SQL, until it runs */
+    struct odbc_column *columns;
+    struct buffer *cells, raw;
+    iconv_t from_wide;
+    bool has_converter;
+};
+
+enum value_type odbc_value_type(SQLSMALLINT sql_type)
+{
+    switch (sql_type) {
+    case SQL_TINYINT:
+    case SQL_SMALLINT:
+    case SQL_INTEGER:
+    case SQL_BIGINT:
+    case SQL_DECIMAL:
+    case SQL_NUMERIC:
+    case SQL_REAL:
+    case SQL_FLOAT:
+    case SQL_DOUBLE:
+        return TYPE_NUMBER;
+    case SQL_BIT:
+        return TYPE_BOOLEAN;
+    case SQL_TYPE_DATE:
+    case SQL_TYPE_TIMESTAMP:
+    case SQL_DATE:
+    case SQL_TIMESTAMP:
+    case -155: /* SQL Server's datetimeoffset */
+        return TYPE_TIMESTAMP;
+    case SQL_TYPE_TIME:
+    case SQL_TIME:
+    case -154: /* SQL Server's time */
+        return TYPE_TIME;
+    case SQL_BINARY:
+    case SQL_VARBINARY:
+    case SQL_LONGVARBINARY:
+        return TYPE_BYTES;
+    case SQL_GUID:
+        return TYPE_UUID;
+    default:
+        return TYPE_TEXT;
+    }
+}
+
+static int check(struct odbc_cursor *cursor, SQLRETURN outcome, struct error *err)
+{
+    return odbc_check(cursor->connection, outcome, SQL_HANDLE_STMT, cursor->statement, err);
+}
+
+static int cut_short(const struct odbc_column *column, struct error *err)
+{
+    return FAIL(err, "Raise the driver's limit on long values, or cast the column to text in a query.",
+                "the driver cut short a value of column %s", column->column->name);
+}
+
+static bool warns_of_truncation(struct odbc_cursor *cursor)
+{
+    char state[6];
+    for (SQLSMALLINT i = 1; SQL_SUCCEEDED(
+             SQLGetDiagRec(SQL_HANDLE_STMT, cursor->statement, i, (SQLCHAR *)state, NULL, NULL, 0, NULL));
+         i++)
+        if (text_same(state, "01004") || text_same(state, "01S07"))
+            return true;
+    return false;
+}
+
+/* Reads a cell into cursor->raw. Returns 1, or 0 for NULL, or -1. */
+static int read_raw(struct odbc_cursor *cursor, size_t index, SQLSMALLINT c_type, struct error *err)
+{
+    size_t terminator = c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : c_type == SQL_C_CHAR,
+           part = FIRST_PART_SIZE;
+    struct buffer *raw = &cursor->raw;
+    SQLLEN promised = SQL_NO_TOTAL, left = 0;
+    for (raw->size = 0; raw->size <= 4 * LIMIT_RECORD_BYTES;
+         part = left == SQL_NO_TOTAL ? part * 2 : (size_t)left - part + 8) {
+        SQLRETURN outcome =
+            SQLGetData(cursor->statement, (SQLUSMALLINT)(index + 1), c_type,
+                       buffer_room(raw, part + terminator), (SQLLEN)(part + terminator), &left);
+        if (outcome == SQL_NO_DATA && raw->size)
+            return promised == SQL_NO_TOTAL ? 1 : cut_short(&cursor->columns[index], err);
+        if (check(cursor, outcome, err) != 0)
+            return -1;
+        if (left == SQL_NULL_DATA)
+            return 0;
+        if (!raw->size)
+            promised = left;
+        bool last = left != SQL_NO_TOTAL && (size_t)left <= part;
+        raw->size += last ? (size_t)left : part;
+        if (last)
+            return (promised == SQL_NO_TOTAL || (size_t)promised == raw->size) &&
+                           !(outcome == SQL_SUCCESS_WITH_INFO && warns_of_truncation(cursor))
+                       ? 1
+                       : cut_short(&cursor->columns[index], err);
+        if (left > (SQLLEN)(4 * LIMIT_RECORD_BYTES))
+            break;
+    }
+    return records_too_long(err);
+}
+
+static bool read_tagged(const struct buffer *raw, struct buffer *out, enum value_kind *kind)
+{
+    const char *body = raw->data + 1;
+    size_t size = raw->size - 1;
+    if (!raw->size || !strchr("nftb", *raw->data) || (strchr("tb", *raw->data) && size % 2))
+        return false;
+    *kind = *raw->data == 't' ? VALUE_TEXT : *raw->data == 'b' ? VALUE_BYTES : VALUE_NUMBER;
+    if (*raw->data == 'f')
+        number_from_float(number_to_double(body, size), false, out);
+    for (size_t i = 0; *kind == VALUE_TEXT && i < size; i += 2)
+        buffer_add_char(out, (char)(hex_digit(body[i]) * 16 + hex_digit(body[i + 1])));
+    for (size_t i = 0; (*kind == VALUE_BYTES || *raw->data == 'n') && i < size; i++)
+        buffer_add_char(out, to_lower(body[i]));
+    return true;
+}
+
+static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cell, struct error *err)
+{
+    static const SQLSMALLINT c_types[] = {
+        [FETCH_WIDE_TEXT] = SQL_C_WCHAR, [FETCH_ASCII] = SQL_C_CHAR,    [FETCH_BYTES] = SQL_C_BINARY,
+        [FETCH_FLOAT] = SQL_C_DOUBLE,    [FETCH_DOUBLE] = SQL_C_DOUBLE, [FETCH_TAGGED] = SQL_C_CHAR};
+    const struct odbc_column *column = &cursor->columns[index];
+    struct buffer *out = &cursor->cells[index], *raw = &cursor->raw;
+    enum value_kind kind = VALUE_TEXT;
+    int found = read_raw(cursor, index, c_types[column->fetch], err);
+    size_t used;
+    double number;
+    *cell = (struct value){0};
+    out->size = 0;
+    if (found <= 0)
+        return found;
+    switch (column->fetch) {
+    case FETCH_WIDE_TEXT:
+        if (encoding_feed(cursor->from_wide, raw->data, raw->size, &used, out) != 0 || used != raw->size)
+            return FAIL(err, "Cast the column to binary in a query.",
+                        "a value of column %s is not valid Unicode", column->column->name);
+        break;
+    case FETCH_ASCII:
+        buffer_add(out, raw->data, raw->size);
+        break;
+    case FETCH_BYTES:
+        buffer_add_hex(out, raw->data, raw->size);
+        kind = VALUE_BYTES;
+        break;
+    case FETCH_FLOAT:
+    case FETCH_DOUBLE:
+        memcpy(&number, raw->data, sizeof number);
+        number_from_float(column->fetch == FETCH_FLOAT ? (double)(float)number : number,
+                          column->fetch == FETCH_FLOAT, out);
+        kind = VALUE_NUMBER;
+        break;
+    case FETCH_TAGGED:
+        if (!read_tagged(raw, out, &kind))
+            return cut_short(column, err);
+        break;
+    }
+    *cell = (struct value){buffer_text(out), out->size, kind};
+    return 0;
+}
+
+static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
+{
+    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
+    const char *sql = cursor->unstarted;
+    cursor->unstarted = NULL;
+    if (sql && odbc_run(cursor->connection, cursor->statement, sql, err) != 0)
+        return CURSOR_ERROR;
+    SQLRETURN outcome = SQLFetch(cursor->statement);
+    if (outcome == SQL_NO_DATA)
+        return CURSOR_END;
+    if (check(cursor, outcome, err) != 0)
+        return CURSOR_ERROR;
+    if (outcome == SQL_SUCCESS_WITH_INFO && warns_of_truncation(cursor))
+        return FAIL(err, "Raise the driver's limit on long values.", "the driver cut a value short");
+    for (size_t i = 0; i < base->column_count; i++)
+        if (read_cell(cursor, i, &cells[i], err) != 0)
+            return CURSOR_ERROR;
+    return CURSOR_ROW;
+}
+
+static void close_cursor(struct cursor *base)
+{
+    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
+    cursor->connection->cursor = NULL;
+    if (cursor->statement)
+        SQLFreeHandle(SQL_HANDLE_STMT, cursor->statement);
+    if (cursor->has_converter)
+        iconv_close(cursor->from_wide);
+    for (size_t i = 0; i < base->column_count; i++)
+        buffer_free(&cursor->cells[i]);
+    buffer_free(&cursor->raw);
+}
+
+static int describe_columns(struct odbc_cursor *cursor, struct error *err)
+{
+    struct cursor *base = &cursor->base;
+    SQLSMALLINT count = 0;
+    if (check(cursor, SQLNumResultCols(cursor->statement, &count), err) != 0 ||
+        cursor_set_width(base, (size_t)count, err) != 0)
+        return -1;
+    cursor->columns = ARENA_ARRAY(&base->arena, struct odbc_column, base->column_count);
+    cursor->cells = ARENA_ARRAY(&base->arena, struct buffer, base->column_count);
+    for (size_t i = 0; i < base->column_count; i++) {
+        char name[1024] = "", type_name[128] = "";
+        SQLSMALLINT sql_type = 0, ignored;
+        SQLULEN size;
+        if (check(cursor,
+                  SQLDescribeCol(cursor->statement, (SQLUSMALLINT)(i + 1), (SQLCHAR *)name, sizeof name,
+                                 &ignored, &sql_type, &size, &ignored, &ignored),
+                  err) != 0)
+            return -1;
+        SQLColAttribute(cursor->statement, (SQLUSMALLINT)(i + 1), SQL_DESC_TYPE_NAME, type_name,
+                        sizeof type_name, &ignored, NULL);
+        struct column *column = &base->columns[i];
+        *column = (struct column){.name = arena_text(&base->arena, name),
+                                  .type = odbc_value_type(sql_type),
+                                  .float_bytes = sql_type == SQL_REAL                              ? 4
+                                                 : sql_type == SQL_FLOAT || sql_type == SQL_DOUBLE ? 8
+                                                                                                   : 0};
+        cursor->columns[i] =
+            (struct odbc_column){column, arena_text(&base->arena, type_name),
+                                 column->float_bytes ? (column->float_bytes == 4 ? FETCH_FLOAT : FETCH_DOUBLE)
+                                 : column->type == TYPE_BYTES ? FETCH_BYTES
+                                 : column->type == TYPE_TEXT  ? FETCH_WIDE_TEXT
+                                                              : FETCH_ASCII};
+    }
+    return 0;
+}
+
+/* The query again, with each column converted as its engine needs. */
+static const char *exact_query(struct odbc_cursor *cursor, const char *sql)
+{
+    const struct odbc_connection *connection = cursor->connection;
+    struct buffer exact = {0};
+    for (size_t i = 0; i < cursor->base.column_count; i++) {
+        const char *form = connection->engine->exact_column(&cursor->columns[i]);
+        buffer_add_text(&exact, i ? ", " : "SELECT ");
+        for (const char *c = form ? form : "@"; *c; c++) {
+            if (*c == '@') {
+                buffer_add_text(&exact, "side.");
+                sql_add_name(&exact, &connection->dialect, cursor->base.columns[i].name);
+            } else {
+                buffer_add_char(&exact, *c);
+            }
+        }
+    }
+    buffer_printf(&exact, " FROM (%s\n) AS side", sql);
+    return arena_take(&cursor->base.arena, &exact);
+}
+
+static struct odbc_cursor *new_cursor(struct odbc_connection *connection, SQLHSTMT statement)
+{
+    static const struct cursor_ops ops = {.next_row = next_row, .close = close_cursor};
+    struct odbc_cursor *cursor = cursor_new(sizeof *cursor, &ops);
+    cursor->connection = connection;
+    cursor->statement = statement;
+    cursor->has_converter = encoding_open(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "UTF-16LE" : "UTF-16BE",
+                                          &cursor->from_wide);
+    return cursor;
+}
+
+static int start(struct odbc_cursor *cursor, const char *sql, struct error *err)
+{
+    struct odbc_connection *connection = cursor->connection;
+    /* Catalog statements such as SHOW cannot be wrapped, and need no care. */
+    bool wrap = connection->engine->exact_column && sql_is_query(&connection->dialect, sql);
+    const char *first =
+        wrap ? arena_printf(&cursor->base.arena, "SELECT * FROM (%s\n) AS side LIMIT 0", sql) : sql;
+    if (!cursor->has_converter)
+        return FAIL(err, "Install the C library's character set modules.",
+                    "UTF-16 cannot be converted on this system");
+    if (odbc_statement(connection, &cursor->statement, err) != 0 ||
+        odbc_run(connection, cursor->statement, first, err) != 0 || describe_columns(cursor, err) != 0)
+        return -1;
+    if (!wrap)
+        return 0;
+    cursor->unstarted = exact_query(cursor, sql);
+    SQLFreeHandle(SQL_HANDLE_STMT, cursor->statement);
+    cursor->statement = NULL;
+    return odbc_statement(connection, &cursor->statement, err);
+}
+
+int odbc_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+{
+    struct odbc_cursor *cursor = new_cursor((struct odbc_connection *)connection, NULL);
+    if (start(cursor, sql, err) != 0) {
+        cursor_close(&cursor->base);
+        return -1;
+    }
+    *out = cursor->connection->cursor = &cursor->base;
+    return 0;
+}
+
+int odbc_collect(struct odbc_connection *connection, SQLHSTMT statement, SQLRETURN outcome,
+                 struct arena *arena, struct rows *out, struct error *err)
+{
+    struct odbc_cursor *cursor = new_cursor(connection, statement);
+    int status = check(cursor, outcome, err) == 0 ? describe_columns(cursor, err) : -1;
+    /* Names come back as the bytes that SQL is sent in. */
+    for (size_t i = 0; status == 0 && i < cursor->base.column_count; i++)
+        cursor->columns[i].fetch = FETCH_ASCII;
+    if (status == 0)
+        status = rows_collect(arena, &cursor->base, out, err);
+    cursor_close(&cursor->base);
+    return status;
+}

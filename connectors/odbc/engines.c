@@ -1,0 +1,138 @@
+/* Drivers round, cut and shift values on the way out, without a warning. For the engines that are tested,
+ * such columns are converted by the engine instead. */
+#include "connectors/odbc/internal.h"
+#include "connectors/postgres/postgres.h"
+#include "connectors/sqlite/sqlite.h"
+
+/* The driver prints floats to 15 digits, stops text at a NUL, and hides each value's own type. */
+static const char *exact_sqlite_column(struct odbc_column *column)
+{
+    *column->column = (struct column){.name = column->column->name};
+    /* It calls a column with no declared type "varchar", or after the first value's type. */
+    bool declared = !text_same(column->type_name, "varchar") && !text_same(column->type_name, "integer") &&
+                    !text_same(column->type_name, "double");
+    sqlite_type_column(declared ? column->type_name : NULL, column->column);
+    column->fetch = FETCH_TAGGED;
+    return "CASE typeof(@) WHEN 'integer' THEN 'n' || @ WHEN 'real' THEN 'f' || quote(@) WHEN 'text' THEN "
+           "'t' || hex(@) "
+           "WHEN 'blob' THEN 'b' || hex(@) END";
+}
+
+/* The driver drops a timestamp's offset, and turns infinity into the year 9999. */
+static const char *exact_postgres_column(struct odbc_column *column)
+{
+    static const struct {
+        const char *name;
+        enum value_type type;
+        unsigned char float_bytes;
+    } types[] = {
+        {"bool", TYPE_BOOLEAN, 0},  {"bytea", TYPE_BYTES, 0}, {"float4", TYPE_NUMBER, 4},
+        {"float8", TYPE_NUMBER, 8}, {"json", TYPE_JSON, 0},   {"jsonb", TYPE_JSON, 0},
+        {"uuid", TYPE_UUID, 0},     {"money", TYPE_TEXT, 0},  {"timetz", TYPE_TEXT, 0},
+        {"interval", TYPE_TEXT, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (text_same(column->type_name, types[i].name)) {
+            column->column->type = types[i].type;
+            column->column->float_bytes = types[i].float_bytes;
+        }
+    }
+    column->fetch = FETCH_WIDE_TEXT;
+    if (text_same(column->type_name, "bytea"))
+        return "E'\\\\x' || encode(@, 'hex')";
+    /* A cast to text would take the padding off a char(n). */
+    return column->column->type == TYPE_TEXT ? "CASE WHEN num_nulls(@) = 0 THEN format('%s', @) END"
+                                             : "@::text";
+}
+
+static const char *exact_mariadb_column(struct odbc_column *column)
+{
+    struct column *typed = column->column;
+    if (typed->float_bytes) /* FLOAT is printed to 6 digits */
+        return (column->fetch = FETCH_ASCII, "CAST(CAST(@ AS DOUBLE) AS CHAR)");
+    if (text_same_name(column->type_name, "bit"))
+        return (column->fetch = FETCH_ASCII, typed->type = TYPE_NUMBER, "CAST(@ + 0 AS CHAR)");
+    column->fetch = FETCH_TAGGED;
+    if (typed->type == TYPE_BYTES)
+        return "CONCAT('b', HEX(@))";
+    if (typed->type == TYPE_TEXT) /* long wide text does not survive being fetched in parts */
+        return "IF(@ IS NULL, NULL, IFNULL(CONCAT('t', HEX(CONVERT(@ USING utf8mb4))), '!'))";
+    column->fetch = FETCH_ASCII;
+    if (text_same_name(column->type_name, "timestamp")) /* an instant, shown in the session's zone */
+        return "CAST(IF(@ = 0, @, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(@) SECOND) AS "
+               "CHAR)";
+    return "CAST(@ AS CHAR)";
+}
+
+static int complete_mariadb_table(struct connection *connection, const struct table_name *name,
+                                  struct arena *arena, struct table *table, struct error *err)
+{
+    struct rows rows;
+    if (connection_fetch(connection, arena_printf(arena, "SHOW COLUMNS FROM %s", name->sql), arena, &rows,
+                         err) != 0)
+        return -1;
+    for (size_t i = 0; i < MIN_OF(rows.count, table->columns.count); i++) {
+        struct table_column *column = &table->columns.items[i];
+        const char *type = column->type_name = rows_text(&rows, i, 1), *extra = rows_text(&rows, i, 5),
+                   *size = strchr(type, '(');
+        column->nullable = text_same(rows_text(&rows, i, 2), "YES");
+        column->has_default = rows_text(&rows, i, 4) != NULL;
+        column->identity = text_mentions(extra, "auto_increment");
+        column->generated = text_mentions(extra, " generated");
+        if (text_starts(type, "datetime") || text_starts(type, "time"))
+            column->scale = size ? size[1] - '0' : 0;
+        if (text_starts(type, "tinyint(1)"))
+            column->type = TYPE_BOOLEAN;
+        if (text_starts(type, "uuid"))
+            column->type = TYPE_UUID;
+        for (struct sql_token token; size && text_starts(type, "enum") &&
+                                     (token = sql_next(connection->dialect, &size)).kind != SQL_END;)
+            if (token.kind == SQL_STRING)
+                LIST_ADD(arena, &column->labels, sql_unquote(arena, token));
+    }
+    return 0;
+}
+
+static const struct dialect mariadb_dialect = {
+    .name_quote = '`',
+    .backslash_escapes = true,
+    .bytes_before = "x'",
+    .bytes_after = "'",
+    .instant_before = "",
+    .write_identity = "",
+    .begin = "START TRANSACTION",
+};
+
+#define MARIADB_ENGINE(engine_name)                                                                          \
+    {                                                                                                        \
+        .name = (engine_name), .dialect = &mariadb_dialect, .attributes = "CHARSET=utf8mb4",                 \
+        .read_only = "SET SESSION TRANSACTION READ ONLY",                                                    \
+        .set_zone = "SET time_zone = ", .session_id = "SELECT CONNECTION_ID()",                              \
+        .cancel_session = "KILL QUERY ", .exact_column = exact_mariadb_column,                               \
+        .complete_table = complete_mariadb_table                                                             \
+    }
+
+const struct odbc_engine *odbc_engine_for(const char *dbms_name)
+{
+    static const struct odbc_engine unknown = {0},
+                                    engines[] = {
+                                        {.name = "SQLite",
+                                         .dialect = &sqlite_dialect,
+                                         .read_only = "PRAGMA query_only = ON",
+                                         .exact_column = exact_sqlite_column},
+                                        {.name = "PostgreSQL",
+                                         .dialect = &postgres_dialect,
+                                         .attributes = "UseDeclareFetch=1;Fetch=10000",
+                                         .read_only =
+                                             "SET default_transaction_read_only = on; SET row_security = "
+                                             "off; SET extra_float_digits = 3; SET IntervalStyle = postgres",
+                                         .set_zone = "SET TimeZone = ",
+                                         .exact_column = exact_postgres_column},
+                                        MARIADB_ENGINE("MariaDB"),
+                                        MARIADB_ENGINE("MySQL"),
+                                    };
+    for (size_t i = 0; i < COUNT_OF(engines); i++)
+        if (text_mentions(dbms_name, engines[i].name))
+            return &engines[i];
+    return &unknown;
+}

@@ -1,0 +1,91 @@
+/* What the files of this folder share. */
+#ifndef LOCKSTEP_ODBC_INTERNAL_H
+#define LOCKSTEP_ODBC_INTERNAL_H
+
+#include "connectors/odbc/odbc.h"
+
+#include <sql.h>
+#include <sqlext.h>
+
+/* How a cell is fetched. */
+enum odbc_fetch {
+    FETCH_WIDE_TEXT, /* UTF-16, so that no driver converts through a narrower character set */
+    FETCH_ASCII,     /* numbers and dates */
+    FETCH_BYTES,
+    FETCH_FLOAT,
+    FETCH_DOUBLE,
+    FETCH_TAGGED, /* a letter for its kind, then digits or hex */
+};
+
+struct odbc_column {
+    struct column *column;
+    const char *type_name;
+    enum odbc_fetch fetch;
+};
+
+/* What is known of one engine beyond what ODBC tells. Every member may be NULL. */
+struct odbc_engine {
+    const char *name; /* part of its SQL_DBMS_NAME */
+    const struct dialect *dialect;
+    const char *attributes; /* added to the connection string, unless it has the first of them */
+    const char *read_only;
+    const char *set_zone;                    /* followed by a string */
+    const char *session_id, *cancel_session; /* the latter is followed by the former's result */
+    /* Corrects the column's type, and returns SQL around "@" that reads it exactly, or NULL if it needs none.
+     */
+    const char *(*exact_column)(struct odbc_column *column);
+    /* Adds what the ODBC catalog leaves out. */
+    int (*complete_table)(struct connection *connection, const struct table_name *name, struct arena *arena,
+                          struct table *table, struct error *err);
+};
+
+const struct odbc_engine *odbc_engine_for(const char *dbms_name);
+
+struct odbc_connection {
+    struct connection base;
+    SQLHENV environment;
+    SQLHDBC link;
+    bool connected, in_transaction;
+    const struct odbc_engine *engine;
+    struct dialect dialect;
+    const char *connection_string, *dbms_name, *catalog, *session_id;
+    struct cursor *cursor; /* the one that is open */
+};
+
+int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_connection **out,
+              struct error *err);
+/* Returns 0 if `outcome` is a success; otherwise reports the handle's diagnostics. */
+int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
+               SQLHANDLE handle, struct error *err);
+int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct error *err);
+/* Runs SQL, and cancels it if the work is no longer wanted. */
+int odbc_run(struct odbc_connection *connection, SQLHSTMT statement, const char *sql, struct error *err);
+int odbc_execute(struct connection *connection, const char *sql, struct error *err);
+/* ODBC's prototypes lack const. */
+SQLCHAR *odbc_text(struct arena *arena, const char *text);
+
+enum value_type odbc_value_type(SQLSMALLINT sql_type);
+int odbc_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
+/* Reads the result of a catalog function that returned `outcome`, and frees the statement. */
+int odbc_collect(struct odbc_connection *connection, SQLHSTMT statement, SQLRETURN outcome,
+                 struct arena *arena, struct rows *out, struct error *err);
+
+int odbc_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
+                  struct table *out, struct error *err);
+int odbc_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
+                     struct error *err);
+
+struct odbc_object {
+    const char *kind; /* as DROP spells it */
+    const char *name, *sql_name;
+};
+
+struct odbc_objects {
+    LIST_FIELDS(struct odbc_object);
+};
+
+/* The tables, views and routines of the current database. */
+int odbc_list_objects(struct odbc_connection *connection, struct arena *arena, struct odbc_objects *out,
+                      struct error *err);
+
+#endif

@@ -1,0 +1,9 @@
+connector_sources += files(
+    'catalog.c',
+    'connection.c',
+    'cursor.c',
+    'engines.c',
+    'sandbox.c',
+)
+drivers += odbc
+connector_flags += '-DWITH_ODBC'

@@ -1,0 +1,145 @@
+/* Rows stream through COPY in CSV format, which is already a clean block: NULL is an empty cell, and
+ * empty text is "". */
+#include "connectors/postgres/internal.h"
+
+#include <stdlib.h>
+
+/* The server sends 8 KiB at a time. Waking for each would cost more than reading it. */
+#define GATHER_MICROS 1000
+#define ROWS_BEFORE_GATHERING 2000
+
+struct postgres_cursor {
+    struct cursor base;
+    struct postgres_connection *connection;
+    const char *copy;
+    bool started, ended;
+    uint64_t rows;
+};
+
+void postgres_type_column(Oid type, struct column *column)
+{
+    static const struct {
+        Oid oid;
+        enum value_type type;
+        unsigned char float_bytes;
+    } types[] = {
+        {16, TYPE_BOOLEAN, 0},     {17, TYPE_BYTES, 0},       {20, TYPE_NUMBER, 0}, {21, TYPE_NUMBER, 0},
+        {23, TYPE_NUMBER, 0},      {26, TYPE_NUMBER, 0},      {114, TYPE_JSON, 0},  {700, TYPE_NUMBER, 4},
+        {701, TYPE_NUMBER, 8},     {1082, TYPE_TIMESTAMP, 0}, {1083, TYPE_TIME, 0}, {1114, TYPE_TIMESTAMP, 0},
+        {1184, TYPE_TIMESTAMP, 0}, {1700, TYPE_NUMBER, 0},    {2950, TYPE_UUID, 0}, {3802, TYPE_JSON, 0},
+    };
+    column->type = TYPE_TEXT;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (types[i].oid == type) {
+            column->type = types[i].type;
+            column->float_bytes = types[i].float_bytes;
+        }
+    }
+}
+
+static int start_copy(struct postgres_cursor *cursor, struct error *err)
+{
+    PGresult *result;
+    cursor->started = true;
+    if (postgres_run(cursor->connection, cursor->copy, &result, err) != 0)
+        return -1;
+    bool as_described =
+        PQresultStatus(result) == PGRES_COPY_OUT && (size_t)PQnfields(result) == cursor->base.column_count;
+    PQclear(result);
+    return as_described
+               ? 0
+               : FAIL(err, "Run the comparison again.", "its columns changed while it was being read");
+}
+
+/* The end of the data is not success: only the result after it says so. */
+static int finish_copy(struct postgres_cursor *cursor, struct error *err)
+{
+    PGresult *result;
+    cursor->ended = true;
+    if (postgres_finish(cursor->connection, true, &result, err) != 0)
+        return -1;
+    bool complete = strtoull(PQcmdTuples(result), NULL, 10) == cursor->rows;
+    PQclear(result);
+    return complete
+               ? 0
+               : FAIL(err, "Run the comparison again.", "fewer or more rows arrived than the server sent");
+}
+
+static enum cursor_step next_block(struct cursor *base, struct record_block *block, struct error *err)
+{
+    struct postgres_cursor *cursor = (struct postgres_cursor *)base;
+    block->bytes.size = 0;
+    if (!cursor->started && start_copy(cursor, err) != 0)
+        return CURSOR_ERROR;
+    while (!cursor->ended && block->bytes.size < RECORD_BLOCK_SIZE) {
+        char *row;
+        int size = PQgetCopyData(cursor->connection->link, &row, 1);
+        if (size > 0) {
+            buffer_add(&block->bytes, row, (size_t)size);
+            PQfreemem(row);
+            cursor->rows++;
+        } else if (size < 0
+                       ? finish_copy(cursor, err) != 0
+                       : postgres_await(cursor->connection,
+                                        cursor->rows > ROWS_BEFORE_GATHERING ? GATHER_MICROS : 0, err) != 0) {
+            return CURSOR_ERROR;
+        }
+    }
+    if (!block->bytes.size)
+        return CURSOR_END;
+    base->bytes_read += block->bytes.size;
+    return records_split_all(&base->format, block, err) == 0 ? CURSOR_ROW : CURSOR_ERROR;
+}
+
+static void close_cursor(struct cursor *base)
+{
+    struct postgres_cursor *cursor = (struct postgres_cursor *)base;
+    cursor->connection->cursor = NULL;
+    postgres_cancel(cursor->connection);
+}
+
+/* Preparing also proves that the text is one whole statement, before it goes inside COPY's parentheses. */
+static int describe(struct postgres_cursor *cursor, const char *sql, struct error *err)
+{
+    struct postgres_connection *connection = cursor->connection;
+    struct cursor *base = &cursor->base;
+    PGresult *result;
+    if (postgres_finish(connection, PQsendPrepare(connection->link, "", sql, 0, NULL), NULL, err) != 0 ||
+        postgres_finish(connection, PQsendDescribePrepared(connection->link, ""), &result, err) != 0)
+        return -1;
+    int status = cursor_set_width(base, (size_t)PQnfields(result), err);
+    for (size_t i = 0; i < base->column_count; i++) {
+        base->columns[i].name = arena_text(&base->arena, PQfname(result, (int)i));
+        postgres_type_column(PQftype(result, (int)i), &base->columns[i]);
+    }
+    PQclear(result);
+    return status;
+}
+
+static int estimate_rows(struct postgres_cursor *cursor, const char *sql, struct error *err)
+{
+    struct arena *arena = &cursor->base.arena;
+    struct rows plan;
+    if (postgres_ask(cursor->connection, arena_printf(arena, "EXPLAIN %s", sql), NULL, arena, &plan, err) !=
+        0)
+        return -1;
+    const char *estimate = plan.count ? strstr(rows_text(&plan, 0, 0), " rows=") : NULL;
+    cursor->base.expected_rows = estimate ? strtoull(estimate + strlen(" rows="), NULL, 10) : 0;
+    return 0;
+}
+
+int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+{
+    static const struct cursor_ops ops = {.next_block = next_block, .close = close_cursor};
+    struct postgres_cursor *cursor = cursor_new(sizeof *cursor, &ops);
+    cursor->connection = (struct postgres_connection *)connection;
+    cursor->base.format.tagged = false;
+    cursor->copy = arena_printf(&cursor->base.arena, "COPY (%s\n) TO STDOUT (FORMAT csv)", sql);
+    if (describe(cursor, sql, err) != 0 ||
+        (connection->purpose == PURPOSE_READ && estimate_rows(cursor, sql, err) != 0)) {
+        cursor_close(&cursor->base);
+        return -1;
+    }
+    *out = cursor->connection->cursor = &cursor->base;
+    return 0;
+}

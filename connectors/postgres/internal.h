@@ -1,0 +1,43 @@
+/* What the files of this folder share. */
+#ifndef LOCKSTEP_POSTGRES_INTERNAL_H
+#define LOCKSTEP_POSTGRES_INTERNAL_H
+
+#include "connectors/postgres/postgres.h"
+
+#include <libpq-fe.h>
+
+struct postgres_connection {
+    struct connection base;
+    PGconn *link;
+    struct cursor *cursor; /* the one that is open */
+    bool lock_timed_out;   /* how the last statement failed */
+};
+
+/* `database` and `application`, if given, replace those in the URL. */
+int postgres_open(const char *url, const char *database, const char *application,
+                  enum connection_purpose purpose, struct postgres_connection **out, struct error *err);
+/* Waits until more has arrived, and for at least `gather` microseconds if nothing has yet. If the work is
+ * no longer wanted, cancels the query and fails. */
+int postgres_await(struct postgres_connection *connection, int64_t gather, struct error *err);
+/* Stops the running query, and discards what it has sent. */
+void postgres_cancel(struct postgres_connection *connection);
+/* Collects the outcome of what `sent` says was sent. The caller clears *result, unless result is NULL. */
+int postgres_finish(struct postgres_connection *connection, int sent, PGresult **result, struct error *err);
+int postgres_run(struct postgres_connection *connection, const char *sql, PGresult **result,
+                 struct error *err);
+/* Runs a catalog query with one text parameter, or none; all values come back as text. */
+int postgres_ask(struct postgres_connection *connection, const char *sql, const char *parameter,
+                 struct arena *arena, struct rows *out, struct error *err);
+int postgres_begin_reading(struct postgres_connection *connection, const char *isolation, struct error *err);
+
+void postgres_type_column(Oid type, struct column *column);
+int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
+int postgres_share_snapshot(struct connection *pair[2], const char *queries[2], struct error *err);
+int postgres_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
+                      struct table *out, struct error *err);
+int postgres_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
+                         struct error *err);
+int postgres_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
+                          struct error *err);
+
+#endif

@@ -1,0 +1,11 @@
+connector_sources += files(
+    'catalog.c',
+    'cluster.c',
+    'connection.c',
+    'cursor.c',
+    'relay.c',
+    'sandbox.c',
+    'schema.c',
+    'snapshot.c',
+)
+drivers += dependency('libpq', include_type: 'system')

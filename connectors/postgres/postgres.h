@@ -1,0 +1,14 @@
+/* PostgreSQL, through libpq. */
+#ifndef LOCKSTEP_POSTGRES_H
+#define LOCKSTEP_POSTGRES_H
+
+#include "connectors/sandbox.h"
+
+int postgres_connect(const char *url, const char *folder, struct connection **out, struct error *err);
+int postgres_open_sandbox(const char *url, const struct sandbox_options *options, struct sandbox **out,
+                          struct error *err);
+
+/* Also for PostgreSQL reached through another driver. */
+extern const struct dialect postgres_dialect;
+
+#endif

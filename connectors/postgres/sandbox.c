@@ -1,0 +1,242 @@
+/* A sandbox of databases, in a private cluster or on the user's server. On a shared server it creates and
+ * drops only databases with a name of its own making, and a run is known to be alive by a session that
+ * bears that name. */
+#include "common/interrupt.h"
+#include "common/random.h"
+#include "connectors/postgres/cluster.h"
+#include "connectors/postgres/internal.h"
+#include "connectors/postgres/relay.h"
+
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FIRST_RELAY_PORT 6000U
+#define RELAY_PORTS 50000U
+
+static const char leftovers_sql[] =
+    "SELECT datname FROM pg_catalog.pg_database d WHERE datname ~ "
+    "'^lockstep_sandbox_[0-9a-f]{16}_(fresh|work|clone)$' "
+    "AND pg_catalog.pg_has_role(datdba, 'USAGE') AND NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity "
+    "WHERE application_name = regexp_replace(d.datname, '_[a-z]+$', ''))";
+
+struct postgres_sandbox {
+    struct sandbox base;
+    struct private_folder folder;
+    struct process server; /* only for a private cluster */
+    const char *url, *timezone;
+    struct postgres_connection *admin;
+    const char *name, *databases[SLOT_COUNT];
+    struct relay_route route;
+    atomic_uint relays;
+};
+
+static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum connection_purpose purpose,
+                        struct connection **out, struct error *err)
+{
+    struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
+    struct postgres_connection *connection;
+    if (postgres_open(sandbox->url, sandbox->databases[slot], NULL, purpose, &connection, err) != 0)
+        return -1;
+    *out = &connection->base;
+    return 0;
+}
+
+/* Clean-up must go on after an interrupt, so this blocks rather than polls. */
+static int drop_database(struct postgres_sandbox *sandbox, const char *name, struct error *err)
+{
+    struct buffer sql = {0};
+    PGconn *link = sandbox->admin->link;
+    buffer_printf(&sql, "DROP DATABASE IF EXISTS %s%s", name,
+                  PQserverVersion(link) >= 130000 ? " WITH (FORCE)" : "");
+    PGresult *result = PQexec(link, buffer_text(&sql));
+    bool dropped = PQresultStatus(result) == PGRES_COMMAND_OK;
+    PQclear(result);
+    buffer_free(&sql);
+    return dropped
+               ? 0
+               : FAIL(err, "Check the sandbox's server.", "cannot drop %s: %s", name, PQerrorMessage(link));
+}
+
+static int create_database(struct postgres_sandbox *sandbox, enum sandbox_slot slot, const char *template,
+                           struct error *err)
+{
+    struct buffer sql = {0};
+    const char *name = sandbox->databases[slot];
+    /* Copying files needs two checkpoints, which only a private server can afford. */
+    bool copy_files = sandbox->server.id && PQserverVersion(sandbox->admin->link) >= 150000;
+    buffer_printf(&sql, "CREATE DATABASE %s TEMPLATE %s%s", name, template,
+                  copy_files ? " STRATEGY FILE_COPY" : "");
+    int status = postgres_run(sandbox->admin, buffer_text(&sql), NULL, err);
+    if (status != 0)
+        error_hint(err, "The sandbox's user needs the CREATEDB right.");
+    sql.size = 0;
+    buffer_printf(&sql,
+                  "ALTER DATABASE %s SET synchronous_commit = off; ALTER DATABASE %s SET TimeZone = ", name,
+                  name);
+    sql_add_string(&sql, &postgres_dialect, sandbox->timezone, strlen(sandbox->timezone));
+    if (status == 0)
+        status = postgres_run(sandbox->admin, buffer_text(&sql), NULL, err);
+    buffer_free(&sql);
+    return status;
+}
+
+static int copy_slot(struct sandbox *base, enum sandbox_slot from, enum sandbox_slot to, struct error *err)
+{
+    struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
+    return drop_database(sandbox, sandbox->databases[to], err) == 0
+               ? create_database(sandbox, to, sandbox->databases[from], err)
+               : -1;
+}
+
+static void add_variables(struct postgres_sandbox *sandbox, enum sandbox_slot slot, const char *host,
+                          const char *port, struct arena *arena, struct strings *out)
+{
+    PGconn *link = sandbox->admin->link;
+    struct buffer url = {0};
+    bool on_socket = *host == '/';
+    buffer_add_text(&url, "LOCKSTEP_URL=postgresql://");
+    url_add_escaped(&url, PQuser(link));
+    if (on_socket)
+        buffer_printf(&url, "@/%s?port=%s&host=", sandbox->databases[slot], port);
+    else
+        buffer_printf(&url, strchr(host, ':') ? "@[%s]:%s/%s" : "@%s:%s/%s", host, port,
+                      sandbox->databases[slot]);
+    url_add_escaped(&url, on_socket ? host : "");
+    LIST_ADD(arena, out, arena_take(arena, &url));
+    LIST_ADD(arena, out, arena_printf(arena, "PGHOST=%s", host));
+    LIST_ADD(arena, out, arena_printf(arena, "PGPORT=%s", port));
+    LIST_ADD(arena, out, arena_printf(arena, "PGUSER=%s", PQuser(link)));
+    LIST_ADD(arena, out, arena_printf(arena, "PGDATABASE=%s", sandbox->databases[slot]));
+    /* Not in the URL, which a command may well put among its arguments. */
+    if (PQpass(link) && *PQpass(link) && !sandbox->server.id)
+        LIST_ADD(arena, out, arena_printf(arena, "PGPASSWORD=%s", PQpass(link)));
+}
+
+static int count_transactions(struct postgres_sandbox *sandbox, enum sandbox_slot slot, struct arena *arena,
+                              int64_t *count, struct error *err)
+{
+    struct rows rows;
+    if (postgres_ask(sandbox->admin,
+                     "SELECT xact_commit + xact_rollback FROM pg_catalog.pg_stat_database WHERE datname = $1",
+                     sandbox->databases[slot], arena, &rows, err) != 0)
+        return -1;
+    *count = rows.count ? rows_integer(&rows, 0, 0) : 0;
+    return 0;
+}
+
+/* With no relay, only the server's statistics show that the program came, and they arrive late. */
+static int run_directly(struct postgres_sandbox *sandbox, enum sandbox_slot slot,
+                        const struct process_spec *spec, int64_t timeout, struct arena *arena,
+                        struct sandbox_outcome *outcome, struct error *err)
+{
+    int64_t before, after;
+    if (count_transactions(sandbox, slot, arena, &before, err) != 0 ||
+        process_run(spec, timeout, arena, &outcome->process, err) != 0)
+        return -1;
+    for (int waits = 0; waits < 40 && !outcome->touched; waits++) {
+        clock_sleep(waits ? INTERRUPT_POLL_MS * MILLISECOND : 0);
+        if (count_transactions(sandbox, slot, arena, &after, err) != 0)
+            return -1;
+        outcome->touched = after != before;
+    }
+    return 0;
+}
+
+static int run_command(struct sandbox *base, enum sandbox_slot slot, const struct sandbox_command *command,
+                       struct arena *arena, struct sandbox_outcome *outcome, struct error *err)
+{
+    struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
+    struct relay_route route = sandbox->route;
+    struct strings variables = {0};
+    struct process_spec spec;
+    const char *port = arena_printf(arena, "%u", FIRST_RELAY_PORT + sandbox->relays++ % RELAY_PORTS);
+    route.socket_path = arena_printf(arena, "%s/.s.PGSQL.%s", sandbox->folder.path, port);
+    *outcome = (struct sandbox_outcome){0};
+    if (base->cuts_commands)
+        add_variables(sandbox, slot, sandbox->folder.path, port, arena, &variables);
+    else
+        add_variables(sandbox, slot, PQhost(sandbox->admin->link), PQport(sandbox->admin->link), arena,
+                      &variables);
+    if (sandbox_prepare(command, &variables, arena, &spec, err) != 0)
+        return -1;
+    return base->cuts_commands ? relay_run(&route, command, &spec, arena, outcome, err)
+                               : run_directly(sandbox, slot, &spec, command->timeout, arena, outcome, err);
+}
+
+static void close_sandbox(struct sandbox *base)
+{
+    struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
+    struct error ignored; /* the next run clears what is left */
+    for (size_t slot = 0; sandbox->admin && !sandbox->server.id && slot < SLOT_COUNT; slot++)
+        drop_database(sandbox, sandbox->databases[slot], &ignored);
+    connection_close(sandbox->admin ? &sandbox->admin->base : NULL);
+    cluster_stop(&sandbox->server);
+    private_folder_remove(&sandbox->folder);
+}
+
+/* The relay speaks no TLS. It is used only where that takes no protection away. */
+static bool can_relay(struct postgres_sandbox *sandbox)
+{
+    PGconn *link = sandbox->admin->link;
+    struct relay_route *route = &sandbox->route;
+    route->server_size = sizeof route->server;
+    if (getpeername(PQsocket(link), (struct sockaddr *)&route->server, &route->server_size) != 0)
+        return false;
+    if (!PQsslInUse(link) && !PQgssEncInUse(link))
+        return true;
+    if (!text_starts(PQhostaddr(link), "127.") && !text_same(PQhostaddr(link), "::1"))
+        return false;
+    PGconn *plain = PQconnectdbParams((const char *[]){"dbname", "sslmode", "gssencmode", NULL},
+                                      (const char *[]){sandbox->url, "disable", "disable", NULL}, 1);
+    bool accepted = PQstatus(plain) == CONNECTION_OK;
+    PQfinish(plain);
+    return accepted;
+}
+
+static int start(struct postgres_sandbox *sandbox, struct error *err)
+{
+    struct arena *arena = &sandbox->base.arena;
+    struct rows leftovers;
+    /* libpq would fill any gap in the sandbox's URL from these, which may describe production. */
+    unsetenv("PGSERVICE");
+    unsetenv("PGHOSTADDR");
+    unsetenv("PGTZ");
+    int status = sandbox->url ? private_folder_make(&sandbox->folder, arena, geteuid(), err)
+                              : cluster_start(&sandbox->server, &sandbox->folder, arena, &sandbox->url, err);
+    if (status != 0 ||
+        postgres_open(sandbox->url, NULL, sandbox->name, PURPOSE_JOB, &sandbox->admin, err) != 0 ||
+        postgres_ask(sandbox->admin, leftovers_sql, NULL, arena, &leftovers, err) != 0)
+        return -1;
+    for (size_t i = 0; i < leftovers.count; i++)
+        drop_database(sandbox, rows_text(&leftovers, i, 0), err); /* another run may be doing the same */
+
+    const char *version = PQparameterStatus(sandbox->admin->link, "server_version");
+    sandbox->base.engine = arena_printf(arena, "PostgreSQL %.*s", version ? (int)strcspn(version, " ") : 0,
+                                        version ? version : "");
+    sandbox->base.concurrent_writes = true;
+    sandbox->base.cuts_commands = sandbox->base.pauses_commands = can_relay(sandbox);
+    return create_database(sandbox, SLOT_FRESH, "template0", err);
+}
+
+int postgres_open_sandbox(const char *url, const struct sandbox_options *options, struct sandbox **out,
+                          struct error *err)
+{
+    static const struct sandbox_ops ops = {
+        .connect = connect_slot, .copy = copy_slot, .run_command = run_command, .close = close_sandbox};
+    static const char *const slot_names[SLOT_COUNT] = {"fresh", "work", "clone"};
+    struct postgres_sandbox *sandbox = sandbox_new(sizeof *sandbox, &ops, &postgres_dialect);
+    struct arena *arena = &sandbox->base.arena;
+    sandbox->url = arena_text(arena, url);
+    sandbox->timezone = arena_text(arena, options->timezone);
+    sandbox->name = arena_printf(arena, "lockstep_sandbox_%016" PRIx64, random_fresh_seed());
+    for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+        sandbox->databases[slot] = arena_printf(arena, "%s_%s", sandbox->name, slot_names[slot]);
+    if (start(sandbox, err) != 0) {
+        sandbox_close(&sandbox->base);
+        return -1;
+    }
+    *out = &sandbox->base;
+    return 0;
+}

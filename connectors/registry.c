@@ -1,0 +1,40 @@
+/* The engines that lockstep knows. */
+#include "connectors/connector.h"
+#include "connectors/odbc/odbc.h"
+#include "connectors/postgres/postgres.h"
+#include "connectors/sqlite/sqlite.h"
+
+#define ALL_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct connector *const connectors[] = {
+    &(const struct connector){"sqlite", ALL_OF("sqlite:"), sqlite_connect, sqlite_open_sandbox, true,
+                              "libsqlite3-dev"},
+    &(const struct connector){"postgres", ALL_OF("postgresql://", "postgres://"), postgres_connect,
+                              postgres_open_sandbox, true, "libpq-dev"},
+    &(const struct connector){"odbc", ALL_OF("odbc:"), ODBC_CONNECT, ODBC_OPEN_SANDBOX, false,
+                              "unixodbc-dev"},
+    NULL,
+};
+
+const struct connector *connector_for(const char *url)
+{
+    for (const struct connector *const *connector = connectors; *connector; connector++)
+        for (const char *const *start = (*connector)->url_starts; *start; start++)
+            if (text_starts(url, *start))
+                return *connector;
+    return NULL;
+}
+
+int connector_require(const char *url, const struct connector **out, struct error *err)
+{
+    *out = connector_for(url);
+    if (!*out)
+        return FAIL(
+            err, "A URL starts with postgresql://, sqlite: or odbc:. Other engines are reached through ODBC.",
+            "\"%.*s\" does not start a database URL", (int)strcspn(url, ":=@ "), url);
+    if ((*out)->connect)
+        return 0;
+    error_set(err, NULL, "this lockstep was built without %s", (*out)->name);
+    error_hint(err, "Install %s and build it again.", (*out)->package);
+    return -1;
+}

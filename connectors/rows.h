@@ -1,0 +1,29 @@
+/* A small result, held whole in an arena. */
+#ifndef LOCKSTEP_ROWS_H
+#define LOCKSTEP_ROWS_H
+
+#include "connectors/cursor.h"
+
+struct rows {
+    struct column *columns;
+    size_t width;
+    LIST_FIELDS(struct value *); /* each value's data ends in a NUL */
+};
+
+/* Reads the cursor to its end. */
+int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, struct error *err);
+/* A scan over the rows, which must outlive it. */
+NEVER_NULL struct cursor *rows_cursor(const struct rows *rows);
+/* The column with that name, or failing that the one that differs only in letter case, or NOT_FOUND. */
+size_t columns_find(const struct column *columns, size_t count, const char *name);
+
+/* NULL for NULL. */
+static inline const char *rows_text(const struct rows *rows, size_t row, size_t column)
+{
+    return rows->items[row][column].data;
+}
+
+/* 0 for NULL; true and false are 1 and 0. */
+int64_t rows_integer(const struct rows *rows, size_t row, size_t column);
+
+#endif

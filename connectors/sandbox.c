@@ -1,0 +1,61 @@
+#include "connectors/sandbox.h"
+
+#include "common/memory.h"
+#include "common/secret.h"
+
+int sandbox_open(const char *where, const struct sandbox_options *options, struct sandbox **out,
+                 struct error *err)
+{
+    const struct connector *connector;
+    *out = NULL;
+    for (const struct connector *const *each = connectors; *each; each++)
+        if ((*each)->has_private_sandbox && text_starts(where, (*each)->name) && !strchr(where, ':') &&
+            strlen(where) <= strlen((*each)->name) + 2) /* postgresql, sqlite3 */
+            return (*each)->open_sandbox(NULL, options, out, err);
+    if (!connector_for(where))
+        return FAIL(err, "A sandbox is sqlite, postgres, or a postgresql:// or odbc: URL.",
+                    "\"%.*s\" is not a sandbox", (int)strcspn(where, ":=@ "), where);
+    if (connector_require(where, &connector, err) != 0)
+        return -1;
+    if (!connector->open_sandbox)
+        return FAIL(err, "Use sqlite or postgres.", "%s cannot be a sandbox", connector->name);
+    if (connector->open_sandbox(where, options, out, err) == 0)
+        return 0;
+    secret_scrub(err, where);
+    return -1;
+}
+
+void sandbox_close(struct sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    sandbox->ops->close(sandbox);
+    arena_free(&sandbox->arena);
+    free(sandbox);
+}
+
+void *sandbox_new(size_t size, const struct sandbox_ops *ops, const struct dialect *dialect)
+{
+    struct sandbox *sandbox = memory_zeroed(1, size);
+    sandbox->ops = ops;
+    sandbox->dialect = dialect;
+    return sandbox;
+}
+
+int sandbox_prepare(const struct sandbox_command *command, const struct strings *variables,
+                    struct arena *arena, struct process_spec *out, struct error *err)
+{
+    /* Whatever the engine, libpq's variables must not lead to a real server. */
+    static const char *const closed[] = {"PGHOST=/nonexistent", "PGPORT=5432", "PGUSER=lockstep",
+                                         "PGDATABASE=lockstep", "PGSERVICE",   "PGHOSTADDR",
+                                         "PGPASSWORD",          "PGTZ",        "LOCKSTEP_DB"};
+    *out = command->process;
+    out->environment = (struct strings){0};
+    LIST_EACH (variable, &command->process.environment)
+        LIST_ADD(arena, &out->environment, *variable);
+    for (size_t i = 0; i < COUNT_OF(closed); i++)
+        LIST_ADD(arena, &out->environment, closed[i]);
+    LIST_EACH (variable, variables)
+        LIST_ADD(arena, &out->environment, *variable);
+    return command->prepare ? command->prepare(command->context, arena, &out->environment, err) : 0;
+}

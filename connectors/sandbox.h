@@ -1,0 +1,75 @@
+/* A throwaway database in which the user's real job runs. */
+#ifndef LOCKSTEP_SANDBOX_H
+#define LOCKSTEP_SANDBOX_H
+
+#include "common/process.h"
+#include "connectors/connector.h"
+
+/* The databases of a sandbox. One that cannot copy has only SLOT_WORK. */
+enum sandbox_slot {
+    SLOT_FRESH, /* just set up; each history starts from a copy */
+    SLOT_WORK,
+    SLOT_CLONE, /* for a rebuild that writes */
+    SLOT_COUNT,
+};
+
+struct sandbox_options {
+    const char *timezone;
+};
+
+/* An outside program, and how to get in its way. */
+struct sandbox_command {
+    struct process_spec process; /* the sandbox adds the variables that lead to it */
+    int64_t timeout;
+    size_t cut_after_commit;  /* 0: never */
+    size_t pause_after_reply; /* 0: never */
+    void (*during_pause)(void *context);
+    /* Optional. Sees the variables before the program starts, and may add to them. */
+    int (*prepare)(void *context, struct arena *arena, struct strings *environment, struct error *err);
+    void *context;
+};
+
+struct sandbox_outcome {
+    struct process_result process;
+    bool touched; /* it opened the sandbox's database */
+    bool cut, paused;
+    size_t commits, replies;
+};
+
+struct sandbox_ops {
+    int (*connect)(struct sandbox *sandbox, enum sandbox_slot slot, enum connection_purpose purpose,
+                   struct connection **out, struct error *err);
+    /* One of these two. No connection may be open to a slot that they touch. */
+    int (*copy)(struct sandbox *sandbox, enum sandbox_slot from, enum sandbox_slot to, struct error *err);
+    int (*clear)(struct sandbox *sandbox, struct error *err);
+    /* Sets LOCKSTEP_URL among the rest. Two threads may call it at once. */
+    int (*run_command)(struct sandbox *sandbox, enum sandbox_slot slot, const struct sandbox_command *command,
+                       struct arena *arena, struct sandbox_outcome *outcome, struct error *err);
+    void (*close)(struct sandbox *sandbox);
+};
+
+/* The first member of each connector's own struct. */
+struct sandbox {
+    const struct sandbox_ops *ops;
+    const struct dialect *dialect;
+    const char *engine;     /* for reports: "PostgreSQL 15.4" */
+    bool in_process;        /* runs cost microseconds, not milliseconds */
+    bool concurrent_writes; /* one transaction can stay open while another writes */
+    bool cuts_commands, pauses_commands;
+    bool blind_to_commands; /* it cannot tell whether a command touched it */
+    struct arena arena;
+};
+
+/* `where` is a connector's name, for a private sandbox, or a URL. The first slot is then empty and ready. */
+int sandbox_open(const char *where, const struct sandbox_options *options, struct sandbox **out,
+                 struct error *err);
+/* Removes all that it made. Accepts NULL. */
+void sandbox_close(struct sandbox *sandbox);
+
+/* For connectors: a zeroed struct of `size` bytes that starts with a sandbox. */
+NEVER_NULL void *sandbox_new(size_t size, const struct sandbox_ops *ops, const struct dialect *dialect);
+/* The command's process, with the sandbox's variables and then the caller's own added. */
+int sandbox_prepare(const struct sandbox_command *command, const struct strings *variables,
+                    struct arena *arena, struct process_spec *out, struct error *err);
+
+#endif

@@ -1,0 +1,60 @@
+/* SQL as text: its tokens, its statements, and names and values quoted so that they stay names and values. */
+#ifndef LOCKSTEP_SQL_H
+#define LOCKSTEP_SQL_H
+
+#include "common/value.h"
+
+/* What differs between engines. */
+struct dialect {
+    char name_quote;
+    char (*fold_name)(char c); /* what the engine does to a name without quotes; NULL: nothing that matters */
+    bool dollar_quotes;        /* $tag$…$tag$, E'…' strings, nested comments and psql's backslash lines */
+    bool bracket_names;        /* [name] */
+    bool backslash_escapes;    /* in every string; also # comments, nested BEGIN blocks and DELIMITER lines */
+    bool boolean_literals;     /* TRUE and FALSE, rather than 1 and 0 */
+    const char *bytes_before, *bytes_after; /* around hex digits, to make a literal */
+    const char *instant_before; /* before a UTC literal, so that a column without a zone gets local time */
+    const char *write_identity; /* lets an INSERT give an identity column its value */
+    const char *begin;
+};
+
+enum sql_token_kind { SQL_END, SQL_WORD, SQL_NAME, SQL_STRING, SQL_NUMBER, SQL_SYMBOL };
+
+struct sql_token {
+    enum sql_token_kind kind;
+    const char *text; /* quotes included */
+    size_t size;
+};
+
+/* The token at *at, past white space and comments. Moves *at to its end. */
+struct sql_token sql_next(const struct dialect *dialect, const char **at);
+/* True for that word, in any letter case, or that symbol. */
+bool sql_is(struct sql_token token, const char *text);
+/* What a word, a quoted name or a plain string stands for. */
+const char *sql_unquote(struct arena *arena, struct sql_token token);
+/* True if it reads as a query rather than as a table's name. */
+bool sql_is_query(const struct dialect *dialect, const char *text);
+
+struct sql_statement {
+    const char *text; /* without its semicolon */
+    const char *file;
+    size_t line;
+};
+
+struct sql_statements {
+    LIST_FIELDS(struct sql_statement);
+};
+
+/* Adds the statements of a script to out, split as the engine's own client would. */
+void sql_split(struct arena *arena, const struct dialect *dialect, const char *script, const char *file,
+               struct sql_statements *out);
+/* The statement with each :name outside quotes and comments replaced by a string literal. */
+const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
+                     const char *value);
+
+void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name);
+void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size);
+/* A literal for a canonical value. */
+void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value);
+
+#endif
