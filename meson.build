@@ -1,0 +1,19 @@
+project('lockstep', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+        default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
+# Silent narrowing can make unequal values look equal.
+add_project_arguments(cc.get_supported_arguments(
+    '-Wconversion', '-Wformat=2', '-Wcast-qual', '-Wvla', '-Wshadow', '-Wundef', '-Wwrite-strings',
+    '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wpointer-arith', '-Wimplicit-fallthrough',
+    '-Wno-missing-field-initializers', '-Wno-format-truncation'), language: 'c')
+
+root = include_directories('.')
+
+subdir('common')
+subdir('connectors')
+subdir('verifier')
+
+lockstep = executable('lockstep', cli_sources, dependencies: verifier, install: true,
+                      c_args: '-DLOCKSTEP_VERSION="@0@"'.format(meson.project_version()))

@@ -1,0 +1,71 @@
+/* Commands and their options, as tables. Parsing and help both come from them. */
+#ifndef LOCKSTEP_CLI_COMMAND_H
+#define LOCKSTEP_CLI_COMMAND_H
+
+#include "verifier/report/report.h"
+
+struct option {
+    const char *name;
+    char letter;
+    const char *value; /* what to call it in the help; NULL for a switch */
+    const char *help;
+};
+
+struct option_group {
+    const char *title;
+    const struct option *options; /* ends with one that has no name */
+};
+
+struct given_option {
+    const struct option *option;
+    const char *value;
+};
+
+struct invocation {
+    const struct command *command;
+    struct arena *arena;
+    struct strings operands;
+    struct {
+        LIST_FIELDS(struct given_option);
+    } options;
+    enum report_format format;
+    const char *output; /* NULL: standard output */
+};
+
+struct command {
+    const char *name, *summary;
+    const char *usage, *examples, *description;
+    const struct option_group *groups[6];
+    /* On success, has started the report, unless it has printed all that it had to say. */
+    int (*run)(const struct invocation *invocation, struct report *report, struct error *err);
+};
+
+extern const struct command diff_command, test_command, init_command, demo_command;
+/* Ends with NULL. */
+extern const struct command *const commands[];
+extern const struct option_group output_options;
+
+/* Reads the arguments after the command's name. On a mistake it still reads the rest, so that the error
+ * can come in the format that was asked for. */
+int invocation_parse(struct invocation *invocation, char **arguments, struct error *err);
+
+/* The input that writing to `path` would destroy, or NULL. */
+const char *invocation_input_at(const struct invocation *invocation, const char *path);
+
+/* The last value given, "" for a switch, or NULL. */
+const char *option_text(const struct invocation *invocation, const char *name);
+struct strings option_all(const struct invocation *invocation, const char *name);
+/* Every value, each split at commas. */
+struct strings option_list(const struct invocation *invocation, const char *name);
+/* These leave *out alone if the option was not given. */
+int option_count(const struct invocation *invocation, const char *name, uint64_t least, uint64_t *out,
+                 struct error *err);
+int option_size(const struct invocation *invocation, const char *name, size_t *out, struct error *err);
+int option_duration(const struct invocation *invocation, const char *name, int64_t *out, struct error *err);
+int option_invalid(const struct invocation *invocation, const char *name, const char *wanted,
+                   struct error *err);
+
+void help_for_program(struct buffer *out);
+void help_for_command(const struct command *command, struct buffer *out);
+
+#endif

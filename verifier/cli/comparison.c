@@ -1,0 +1,219 @@
+#include "verifier/cli/comparison.h"
+
+#include "common/interrupt.h"
+#include "common/secret.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define KEYS_SHOWN_TO_PEOPLE 10
+#define KEYS_SHOWN_TO_PROGRAMS 100
+
+const struct option_group rule_options = {
+    "What to compare",
+    (const struct option[]){
+        {"key", 'k', "COL,COL", "the columns that name a group (default: the primary key, or the whole row)"},
+        {"columns", 0, "COL,COL", "compare only these, and the key"},
+        {"ignore", 0, "COL,COL", "leave these out"},
+        {"map", 0, "INC=REB", "pair two columns with different names"},
+        {"where", 0, "SQL", "a condition for both sides; not for files"},
+        {"abs", 0, "COL=N", "allow a difference of up to N"},
+        {"rel", 0, "COL=N", "allow a difference of up to N times the larger value"},
+        {"type", 0, "COL=TYPE", "text, number, boolean, timestamp, time, json, bytes, uuid or auto"},
+        {"empty-is-null", 0, NULL, "take empty text as NULL"},
+        {"ignore-case", 0, NULL, "ignore letter case in text"},
+        {"trim", 0, NULL, "ignore white space around a value"},
+        {"skip-empty-rows", 0, NULL, "leave out rows that are all NULL"},
+        {0},
+    }};
+
+const struct option_group file_options = {
+    "Reading files", (const struct option[]){
+                         {"null", 0, "TEXT", "an unquoted cell spelled so is NULL, as an empty one is"},
+                         {"delimiter", 0, "CHAR", "one character, or tab (default: detected)"},
+                         {"encoding", 0, "NAME", "any that iconv knows (default: detected)"},
+                         {"no-header", 0, NULL, "the first line is data; columns are column1, column2, ..."},
+                         {"date-format", 0, "[COL=]FMT", "dmy, mdy, ymd or a strptime pattern"},
+                         {"decimal", 0, "CHAR", "the decimal mark, . or , where a column does not settle it"},
+                         {0},
+                     }};
+
+const struct option_group engine_options = {
+    "How to compare",
+    (const struct option[]){
+        {"limit", 0, "N",
+         "differing keys to show (default 10; 100 in JSON and HTML); counts are always whole"},
+        {"memory", 0, "SIZE", "spill to TMPDIR past this (default 512M)"},
+        {"threads", 0, "N", "default: all processors"},
+        {"strategy", 0, "NAME", "auto (the default) or stream"},
+        {"timeout", 0, "DURATION", "give up after this long"},
+        {0},
+    }};
+
+static bool looks_like_url(const char *text)
+{
+    size_t scheme = 0;
+    while (is_letter(text[scheme]) || is_digit(text[scheme]) || text[scheme] == '+')
+        scheme++;
+    return connector_for(text) || (scheme && text_starts(text + scheme, "://"));
+}
+
+static bool looks_like_file(const char *text)
+{
+    struct stat status;
+    if (text_same(text, "-") || text_starts(text, "/dev/") ||
+        (stat(text, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return true;
+    bool query = text_mentions(text, "select ") && text_mentions(text, " from ");
+    return csv_has_extension(text) && !query;
+}
+
+static int read_operands(const struct invocation *invocation, struct sides_spec *out, struct error *err)
+{
+    static const char hint[] =
+        "A side is a file, or a URL and then a table, a query or a .sql file. See `lockstep diff --help`.";
+    const struct strings *operands = &invocation->operands;
+    size_t at = 0;
+    for (enum side side = 0; side < SIDES; side++) {
+        if (at == operands->count)
+            return FAIL(err, hint, "the %s side is missing", side_names[side]);
+        const char *first = operands->items[at++],
+                   *earlier_url = side == REBUILD ? out->sides[INCREMENTAL].url : NULL;
+        if (!looks_like_url(first))
+            out->sides[side] = earlier_url && !looks_like_file(first)
+                                   ? (struct side_spec){.url = earlier_url, .relation = first}
+                                   : (struct side_spec){.file = first};
+        else if (at == operands->count || looks_like_url(operands->items[at]))
+            return FAIL(err, hint, "the %s side has a URL but no table or query", side_names[side]);
+        else
+            out->sides[side] = (struct side_spec){.url = first, .relation = operands->items[at++]};
+    }
+    if (at < operands->count)
+        return FAIL(err, hint, "there are more than two sides: %s",
+                    secret_hide(invocation->arena, operands->items[at]));
+    return 0;
+}
+
+static int read_delimiter(const struct invocation *invocation, char *out, struct error *err)
+{
+    static const char *const names[] = {"tab", "\\t", "comma", "semicolon", "pipe", "space", NULL};
+    const char *text = option_text(invocation, "delimiter");
+    if (!text)
+        return 0;
+    size_t named = text_index(names, text);
+    *out = (char)(named != NOT_FOUND ? "\t\t,;| "[named] : *text);
+    if (named == NOT_FOUND && (strlen(text) != 1 || strchr("\"\r\n", *text) || (unsigned char)*text >= 0x80))
+        return option_invalid(invocation, "delimiter",
+                              "one ASCII character that is not a quote, or the word tab", err);
+    return 0;
+}
+
+int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err)
+{
+    *out = (struct sides_spec){
+        .folder = ".",
+        .where = option_text(invocation, "where"),
+        .csv = {.encoding = option_text(invocation, "encoding"),
+                .null_text = option_text(invocation, "null"),
+                .no_header = option_text(invocation, "no-header") != NULL},
+    };
+    return read_operands(invocation, out, err) == 0 ? read_delimiter(invocation, &out->csv.delimiter, err)
+                                                    : -1;
+}
+
+static int read_settings(const struct invocation *invocation, const char *name, struct column_settings *out,
+                         struct error *err)
+{
+    struct strings values = option_all(invocation, name);
+    LIST_EACH (value, &values) {
+        struct strings pairs = {0};
+        /* A lone pair may have a comma in its column's name. */
+        if (strchr(*value, '=') == strrchr(*value, '='))
+            LIST_ADD(invocation->arena, &pairs, *value);
+        else
+            text_split_list(invocation->arena, *value, &pairs);
+        LIST_EACH (pair, &pairs) {
+            const char *equals = strrchr(*pair, '=');
+            if (!equals || equals == *pair || !equals[1])
+                return FAIL(err, "Write it as COLUMN=VALUE.", "--%s cannot be \"%s\"", name, *pair);
+            LIST_ADD(invocation->arena, out,
+                     (struct column_setting){arena_copy(invocation->arena, *pair, (size_t)(equals - *pair)),
+                                             equals + 1});
+        }
+    }
+    return 0;
+}
+
+static int read_names(const struct invocation *invocation, const char *name, struct strings *out,
+                      struct error *err)
+{
+    struct strings names = option_list(invocation, name);
+    if (option_text(invocation, name) && !names.count)
+        return option_invalid(invocation, name, "one or more column names", err);
+    if (names.count && text_same(name, "key"))
+        out->count = 0;
+    LIST_EACH (each, &names)
+        LIST_ADD(invocation->arena, out, *each);
+    return 0;
+}
+
+static int read_rules(const struct invocation *invocation, struct diff_rules *rules, struct error *err)
+{
+    struct strings formats = option_all(invocation, "date-format");
+    LIST_EACH (format, &formats) {
+        const char *equals = strchr(*format, '=');
+        LIST_ADD(invocation->arena, &rules->date_formats,
+                 (struct column_setting){
+                     equals ? arena_copy(invocation->arena, *format, (size_t)(equals - *format)) : NULL,
+                     equals ? equals + 1 : *format});
+    }
+    const char *mark = option_text(invocation, "decimal");
+    if (mark && !text_same(mark, ".") && !text_same(mark, ","))
+        return option_invalid(invocation, "decimal", "a point or a comma", err);
+    rules->decimal_mark = (char)(mark ? *mark : 0);
+    rules->empty_is_null |= option_text(invocation, "empty-is-null") != NULL;
+    rules->ignore_case |= option_text(invocation, "ignore-case") != NULL;
+    rules->trim |= option_text(invocation, "trim") != NULL;
+    rules->skip_empty_rows |= option_text(invocation, "skip-empty-rows") != NULL;
+    if (read_names(invocation, "key", &rules->key, err) != 0 ||
+        read_names(invocation, "columns", &rules->columns, err) != 0 ||
+        read_names(invocation, "ignore", &rules->ignore, err) != 0 ||
+        read_settings(invocation, "map", &rules->map, err) != 0 ||
+        read_settings(invocation, "abs", &rules->abs, err) != 0 ||
+        read_settings(invocation, "rel", &rules->rel, err) != 0)
+        return -1;
+    return read_settings(invocation, "type", &rules->types, err);
+}
+
+int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err)
+{
+    const char *strategy = option_text(invocation, "strategy");
+    uint64_t limit = invocation->format == FORMAT_JSON || invocation->format == FORMAT_HTML
+                         ? KEYS_SHOWN_TO_PROGRAMS
+                         : KEYS_SHOWN_TO_PEOPLE,
+             threads = 0;
+    int64_t timeout = 0;
+    if (strategy && !text_same(strategy, "auto") && !text_same(strategy, "stream"))
+        return option_invalid(invocation, "strategy", "auto or stream", err);
+    if (read_rules(invocation, &out->rules, err) != 0 ||
+        option_count(invocation, "limit", 0, &limit, err) != 0 ||
+        option_count(invocation, "threads", 1, &threads, err) != 0 ||
+        option_size(invocation, "memory", &out->memory, err) != 0 ||
+        option_duration(invocation, "timeout", &timeout, err) != 0)
+        return -1;
+    out->limit = limit;
+    out->threads = threads;
+    interrupt_after(timeout);
+    return 0;
+}
+
+void comparison_show_progress(struct progress *progress, const struct diff_progress *state)
+{
+    char detail[64];
+    if (!progress_due(progress, state->phase))
+        return;
+    double millions = (double)state->rows / 1e6,
+           seconds = (double)(clock_elapsed() - progress->started) / SECOND;
+    snprintf(detail, sizeof detail, "%.1fM rows, %.2fM rows/s", millions, millions / seconds);
+    progress_draw(progress, state->done, detail);
+}

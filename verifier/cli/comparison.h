@@ -1,0 +1,15 @@
+/* The operands and options of a command that compares two sides. */
+#ifndef LOCKSTEP_CLI_COMPARISON_H
+#define LOCKSTEP_CLI_COMPARISON_H
+
+#include "verifier/cli/terminal.h"
+#include "verifier/diff/sides.h"
+
+extern const struct option_group rule_options, file_options, engine_options;
+
+int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err);
+/* Adds to any rules that are there. */
+int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err);
+void comparison_show_progress(struct progress *progress, const struct diff_progress *state);
+
+#endif

@@ -1,0 +1,84 @@
+#include "verifier/cli/comparison.h"
+#include "verifier/report/diff_report.h"
+
+struct listeners {
+    struct progress progress;
+    struct rows_file rows;
+};
+
+static void on_progress(void *context, const struct diff_progress *state)
+{
+    comparison_show_progress(&((struct listeners *)context)->progress, state);
+}
+
+static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
+                  struct error *err)
+{
+    return rows_file_add(&((struct listeners *)context)->rows, result, row, err);
+}
+
+static int open_rows_file(const struct invocation *invocation, const char *path, struct rows_file *rows,
+                          struct error *err)
+{
+    const char *input = invocation_input_at(invocation, path);
+    if (input || text_same(path, invocation->output))
+        return FAIL(err, "Choose another file for the rows.", "--rows would overwrite %s, which is %s", path,
+                    input ? "an input" : "the report");
+    return draft_open(&rows->draft, path, err);
+}
+
+static int run(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    const char *rows_path = option_text(invocation, "rows");
+    struct listeners listeners = {.progress = progress_start(invocation)};
+    struct diff_options options = {
+        .on_progress = on_progress, .on_row = rows_path ? on_row : NULL, .context = &listeners};
+    struct diff_result result;
+    struct sides_spec spec;
+    struct sides sides = {0};
+    int status = -1;
+    if (comparison_read_sides(invocation, &spec, err) != 0 ||
+        comparison_read_options(invocation, &options, err) != 0 ||
+        (rows_path && open_rows_file(invocation, rows_path, &listeners.rows, err) != 0) ||
+        sides_open(&spec, invocation->arena, &sides, err) != 0 ||
+        diff_run(sides.inputs, &options, invocation->arena, &result, err) != 0 ||
+        (rows_path && rows_file_finish(&listeners.rows, &result, err) != 0))
+        goto done;
+
+    progress_clear(&listeners.progress);
+    if (sides.identical)
+        LIST_ADD(invocation->arena, &result.warnings,
+                 arena_printf(invocation->arena,
+                              "both sides are the same: %s is compared with itself, which proves nothing",
+                              result.labels[REBUILD]));
+    terminal_warn(&result.warnings);
+    report_of_diff(report, invocation->arena, &result);
+    status = 0;
+done:
+    progress_clear(&listeners.progress);
+    sides_close(&sides);
+    rows_file_close(&listeners.rows);
+    return status;
+}
+
+static const struct option_group listing_options = {
+    "Listing", (const struct option[]){
+                   {"rows", 0, "FILE", "write every differing row as CSV"},
+                   {0},
+               }};
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "compare two results exactly",
+    .usage = "lockstep diff INCREMENTAL REBUILD [-k COL,COL] [OPTIONS]",
+    .examples = "lockstep diff incremental.csv rebuild.csv -k order_id\n"
+                "lockstep diff postgresql://localhost/shop monthly_revenue rebuild.sql -k region,month",
+    .description =
+        "Compares two multisets of rows, in any order, and exits 0 if they are equal and 1 if not.\n\n"
+        "  A side is   FILE           .csv, .tsv, .gz, .zst, a pipe, or -\n"
+        "         or   URL RELATION   a table, a query or a .sql file; the second side may leave out the "
+        "URL\n"
+        "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING",
+    .groups = {&rule_options, &file_options, &engine_options, &listing_options, &output_options},
+    .run = run,
+};

@@ -1,0 +1,124 @@
+#include "common/file.h"
+#include "common/interrupt.h"
+#include "common/memory.h"
+#include "connectors/connector.h"
+#include "verifier/cli/terminal.h"
+
+#include <unistd.h>
+
+const struct command *const commands[] = {&diff_command, NULL};
+
+static bool json_expected;
+
+/* Nothing can be allocated here. Spools have no names, servers die with us, and the next run clears
+ * sandboxes. */
+static void report_exhaustion(void)
+{
+    static const char text[] =
+        "lockstep: error: out of memory\n  Lower --memory, or run it where there is more.\n";
+    static const char json[] =
+        "{\"format\": 1, \"verdict\": \"error\", \"error\": {\"message\": \"out of memory\"}}\n";
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&reported))
+        pause();
+    file_write_all(STDERR_FILENO, text, sizeof text - 1);
+    if (json_expected)
+        file_write_all(STDOUT_FILENO, json, sizeof json - 1);
+    _exit(EXIT_ERROR);
+}
+
+static void add_version(struct buffer *out)
+{
+    buffer_add_text(out, "lockstep " LOCKSTEP_VERSION "\nconnectors: csv");
+    for (const struct connector *const *connector = connectors; *connector; connector++)
+        if ((*connector)->connect)
+            buffer_printf(out, ", %s", (*connector)->name);
+    buffer_add_char(out, '\n');
+}
+
+static int find_command(struct invocation *invocation, const char *name, struct error *err)
+{
+    struct strings names = {0};
+    for (const struct command *const *command = commands; *command; command++) {
+        LIST_ADD(invocation->arena, &names, (*command)->name);
+        if (text_same((*command)->name, name)) {
+            invocation->command = *command;
+            return 0;
+        }
+    }
+    const char *nearest = text_nearest(name, &names);
+    error_set(err, "`lockstep --help` lists the commands.", "there is no command %.*s",
+              (int)strcspn(name, ":"), name);
+    if (nearest)
+        error_hint(err, "Did you mean `lockstep %s`?", nearest);
+    return -1;
+}
+
+/* Adds to `text` what is to be printed as it is, or starts the report. */
+static int dispatch(struct invocation *invocation, char **arguments, struct buffer *text,
+                    struct report *report, struct error *err)
+{
+    const char *first = arguments[0];
+    bool help = text_same(first, "help") || text_same(first, "--help") || text_same(first, "-h");
+    if (text_same(first, "--version") || text_same(first, "version") || text_same(first, "-V")) {
+        add_version(text);
+        return 0;
+    }
+    if (!first || (help && !arguments[1])) {
+        help_for_program(text);
+        return first ? 0 : FAIL(err, NULL, "no command was given");
+    }
+    if (find_command(invocation, arguments[help], err) != 0)
+        return -1;
+    int status = help ? 0 : invocation_parse(invocation, arguments + 1, err);
+    json_expected = invocation->format == FORMAT_JSON && !invocation->output;
+    if (help || option_text(invocation, "help")) {
+        help_for_command(invocation->command, text);
+        return 0;
+    }
+    const char *input = invocation->output ? invocation_input_at(invocation, invocation->output) : NULL;
+    if (input) {
+        invocation->output = NULL;
+        return FAIL(err, "Choose another file for the report.",
+                    "--output would overwrite %s, which is an input", input);
+    }
+    return status == 0 ? invocation->command->run(invocation, report, err) : -1;
+}
+
+/* Programs get the error in the format that they asked for, too. */
+static void report_failure(struct invocation *invocation, const struct error *err)
+{
+    struct report report;
+    struct error ignored;
+    terminal_complain(err);
+    if (!invocation->command || (invocation->format == FORMAT_TEXT && !invocation->output))
+        return;
+    report_of_error(&report, invocation->arena,
+                    arena_printf(invocation->arena, "lockstep %s", invocation->command->name), err);
+    terminal_deliver(invocation, &report, &ignored);
+    report_free(&report);
+}
+
+int main(int count, char **arguments)
+{
+    struct arena arena = {0};
+    struct invocation invocation = {.arena = &arena};
+    struct report report = {0};
+    struct buffer text = {0};
+    struct error err;
+    memory_on_exhaustion(report_exhaustion);
+    interrupt_catch_signals();
+
+    int status = dispatch(&invocation, arguments + (count > 0), &text, &report, &err);
+    if (status != 0)
+        file_write_all(STDERR_FILENO, text.data, text.size);
+    else
+        status = report.json ? terminal_deliver(&invocation, &report, &err) : terminal_print(&text, &err);
+    if (status != 0)
+        report_failure(&invocation, &err);
+    enum exit_status exit_status = status == 0 ? report.status : EXIT_ERROR;
+    report_free(&report);
+    buffer_free(&text);
+    arena_free(&arena);
+    return (int)exit_status;
+}

@@ -1,0 +1,363 @@
+/* Comparing the kept rows key by key: the kind of each difference, and the error in each column. */
+#include "common/decimal.h"
+#include "common/interrupt.h"
+#include "common/memory.h"
+#include "common/workers.h"
+#include "verifier/diff/engine.h"
+#include "verifier/diff/hints.h"
+#include "verifier/diff/pairing.h"
+#include "verifier/diff/samples.h"
+
+#define ROWS_BETWEEN_CHECKS 16384
+#define NO_DIFFERENCE KINDS
+
+struct column_tally {
+    uint64_t changed;
+    struct decimal net;
+    int64_t not_finite[3]; /* NaN and the infinities: how many more the incremental side has */
+    bool numeric, inferred;
+    /* Signed sums over the current group. */
+    uint64_t value_sum, respelled_sum;
+};
+
+struct tally {
+    struct engine *engine;
+    size_t worker;
+    size_t first_summed; /* the key has no net, unless it is the whole row */
+    uint64_t keys[KINDS];
+    struct column_tally *columns;
+    struct value *cells[SIDES];
+    struct group group;
+    struct pairing *pairing;
+    struct hints *hints;
+    struct samples *samples;
+    struct buffer order;
+    char keep_apart[64]; /* threads must not share a cache line */
+};
+
+struct classifier {
+    const struct sorter *kept;
+    uint64_t kept_rows;
+    struct tally *tallies;
+    struct sorter *listing; /* for on_row: the key in order, the side, the cells, the kind, the key's size */
+};
+
+static void add_to_net(struct column_tally *column, const struct value *cell, enum side side)
+{
+    int sign = side == INCREMENTAL ? 1 : -1;
+    if (cell->kind != VALUE_NUMBER)
+        return;
+    column->numeric = true;
+    if (number_is_finite(cell->data, cell->size))
+        decimal_add_text(&column->net, cell->data, cell->size, sign);
+    else
+        column->not_finite[*cell->data == 'N' ? 0 : *cell->data == 'I' ? 1 : 2] += sign;
+}
+
+static bool add_respellings(struct tally *tally, const struct kept_row *row)
+{
+    for (size_t i = 0; i < row->respelling_count; i++) {
+        struct respelling respelling;
+        memcpy(&respelling, row->respellings + i * sizeof respelling, sizeof respelling);
+        tally->columns[respelling.column].respelled_sum +=
+            row->side == INCREMENTAL ? respelling.text_hash : 0 - (uint64_t)respelling.text_hash;
+    }
+    return row->respelling_count > 0;
+}
+
+/* A column whose values agree while its spellings do not was decided by reading them. */
+static void close_sums(struct tally *tally, bool count_changed)
+{
+    for (struct column_tally *column = tally->columns; column < tally->columns + tally->engine->plan.count;
+         column++) {
+        column->changed += count_changed && column->value_sum;
+        column->inferred |= !column->value_sum && column->respelled_sum;
+        column->value_sum = column->respelled_sum = 0;
+    }
+}
+
+/* The commonest group by far: one row on each side. */
+static enum diff_kind classify_pair(struct tally *tally, struct error *err)
+{
+    const struct plan *plan = &tally->engine->plan;
+    struct group_reader reader = group_read(&tally->group);
+    struct kept_row rows[2] = {0};
+    group_next(&reader, &rows[0], err);
+    group_next(&reader, &rows[1], err);
+    bool respelled = add_respellings(tally, &rows[0]);
+    respelled |= add_respellings(tally, &rows[1]);
+    enum diff_kind kind = NO_DIFFERENCE;
+    if (bytes_compare(rows[0].cells, rows[0].size, rows[1].cells, rows[1].size) != 0) {
+        kind = KIND_TOLERATED;
+        decode_cells(rows[0].cells, tally->cells[rows[0].side], plan->count);
+        decode_cells(rows[1].cells, tally->cells[rows[1].side], plan->count);
+    }
+    for (size_t i = plan->key_count; kind != NO_DIFFERENCE && i < plan->count; i++) {
+        const struct value *a = &tally->cells[INCREMENTAL][i], *b = &tally->cells[REBUILD][i];
+        struct column_tally *column = &tally->columns[i];
+        if (value_equal(a, b))
+            continue;
+        column->respelled_sum = 0;
+        add_to_net(column, a, INCREMENTAL);
+        add_to_net(column, b, REBUILD);
+        if (!tolerance_allows(&plan->tolerances[i], a, b)) {
+            kind = KIND_CHANGED;
+            column->changed++;
+            hints_note_cells(tally->hints, i, a, b);
+        }
+    }
+    if (respelled)
+        close_sums(tally, false);
+    return kind;
+}
+
+static int sum_rows(struct tally *tally, struct error *err)
+{
+    const struct plan *plan = &tally->engine->plan;
+    const uint64_t *counts = tally->group.counts;
+    bool lone = !counts[INCREMENTAL] || !counts[REBUILD], even = counts[INCREMENTAL] == counts[REBUILD];
+    struct group_reader reader = group_read(&tally->group);
+    struct value *cells = tally->cells[INCREMENTAL];
+    struct kept_row row;
+    int step;
+    while ((step = group_next(&reader, &row, err)) > 0) {
+        decode_cells(row.cells, cells, plan->count);
+        if (lone)
+            hints_note_lone_row(tally->hints, row.side, cells);
+        if (even)
+            add_respellings(tally, &row);
+        for (size_t i = tally->first_summed; i < plan->count; i++) {
+            uint64_t hash = even ? key_hash_add(tally->engine->seed, &cells[i]) : 0;
+            tally->columns[i].value_sum += row.side == INCREMENTAL ? hash : 0 - hash;
+            add_to_net(&tally->columns[i], &cells[i], row.side);
+        }
+    }
+    group_reader_free(&reader);
+    return step;
+}
+
+static bool is_matched(void *context, const struct buffer *cells, const uint64_t counts[SIDES])
+{
+    (void)cells;
+    return *(bool *)context = counts[INCREMENTAL] == counts[REBUILD];
+}
+
+static int classify(struct tally *tally, enum diff_kind *kind, struct error *err)
+{
+    const struct engine *engine = tally->engine;
+    uint64_t incremental = tally->group.counts[INCREMENTAL], rebuild = tally->group.counts[REBUILD];
+    if (incremental == 1 && rebuild == 1) {
+        *kind = classify_pair(tally, err);
+        return 0;
+    }
+    if (sum_rows(tally, err) != 0)
+        return -1;
+    if (incremental != rebuild) {
+        *kind = !rebuild ? KIND_EXTRA : incremental < rebuild ? KIND_MISSING : KIND_DUPLICATED;
+        return 0;
+    }
+    bool same = false, paired = false;
+    if (group_each_distinct(&tally->group, is_matched, &same, err) != 0)
+        return -1;
+    if (!same && engine->plan.tolerant.count) {
+        if (!tally->pairing)
+            tally->pairing = pairing_new(&engine->plan, engine->memory / 8);
+        if (pairing_check(tally->pairing, &tally->group, &paired, err) != 0)
+            return -1;
+    }
+    *kind = same ? NO_DIFFERENCE : paired ? KIND_TOLERATED : KIND_CHANGED;
+    close_sums(tally, *kind == KIND_CHANGED);
+    return 0;
+}
+
+static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind kind, struct error *err)
+{
+    struct group_reader reader = group_read(&tally->group);
+    struct buffer *entry = &tally->order;
+    uint32_t order_size = (uint32_t)entry->size;
+    struct kept_row row;
+    int step;
+    while ((step = group_next(&reader, &row, err)) > 0) {
+        entry->size = order_size;
+        buffer_add_char(entry, (char)row.side);
+        buffer_add(entry, row.cells, row.size);
+        buffer_add_char(entry, (char)kind);
+        buffer_add(entry, &order_size, sizeof order_size);
+        if ((step = sorter_add(listing, tally->worker, entry->data, entry->size, err)) != 0)
+            break;
+    }
+    group_reader_free(&reader);
+    return step;
+}
+
+static int finish_group(struct tally *tally, struct sorter *listing, struct error *err)
+{
+    enum diff_kind kind;
+    if (classify(tally, &kind, err) != 0)
+        return -1;
+    if (kind == NO_DIFFERENCE)
+        return 0;
+    tally->keys[kind]++;
+    tally->order.size = 0;
+    const char *at = tally->group.key.data + KEPT_HEADER;
+    for (size_t i = 0; i < tally->engine->plan.key_count; i++) {
+        struct value cell;
+        at = decode_cell(at, &cell);
+        value_order_key(&cell, &tally->order);
+    }
+    if (samples_offer(tally->samples, kind, &tally->order, &tally->group, err) != 0)
+        return -1;
+    return listing && kind != KIND_TOLERATED ? list_rows(tally, listing, kind, err) : 0;
+}
+
+static int classify_share(void *context, size_t worker, struct error *err)
+{
+    struct classifier *classifier = context;
+    struct tally *tally = &classifier->tallies[worker];
+    struct engine *engine = tally->engine;
+    struct sorter_reader *reader = sorter_read(classifier->kept, worker, engine->threads);
+    const char *data;
+    size_t size;
+    uint64_t rows = 0;
+    int step;
+    while ((step = sorter_next(reader, &data, &size, err)) > 0) {
+        if (!rows || !group_owns(&tally->group, data, size)) {
+            if (rows && (step = finish_group(tally, classifier->listing, err)) != 0)
+                break;
+            group_restart(&tally->group, data, engine->plan.key_count);
+        }
+        if ((step = group_add(&tally->group, data, size, err)) != 0)
+            break;
+        if (++rows % ROWS_BETWEEN_CHECKS == 0) {
+            engine_progress(engine, worker, "comparing",
+                            (double)(rows * engine->threads) / (double)classifier->kept_rows);
+            if ((step = interrupt_check(err)) != 0 || engine->failed)
+                break;
+        }
+    }
+    sorter_reader_free(reader);
+    if (step == 0 && rows && !engine->failed)
+        step = finish_group(tally, classifier->listing, err);
+    if (step == 0 && classifier->listing)
+        sorter_seal(classifier->listing, worker);
+    return step;
+}
+
+static void merge_tallies(struct tally *into, struct tally *from)
+{
+    for (enum diff_kind kind = 0; kind < KINDS; kind++)
+        into->keys[kind] += from->keys[kind];
+    for (size_t i = 0; i < into->engine->plan.count; i++) {
+        struct column_tally *column = &into->columns[i], *other = &from->columns[i];
+        column->changed += other->changed;
+        column->numeric |= other->numeric;
+        column->inferred |= other->inferred;
+        decimal_add(&column->net, &other->net, 1);
+        for (size_t j = 0; j < COUNT_OF(column->not_finite); j++)
+            column->not_finite[j] += other->not_finite[j];
+    }
+    hints_merge(into->hints, from->hints);
+    samples_merge(into->samples, from->samples);
+}
+
+static void write_result(struct tally *tally, struct arena *arena, struct diff_result *result)
+{
+    const struct engine *engine = tally->engine;
+    memcpy(result->keys, tally->keys, sizeof result->keys);
+    for (size_t i = 0; i < result->column_count; i++) {
+        struct column_tally *column = &tally->columns[i];
+        result->columns[i].changed = column->changed;
+        result->columns[i].inferred = column->inferred || engine->respelled[i];
+        if (i >= tally->first_summed && (column->numeric || engine->plan.numeric[i]) &&
+            !(column->not_finite[0] || column->not_finite[1] || column->not_finite[2])) {
+            struct buffer net = {0};
+            decimal_print(&column->net, &net);
+            result->columns[i].net = arena_take(arena, &net);
+        }
+    }
+    result->equal =
+        !diff_wrong_keys(result) && !result->only[INCREMENTAL].count && !result->only[REBUILD].count;
+    hints_write(tally->hints, arena, result);
+    samples_write(tally->samples, arena, result);
+}
+
+static int deliver_rows(struct tally *tally, const struct sorter *listing, const struct diff_result *result,
+                        struct error *err)
+{
+    const struct diff_options *options = tally->engine->options;
+    struct sorter_reader *reader = sorter_read(listing, 0, 1);
+    struct buffer *key = &tally->order;
+    const char *data;
+    size_t size;
+    int step;
+    for (bool first = true; (step = sorter_next(reader, &data, &size, err)) > 0; first = false) {
+        uint32_t order_size;
+        memcpy(&order_size, data + size - sizeof order_size, sizeof order_size);
+        struct diff_row row = {
+            (enum diff_kind)data[size - sizeof order_size - 1], (enum side)data[order_size],
+            first || bytes_compare(data, order_size, key->data, key->size) != 0, tally->cells[INCREMENTAL]};
+        key->size = 0;
+        buffer_add(key, data, order_size);
+        decode_cells(data + order_size + 1, tally->cells[INCREMENTAL], result->column_count);
+        if ((step = interrupt_check(err)) != 0 ||
+            (step = options->on_row(options->context, result, &row, err)) != 0)
+            break;
+    }
+    sorter_reader_free(reader);
+    return step;
+}
+
+static void start_tally(struct tally *tally, struct engine *engine, size_t worker, bool whole_row_key)
+{
+    const struct plan *plan = &engine->plan;
+    *tally = (struct tally){
+        .engine = engine,
+        .worker = worker,
+        .first_summed = whole_row_key ? 0 : plan->key_count,
+        .columns = memory_zeroed(plan->count + 1, sizeof *tally->columns),
+        .cells = {memory_zeroed(2 * plan->count + 4, sizeof(struct value))},
+        .group.memory_cap = engine->memory / 64 / engine->threads,
+        .hints = hints_new(plan->count, plan->key_count),
+        .samples = samples_new(engine->options->limit),
+    };
+    tally->cells[REBUILD] = tally->cells[INCREMENTAL] + plan->count;
+}
+
+static void free_tally(struct tally *tally)
+{
+    for (size_t i = 0; i < tally->engine->plan.count; i++)
+        decimal_free(&tally->columns[i].net);
+    free(tally->columns);
+    free(tally->cells[INCREMENTAL]);
+    group_free(&tally->group);
+    pairing_free(tally->pairing);
+    hints_free(tally->hints);
+    samples_free(tally->samples);
+    buffer_free(&tally->order);
+}
+
+int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t kept_rows, struct arena *arena,
+                   struct diff_result *result, struct error *err)
+{
+    struct classifier classifier = {kept, kept_rows, memory_zeroed(engine->threads, sizeof(struct tally)),
+                                    engine->options->on_row ? sorter_new(engine->threads, engine->memory / 8)
+                                                            : NULL};
+    for (size_t i = 0; i < engine->threads; i++)
+        start_tally(&classifier.tallies[i], engine, i, result->whole_row_key);
+    int status =
+        kept_rows
+            ? workers_run(&(struct crew){engine->threads, classify_share, NULL, &classifier, &engine->failed},
+                          err)
+            : 0;
+    for (size_t i = 1; status == 0 && i < engine->threads; i++)
+        merge_tallies(&classifier.tallies[0], &classifier.tallies[i]);
+    if (status == 0)
+        write_result(&classifier.tallies[0], arena, result);
+    if (status == 0 && classifier.listing)
+        status = deliver_rows(&classifier.tallies[0], classifier.listing, result, err);
+    for (size_t i = 0; i < engine->threads; i++)
+        free_tally(&classifier.tallies[i]);
+    free(classifier.tallies);
+    sorter_free(classifier.listing);
+    return status;
+}

@@ -1,0 +1,122 @@
+/* Exact comparison of two multisets of rows. */
+#ifndef LOCKSTEP_DIFF_H
+#define LOCKSTEP_DIFF_H
+
+#include "connectors/rows.h"
+
+enum side { INCREMENTAL, REBUILD, SIDES };
+extern const char *const side_names[SIDES];
+
+enum diff_kind { KIND_MISSING, KIND_EXTRA, KIND_DUPLICATED, KIND_CHANGED, KIND_TOLERATED, KINDS };
+extern const char *const diff_kind_names[KINDS];
+
+#define DIFF_DEFAULT_MEMORY (512 * MIB)
+/* Of one key's rows on one side, no more than this are kept to be shown. */
+#define DIFF_ROWS_SHOWN ((size_t)50)
+
+struct column_setting {
+    const char *column, *value;
+};
+
+struct column_settings {
+    LIST_FIELDS(struct column_setting);
+};
+
+/* What counts as equal. A zeroed struct is the strictest. */
+struct diff_rules {
+    struct strings key, columns, ignore;
+    struct column_settings map; /* from the incremental side's name to the rebuild's */
+    struct column_settings abs, rel, types;
+    struct column_settings date_formats; /* a NULL column stands for all */
+    char decimal_mark;                   /* of a column that could be read either way */
+    bool empty_is_null, ignore_case, trim, skip_empty_rows;
+};
+
+struct diff_progress {
+    const char *phase;
+    uint64_t rows;
+    double done; /* of this phase, from 0 to 1; negative if unknown */
+};
+
+struct diff_result;
+
+struct diff_row {
+    enum diff_kind kind;
+    enum side side;
+    bool starts_key;
+    const struct value *cells; /* one for each column of the result */
+};
+
+struct diff_options {
+    struct diff_rules rules;
+    size_t limit;   /* differing keys to keep */
+    size_t memory;  /* 0: the default */
+    size_t threads; /* 0: all processors */
+    void (*on_progress)(void *context, const struct diff_progress *progress);
+    /* Gets every row of every key that differs beyond a tolerance, in key order, once the counts are known.
+     */
+    int (*on_row)(void *context, const struct diff_result *result, const struct diff_row *row,
+                  struct error *err);
+    void *context;
+};
+
+struct diff_input {
+    struct cursor *cursor;
+    const char *label; /* what a person calls it */
+    struct strings primary_key;
+};
+
+struct diff_column {
+    const char *name;
+    size_t position[SIDES]; /* in each side's cursor */
+    enum value_type type;
+    bool tolerant;
+    bool inferred;    /* reading its text as numbers or times made some cells equal */
+    uint64_t changed; /* keys of that kind in which it differs */
+    const char *net;  /* the incremental total less the rebuild's; NULL if it is not a finite number */
+};
+
+struct difference {
+    enum diff_kind kind;
+    uint64_t counts[SIDES];
+    struct {
+        LIST_FIELDS(struct value *);
+    } rows[SIDES]; /* those without a match first */
+};
+
+/* Lives in the caller's arena. */
+struct diff_result {
+    bool equal;
+    const char *labels[SIDES];
+    struct diff_column *columns; /* the key first */
+    size_t column_count, key_count;
+    bool whole_row_key; /* no key was given or found */
+    uint64_t rows[SIDES], keys[KINDS];
+    struct strings only[SIDES]; /* columns that the other side lacks */
+    struct {
+        LIST_FIELDS(struct difference);
+    } differences;
+    struct strings hints;    /* what the differences look like, and the flag that would accept them */
+    struct strings warnings; /* what was skipped or assumed */
+    const char *strategy;
+    uint64_t bytes_read;
+};
+
+/* Reads both cursors to their ends. Any failure to read every row is an error, never a verdict. */
+int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *options, struct arena *arena,
+             struct diff_result *out, struct error *err);
+
+/* Keys that differ beyond any tolerance. */
+static inline uint64_t diff_wrong_keys(const struct diff_result *result)
+{
+    return result->keys[KIND_MISSING] + result->keys[KIND_EXTRA] + result->keys[KIND_DUPLICATED] +
+           result->keys[KIND_CHANGED];
+}
+
+/* Any row of the difference, for its key. */
+static inline const struct value *difference_key(const struct difference *difference)
+{
+    return difference->rows[difference->rows[INCREMENTAL].count ? INCREMENTAL : REBUILD].items[0];
+}
+
+#endif

@@ -1,0 +1,104 @@
+#include "verifier/diff/encode.h"
+
+#include "common/memory.h"
+
+#define SHORT_COPY 32
+
+void encoder_start(struct encoder *encoder, const struct plan *plan, uint64_t seed)
+{
+    *encoder = (struct encoder){
+        .plan = plan, .seed = seed, .respellings = memory_zeroed(plan->count, sizeof(struct respelling))};
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    buffer_free(&encoder->row);
+    buffer_free(&encoder->unescaped);
+    value_scratch_free(&encoder->scratch);
+    free(encoder->respellings);
+}
+
+void encoder_fit(struct encoder *encoder, const struct record_block *block)
+{
+    encoder->row.size = 0;
+    buffer_room(&encoder->row, KEPT_HEADER + block->size + encoder->plan->count * CELL_HEADER_MOST);
+    buffer_room(&encoder->unescaped, block->size);
+}
+
+int encoder_read_slowly(struct encoder *encoder, const struct planned_cell *planned, struct value *cell,
+                        struct error *err)
+{
+    const char *text = cell->data;
+    if (value_canonical(&planned->reading, cell, &encoder->scratch, err) != 0)
+        return -1;
+    if (cell->kind == VALUE_NULL)
+        *cell = (struct value){text, 0, VALUE_NULL};
+    return cell->size <= 4 * LIMIT_RECORD_BYTES ? 0 : records_too_long(err);
+}
+
+static void note_respelling(struct encoder *encoder, const struct reading *reading, size_t column,
+                            struct value text, struct value cell)
+{
+    if (cell.kind == VALUE_TEXT || cell.kind == VALUE_NULL)
+        return;
+    if (reading->trim)
+        text_trim(&text.data, &text.size);
+    if (bytes_compare(text.data, text.size, cell.data, cell.size) != 0)
+        encoder->respellings[encoder->respelling_count++] = (struct respelling){
+            (uint32_t)column, (uint32_t)XXH3_64bits_withSeed(text.data, text.size, encoder->seed) | 1};
+}
+
+int encode_row(struct encoder *encoder, enum side side, const struct record_format *shared_format,
+               const struct record_block *shared_block, size_t row, size_t start, struct error *err)
+{
+    /* Local copies, which the compiler knows that writing the row cannot change. */
+    const struct record_format format = *shared_format;
+    const struct record_block block = *shared_block;
+    const struct planned_cell *planned = encoder->plan->cells[side];
+    const size_t count = encoder->plan->count, key_count = encoder->plan->key_count;
+    char *out = encoder->row.data + start, *unescaped = encoder->unescaped.data;
+    uint64_t hash = encoder->seed;
+    encoder->respelling_count = 0;
+    for (size_t i = 0; i < count; i++, planned++) {
+        struct value text = record_cell(&format, &block, row, planned->position, &unescaped), cell = text;
+        if (encoder_read(encoder, planned, &cell, err) != 0)
+            return -1;
+        if (UNLIKELY(cell.size != text.size || cell.data != text.data)) {
+            if (planned->reading.type == TYPE_AUTO)
+                note_respelling(encoder, &planned->reading, i, text, cell);
+            if (cell.size > text.size) {
+                encoder->row.size = (size_t)(out - encoder->row.data);
+                out = buffer_room(&encoder->row, cell.size + block.size + count * CELL_HEADER_MOST);
+            }
+        }
+        if (i < key_count)
+            hash = key_hash_add(hash, &cell);
+
+        *out++ = (char)cell.kind;
+        *out++ = (char)MIN_OF(cell.size, LONG_CELL);
+        if (cell.size <= SHORT_COPY) { /* every buffer has slack for the overrun */
+            memcpy(out, cell.data, SHORT_COPY);
+        } else {
+            uint32_t size = (uint32_t)cell.size;
+            memcpy(out, &size, sizeof size);
+            out += size >= LONG_CELL ? sizeof size : 0;
+            memcpy(out, cell.data, size);
+        }
+        out += cell.size;
+    }
+    encoder->row.size = (size_t)(out - encoder->row.data);
+    encoder->key_hash = hash;
+    return encoder->row.size <= 8 * LIMIT_RECORD_BYTES ? 0 : records_too_long(err);
+}
+
+void encoder_finish_kept(struct encoder *encoder, enum side side)
+{
+    uint16_t count = (uint16_t)encoder->respelling_count;
+    /* Rows were kept by some bits of this hash, so it is mixed again to spread them evenly. */
+    uint64_t order = (encoder->key_hash ^ encoder->key_hash >> 32) * 0x9e3779b97f4a7c15U;
+    order ^= order >> 32;
+    memcpy(encoder->row.data, &order, sizeof order);
+    buffer_add(&encoder->row, encoder->respellings, count * sizeof(struct respelling));
+    buffer_add(&encoder->row, &count, sizeof count);
+    buffer_add_char(&encoder->row, (char)side);
+}

@@ -1,0 +1,110 @@
+#include "verifier/diff/engine.h"
+
+#include "common/memory.h"
+#include "common/random.h"
+#include "common/workers.h"
+
+#define MOST_THREADS ((size_t)64)
+#define MEMORY_PER_THREAD (2 * MIB)
+#define ROWS_PER_BUCKET 12
+#define BUCKET_BITS_IF_UNKNOWN 20
+
+const char *const side_names[SIDES] = {"incremental", "rebuild"};
+const char *const diff_kind_names[KINDS] = {"missing", "extra", "duplicated", "changed", "tolerated"};
+
+int engine_blame(struct engine *engine, enum side side, struct error *err)
+{
+    return FAIL_IN(err, "%s side (%s)", side_names[side], engine->inputs[side].label);
+}
+
+void engine_progress(const struct engine *engine, size_t worker, const char *phase, double done)
+{
+    if (worker == 0 && engine->options->on_progress)
+        engine->options->on_progress(
+            engine->options->context,
+            &(struct diff_progress){phase, engine->rows[INCREMENTAL] + engine->rows[REBUILD], done});
+}
+
+/* More buckets mean fewer innocent rows fetched again, but a table that is slower to reach. */
+static size_t choose_bucket_count(const struct engine *engine)
+{
+    uint64_t a = engine->inputs[INCREMENTAL].cursor->expected_rows,
+             b = engine->inputs[REBUILD].cursor->expected_rows;
+    size_t wanted = a && b ? (size_t)(MAX_OF(a, b) / ROWS_PER_BUCKET)
+                           : MAX_OF((size_t)1 << BUCKET_BITS_IF_UNKNOWN, (a + b) / ROWS_PER_BUCKET);
+    size_t count = 64;
+    while (count < wanted && count < (size_t)1 << MOST_BUCKET_BITS &&
+           2 * count * sizeof(struct fingerprint) <= engine->memory / 4)
+        count *= 2;
+    return count;
+}
+
+static void add_warnings(const struct engine *engine, struct arena *arena, struct diff_result *result)
+{
+    for (enum side side = 0; side < SIDES; side++) {
+        LIST_EACH (notice, &engine->inputs[side].cursor->notices)
+            LIST_ADD(arena, &result->warnings, arena_printf(arena, "%s: %s", result->labels[side], *notice));
+        if (engine->skipped[side])
+            LIST_ADD(arena, &result->warnings,
+                     arena_printf(arena, "%s: skipped %s", result->labels[side],
+                                  text_counted(arena, engine->skipped[side], "empty row")));
+    }
+    if (!result->rows[INCREMENTAL] && !result->rows[REBUILD])
+        LIST_ADD(arena, &result->warnings, "both sides are empty, so there were no rows to compare");
+}
+
+static int run_stages(struct engine *engine, struct sorter *kept, struct arena *arena,
+                      struct diff_result *result, struct error *err)
+{
+    uint64_t kept_rows = 0;
+    if (first_pass(engine, err) != 0 || second_pass(engine, kept, &kept_rows, err) != 0)
+        return -1;
+    for (enum side side = 0; side < SIDES; side++) {
+        if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
+            return engine_blame(engine, side, err);
+        result->rows[side] = engine->rows[side];
+        result->bytes_read += engine->inputs[side].cursor->bytes_read;
+    }
+    spool_free(engine->spool);
+    spool_free(engine->notes);
+    engine->spool = engine->notes = NULL;
+    add_warnings(engine, arena, result);
+    return compare_groups(engine, kept, kept_rows, arena, result, err);
+}
+
+int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *options, struct arena *arena,
+             struct diff_result *out, struct error *err)
+{
+    struct engine engine = {
+        .inputs = inputs,
+        .options = options,
+        .seed = random_fresh_seed(),
+        .memory = options->memory ? options->memory : DIFF_DEFAULT_MEMORY,
+        .blocks_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    *out = (struct diff_result){
+        .strategy = "stream",
+        .labels = {arena_text(arena, inputs[INCREMENTAL].label), arena_text(arena, inputs[REBUILD].label)}};
+    if (plan_make(inputs, &options->rules, arena, &engine.plan, out, err) != 0)
+        return -1;
+
+    engine.threads = options->threads ? options->threads : workers_available();
+    engine.threads =
+        MIN_OF(MIN_OF(engine.threads, MOST_THREADS), MAX_OF(engine.memory / MEMORY_PER_THREAD, 4));
+    engine.bucket_count = choose_bucket_count(&engine);
+    engine.respelled = ARENA_ARRAY(arena, _Atomic uint64_t, engine.plan.count);
+    /* The cap is shared out so: a sixteenth for spools; half for the buckets, and later for sorting; an
+     * eighth each for large groups and for listing rows; the rest for blocks, samples and the allocator's
+     * waste. */
+    engine.spool = spool_new(engine.memory / 32);
+    engine.notes = spool_new(engine.memory / 32);
+    struct sorter *kept = sorter_new(engine.threads, engine.memory / 2);
+
+    int status = run_stages(&engine, kept, arena, out, err);
+    sorter_free(kept);
+    spool_free(engine.spool);
+    spool_free(engine.notes);
+    memory_unmap(engine.sums, (engine.bucket_count + 1) * sizeof *engine.sums);
+    buffer_free(&engine.blocks);
+    return status;
+}

@@ -1,0 +1,66 @@
+/* The state of one comparison, and its stages.
+ *
+ * 1. first_pass.c hashes every row into a bucket chosen by its key, adding for one side and subtracting
+ *    for the other. Equal multisets leave every bucket at zero. Unequal ones do so only if 128-bit sums
+ *    collide, under a seed that is new for each run. It also notes each row's bucket and length.
+ * 2. second_pass.c uses those notes to fetch only the rows of buckets that are not zero, checks that they
+ *    add up as they did before, and sorts them by key.
+ * 3. classify.c compares each key's rows value by value. Tolerances apply only there. */
+#ifndef LOCKSTEP_DIFF_ENGINE_H
+#define LOCKSTEP_DIFF_ENGINE_H
+
+#include "common/sorter.h"
+#include "common/spool.h"
+#include "verifier/diff/encode.h"
+
+/* A row's note is its bucket above its length. A length that does not fit is 0, and follows as a word. */
+#define NOTE_LENGTH_BITS 8
+#define MOST_BUCKET_BITS 23
+
+struct stored_block {
+    enum side side;
+    bool in_file; /* rather than in the engine's spool */
+    uint64_t offset, notes_offset;
+    size_t notes;
+};
+
+struct engine {
+    const struct diff_input *inputs;
+    const struct diff_options *options;
+    struct plan plan;
+    uint64_t seed;
+    size_t threads, memory;
+    atomic_bool failed;
+
+    size_t bucket_count; /* a power of two; the bucket after the last is for skipped rows */
+    struct fingerprint *sums;
+    _Atomic uint64_t rows[SIDES], skipped[SIDES];
+    /* For each column, a signed sum over the respelled cells of rows that were hashed in canonical form. */
+    _Atomic uint64_t *respelled;
+
+    struct spool *spool, *notes;
+    pthread_mutex_t blocks_lock;
+    struct buffer blocks; /* of struct stored_block */
+};
+
+/* Puts the side's name in front of the error, and returns -1. */
+int engine_blame(struct engine *engine, enum side side, struct error *err);
+/* Only worker 0 reports. */
+void engine_progress(const struct engine *engine, size_t worker, const char *phase, double done);
+
+/* Adds the encoder's last row to one worker's share of engine->respelled. */
+static inline void respelled_add(uint64_t *sums, const struct encoder *encoder, enum side side, bool undo)
+{
+    for (size_t i = 0; i < encoder->respelling_count; i++) {
+        uint64_t term = encoder->respellings[i].text_hash * (encoder->key_hash | 1);
+        sums[encoder->respellings[i].column] += (side == INCREMENTAL) != undo ? term : 0 - term;
+    }
+}
+
+int first_pass(struct engine *engine, struct error *err);
+/* Adds the rows of differing buckets to a sorter with one lane for each thread. */
+int second_pass(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct error *err);
+int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t kept_rows, struct arena *arena,
+                   struct diff_result *result, struct error *err);
+
+#endif

@@ -1,0 +1,198 @@
+/* Reading both sides once, and summing row hashes into buckets. */
+#include "common/memory.h"
+#include "common/workers.h"
+#include "verifier/diff/engine.h"
+
+#define PREFETCH_AHEAD 16
+
+/* Each worker has a table of its own while memory allows; otherwise they take turns. */
+struct sums_table {
+    pthread_mutex_t lock;
+    struct fingerprint *sums;
+};
+
+struct pass {
+    struct engine *engine;
+    struct sums_table *tables;
+    size_t table_count;
+};
+
+struct term {
+    struct fingerprint hash;
+    size_t bucket;
+};
+
+struct reader {
+    struct engine *engine;
+    struct record_block block;
+    struct encoder encoder;
+    struct buffer terms, notes;
+    uint64_t *respelled;
+    size_t skipped;
+};
+
+static bool is_empty_row(const struct record_format *format, const struct record_block *block, size_t row)
+{
+    size_t start = record_start(format, block, row), size = record_start(format, block, row + 1) - start;
+    return size - (size > 1 && block->data[start + size - 2] == '\r') == format->width;
+}
+
+ALWAYS_INLINE int hash_rows(struct reader *reader, enum side side, bool as_spelled, struct error *err)
+{
+    const struct engine *engine = reader->engine;
+    const struct record_format format = engine->inputs[side].cursor->format;
+    const struct record_block block = reader->block;
+    const size_t bucket_count = engine->bucket_count;
+    const uint64_t seed = engine->seed;
+    const bool skip_empty = engine->options->rules.skip_empty_rows;
+    struct encoder *encoder = &reader->encoder;
+    struct term *terms = (void *)buffer_room(&reader->terms, (block.count + PREFETCH_AHEAD) * sizeof *terms);
+    uint32_t *notes = (void *)buffer_room(&reader->notes, 2 * block.count * sizeof *notes), *note = notes;
+    encoder_fit(encoder, &block);
+    for (size_t row = 0; row < block.count; row++) {
+        struct term *term = &terms[row];
+        if (UNLIKELY(skip_empty) && is_empty_row(&format, &block, row)) {
+            *term = (struct term){.bucket = bucket_count};
+            reader->skipped++;
+        } else if (as_spelled) {
+            if (encode_key(encoder, side, &format, &block, row, err) != 0)
+                return -1;
+            *term = (struct term){fingerprint_of_record(&format, &block, row, seed),
+                                  encoder->key_hash & (bucket_count - 1)};
+        } else {
+            if (encode_row(encoder, side, &format, &reader->block, row, 0, err) != 0)
+                return -1;
+            *term = (struct term){fingerprint_of(encoder->row.data, encoder->row.size, seed),
+                                  encoder->key_hash & (bucket_count - 1)};
+            respelled_add(reader->respelled, encoder, side, false);
+        }
+        uint32_t size =
+            (uint32_t)(record_start(&format, &block, row + 1) - record_start(&format, &block, row));
+        bool fits = size >> NOTE_LENGTH_BITS == 0;
+        *note++ = (uint32_t)term->bucket << NOTE_LENGTH_BITS | (fits ? size : 0);
+        if (UNLIKELY(!fits))
+            *note++ = size;
+    }
+    memset(terms + block.count, 0, PREFETCH_AHEAD * sizeof *terms);
+    reader->notes.size = (size_t)(note - notes) * sizeof *notes;
+    return 0;
+}
+
+/* Apart from hashing, so that many cache misses can be under way at once. */
+static void add_terms(struct sums_table *table, const struct term *terms, size_t count, enum side side)
+{
+    pthread_mutex_lock(&table->lock);
+    struct fingerprint *sums = table->sums;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&sums[terms[i + PREFETCH_AHEAD].bucket], 1);
+        fingerprint_add(&sums[terms[i].bucket], terms[i].hash, side);
+    }
+    pthread_mutex_unlock(&table->lock);
+}
+
+/* A source that cannot be read again is spooled, so a query runs once and both passes see the same rows. */
+static int store_block(struct reader *reader, enum side side, struct error *err)
+{
+    struct engine *engine = reader->engine;
+    const struct record_block *block = &reader->block;
+    struct stored_block stored = {.side = side,
+                                  .in_file = block->file_offset != NOT_IN_FILE,
+                                  .offset = block->file_offset,
+                                  .notes = reader->notes.size / sizeof(uint32_t)};
+    if ((!stored.in_file &&
+         spool_append(engine->spool, block->data, block->size, &stored.offset, err) != 0) ||
+        spool_append(engine->notes, reader->notes.data, reader->notes.size, &stored.notes_offset, err) != 0)
+        return -1;
+    pthread_mutex_lock(&engine->blocks_lock);
+    buffer_add(&engine->blocks, &stored, sizeof stored);
+    pthread_mutex_unlock(&engine->blocks_lock);
+    return 0;
+}
+
+static int take_block(struct reader *reader, struct sums_table *table, enum side side, struct error *err)
+{
+    struct engine *engine = reader->engine;
+    reader->skipped = reader->notes.size = 0;
+    if ((engine->plan.same_spelling ? hash_rows(reader, side, true, err)
+                                    : hash_rows(reader, side, false, err)) != 0)
+        return engine_blame(engine, side, err);
+    add_terms(table, (const void *)reader->terms.data, reader->block.count, side);
+    engine->rows[side] += reader->block.count - reader->skipped;
+    engine->skipped[side] += reader->skipped;
+    return store_block(reader, side, err);
+}
+
+static double share_read(const struct engine *engine)
+{
+    double done = 0;
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct cursor *cursor = engine->inputs[side].cursor;
+        if (!cursor->expected_bytes && !cursor->expected_rows)
+            return -1;
+        double share = cursor->expected_bytes ? (double)cursor->bytes_read / (double)cursor->expected_bytes
+                                              : (double)engine->rows[side] / (double)cursor->expected_rows;
+        done += MIN_OF(share, 1.0) / SIDES;
+    }
+    return done;
+}
+
+static int read_sides(void *context, size_t worker, struct error *err)
+{
+    struct pass *pass = context;
+    struct engine *engine = pass->engine;
+    struct reader reader = {.engine = engine,
+                            .respelled = memory_zeroed(engine->plan.count, sizeof(uint64_t))};
+    encoder_start(&reader.encoder, &engine->plan, engine->seed);
+    bool ended[SIDES] = {false, false};
+    enum side side = (enum side)(worker % SIDES);
+    int status = 0;
+    while (status == 0 && !engine->failed && !(ended[INCREMENTAL] && ended[REBUILD])) {
+        enum cursor_step step = cursor_next_block(engine->inputs[side].cursor, &reader.block, err);
+        if (step == CURSOR_ERROR)
+            status = engine_blame(engine, side, err);
+        else if (step == CURSOR_ROW && reader.block.count)
+            status = take_block(&reader, &pass->tables[worker % pass->table_count], side, err);
+        ended[side] = step == CURSOR_END;
+        /* A worker keeps to its side and then helps with the other; one that is alone takes turns. */
+        if (ended[side] || (engine->threads == 1 && !ended[!side]))
+            side = (enum side) !side;
+        engine_progress(engine, worker, "reading", share_read(engine));
+    }
+    for (size_t i = 0; i < engine->plan.count; i++)
+        engine->respelled[i] += reader.respelled[i];
+    free(reader.respelled);
+    encoder_free(&reader.encoder);
+    record_block_free(&reader.block);
+    buffer_free(&reader.terms);
+    buffer_free(&reader.notes);
+    return status;
+}
+
+static void abandon_sides(void *context)
+{
+    const struct engine *engine = ((struct pass *)context)->engine;
+    cursor_abandon(engine->inputs[INCREMENTAL].cursor);
+    cursor_abandon(engine->inputs[REBUILD].cursor);
+}
+
+int first_pass(struct engine *engine, struct error *err)
+{
+    size_t table_size = (engine->bucket_count + 1) * sizeof(struct fingerprint);
+    /* A few tables are enough, since adding is a small part of the work. */
+    size_t room = MAX_OF(engine->memory / 2 / (table_size - sizeof(struct fingerprint)), 1);
+    struct pass pass = {.engine = engine, .table_count = MIN_OF(MIN_OF(engine->threads, 4), room)};
+    pass.tables = memory_zeroed(pass.table_count, sizeof *pass.tables);
+    for (size_t i = 0; i < pass.table_count; i++)
+        pass.tables[i] = (struct sums_table){PTHREAD_MUTEX_INITIALIZER, memory_map(table_size)};
+
+    int status =
+        workers_run(&(struct crew){engine->threads, read_sides, abandon_sides, &pass, &engine->failed}, err);
+    engine->sums = pass.tables[0].sums;
+    for (size_t i = 1; i < pass.table_count; i++) {
+        for (size_t bucket = 0; status == 0 && bucket < engine->bucket_count; bucket++)
+            fingerprint_add(&engine->sums[bucket], pass.tables[i].sums[bucket], INCREMENTAL);
+        memory_unmap(pass.tables[i].sums, table_size);
+    }
+    free(pass.tables);
+    return status;
+}

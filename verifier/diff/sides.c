@@ -1,0 +1,138 @@
+#include "verifier/diff/sides.h"
+
+#include "common/file.h"
+#include "common/secret.h"
+
+#define LONGEST_LABEL 48
+
+/* A query on one line, cut short. */
+static const char *label_for(struct arena *arena, const char *query)
+{
+    struct buffer label = {0};
+    for (; *query && (label.size < LONGEST_LABEL || (*query & 0xc0) == 0x80); query++)
+        if (!is_space(*query) || (label.size && label.data[label.size - 1] != ' '))
+            buffer_add_char(&label, (char)(is_space(*query) ? ' ' : *query));
+    buffer_add_text(&label, *query ? "…" : "");
+    return arena_take(arena, &label);
+}
+
+static int single_query(const struct dialect *dialect, const char *script, struct arena *arena,
+                        struct relation *out, struct error *err)
+{
+    struct sql_statements statements = {0};
+    sql_split(arena, dialect, script, NULL, &statements);
+    if (statements.count != 1 || !sql_is_query(dialect, statements.items[0].text))
+        return FAIL(err, "Give one SELECT, and nothing else.", "it is %s",
+                    statements.count > 1 ? "several statements, not one query" : "not a query");
+    out->query = statements.items[0].text;
+    struct buffer tokens = {0};
+    const char *at = out->query;
+    for (struct sql_token token; (token = sql_next(dialect, &at)).kind != SQL_END;
+         buffer_add_char(&tokens, ' '))
+        for (size_t i = 0; i < token.size; i++)
+            buffer_add_char(&tokens,
+                            (char)(token.kind == SQL_WORD ? to_lower(token.text[i]) : token.text[i]));
+    out->identity = arena_take(arena, &tokens);
+    return 0;
+}
+
+int relation_resolve(struct connection *connection, const char *text, const char *folder, const char *where,
+                     struct arena *arena, struct relation *out, struct error *err)
+{
+    const struct dialect *dialect = connection->dialect;
+    bool is_query = sql_is_query(dialect, text);
+    *out = (struct relation){.label = is_query ? label_for(arena, text) : text};
+    if (!is_query && text_ends(text, ".sql")) {
+        if (file_read_text(arena, path_join(arena, folder, text), LIMIT_RECORD_BYTES, &text, err) != 0)
+            return -1;
+        is_query = true;
+    }
+    if (is_query ? single_query(dialect, text, arena, out, err) != 0
+                 : connection_describe(connection, text, arena, &out->table, err) != 0)
+        return -1;
+    if (!is_query) {
+        out->is_table = true;
+        out->identity = out->table.identity;
+        out->query = arena_printf(arena, "SELECT * FROM %s", out->table.sql_name);
+    }
+    if (where)
+        out->query = is_query
+                         ? arena_printf(arena, "SELECT * FROM (%s\n) side WHERE (%s\n)", out->query, where)
+                         : arena_printf(arena, "%s WHERE (%s\n)", out->query, where);
+    struct sql_statements statements = {0};
+    sql_split(arena, dialect, out->query, NULL, &statements);
+    return statements.count == 1 ? 0
+                                 : FAIL(err, "Give a condition, with no semicolon.",
+                                        "the where condition ends the query early");
+}
+
+static int open_side(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
+                     struct error *err)
+{
+    const struct side_spec *own = &spec->sides[side];
+    struct diff_input *input = &out->inputs[side];
+    if (own->file) {
+        bool standard_input = text_same(own->file, "-");
+        input->label = standard_input ? "standard input" : own->file;
+        if (spec->where)
+            return FAIL(err, "Filter the file first, or put the condition in the other side's query.",
+                        "--where is SQL, and cannot filter a file");
+        return csv_open(standard_input ? own->file : path_join(arena, spec->folder, own->file), &spec->csv,
+                        &input->cursor, err);
+    }
+    input->label = secret_hide(arena, own->url);
+    if (connection_open(own->url, spec->folder, &out->connections[side], err) != 0)
+        return -1;
+    int status = relation_resolve(out->connections[side], own->relation, spec->folder, spec->where, arena,
+                                  &out->relations[side], err);
+    input->label = out->relations[side].label;
+    input->primary_key = out->relations[side].table.primary_key;
+    return status;
+}
+
+static int blame(const struct sides *sides, enum side side, struct error *err)
+{
+    return FAIL_IN(err, "%s side (%s)", side_names[side], sides->inputs[side].label);
+}
+
+int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err)
+{
+    const char *files[SIDES] = {spec->sides[INCREMENTAL].file, spec->sides[REBUILD].file};
+    *out = (struct sides){0};
+    if (text_same(files[INCREMENTAL], "-") && text_same(files[REBUILD], "-"))
+        return FAIL(err, "Save one side to a file, or use <(COMMAND).",
+                    "only one side can be standard input");
+    for (enum side side = 0; side < SIDES; side++)
+        if (open_side(spec, side, arena, out, err) != 0)
+            return blame(out, side, err);
+
+    struct connection **pair = out->connections;
+    if (files[INCREMENTAL] && files[REBUILD]) {
+        out->identical = file_same(path_join(arena, spec->folder, files[INCREMENTAL]),
+                                   path_join(arena, spec->folder, files[REBUILD]));
+    } else if (pair[INCREMENTAL] && pair[REBUILD] &&
+               text_same(pair[INCREMENTAL]->database, pair[REBUILD]->database)) {
+        const char *queries[SIDES] = {out->relations[INCREMENTAL].query, out->relations[REBUILD].query};
+        int outcome = pair[INCREMENTAL]->ops->share_snapshot
+                          ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err)
+                          : 0;
+        if (outcome != 0)
+            return outcome < 0 ? -1 : blame(out, (enum side)(outcome - 1), err);
+        out->identical = text_same(out->relations[INCREMENTAL].identity, out->relations[REBUILD].identity);
+    }
+    for (enum side side = 0; side < SIDES; side++)
+        if (pair[side] &&
+            connection_query(pair[side], out->relations[side].query, &out->inputs[side].cursor, err) != 0)
+            return blame(out, side, err);
+    return 0;
+}
+
+void sides_close(struct sides *sides)
+{
+    for (enum side side = 0; side < SIDES; side++) {
+        cursor_close(sides->inputs[side].cursor);
+        connection_close(sides->connections[side]);
+        sides->inputs[side].cursor = NULL;
+        sides->connections[side] = NULL;
+    }
+}

@@ -1,0 +1,46 @@
+/* Opening the two sides of a comparison. */
+#ifndef LOCKSTEP_DIFF_SIDES_H
+#define LOCKSTEP_DIFF_SIDES_H
+
+#include "connectors/connector.h"
+#include "connectors/csv/csv.h"
+#include "verifier/diff/diff.h"
+
+/* A file, or a relation at a URL. */
+struct side_spec {
+    const char *file;
+    const char *url;
+    const char *relation; /* a table, a query or a .sql file */
+};
+
+struct sides_spec {
+    struct side_spec sides[SIDES];
+    const char *folder; /* that relative paths start from */
+    const char *where;
+    struct csv_options csv;
+};
+
+struct relation {
+    const char *label;
+    const char *query;
+    const char *identity; /* the same for two spellings of one table or query */
+    bool is_table;
+    struct table table;
+};
+
+/* Turns a table's name, a query or a .sql file into a query. */
+int relation_resolve(struct connection *connection, const char *text, const char *folder, const char *where,
+                     struct arena *arena, struct relation *out, struct error *err);
+
+struct sides {
+    struct diff_input inputs[SIDES];
+    struct connection *connections[SIDES]; /* NULL for a file */
+    struct relation relations[SIDES];
+    bool identical; /* one file or relation, twice */
+};
+
+/* Two relations in one database are read in one snapshot where the engine can. Close them on failure too. */
+int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err);
+void sides_close(struct sides *sides);
+
+#endif

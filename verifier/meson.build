@@ -1,0 +1,10 @@
+verifier_sources = []
+verifier_libraries = []
+
+subdir('diff')
+subdir('report')
+subdir('cli')
+
+verifier = declare_dependency(
+    link_with: static_library('verifier', verifier_sources, dependencies: [connectors, verifier_libraries]),
+    dependencies: [connectors, verifier_libraries])

@@ -1,0 +1,142 @@
+/* One page with no scripts and no outside requests. */
+#include "verifier/report/render.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char head[] =
+    "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">\n"
+    "<style>\n"
+    ":root{color-scheme:light dark;--ink:#1c2128;--paper:#fff;--quiet:#59636e;--line:#d5dbe1;--panel:#f5f7f9;"
+    "--good:#16723a;--bad:#c0262d;--doubt:#8a5a00;--mark:#ffe3e0;--less:#1f66b8}\n"
+    "@media(prefers-color-scheme:dark){:root{--ink:#e4e9ef;--paper:#12161c;--quiet:#9aa5b1;--line:#333c47;--"
+    "panel:#1b2129;"
+    "--good:#5fcf82;--bad:#ff8b85;--doubt:#e3b341;--mark:#4d2226;--less:#6cb0ff}}\n"
+    "body{max-width:62rem;margin:0 auto;padding:1rem;font:16px/1.5 "
+    "system-ui,sans-serif;color:var(--ink);background:var(--paper);"
+    "overflow-wrap:anywhere}\n"
+    "header{color:var(--quiet);font-size:.9rem}\n"
+    "h1{font-size:1.35rem;margin:.5rem 0 1rem;padding:.7rem 1rem;border-left:.4rem "
+    "solid;background:var(--panel)}\n"
+    "h2{font-size:1.1rem;margin:2rem 0 .5rem}p{margin:.5rem 0}\n"
+    ".scroll,pre{overflow-x:auto;margin:1rem 0}pre{padding:.7rem "
+    "1rem;background:var(--panel);font-size:.85rem}\n"
+    "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:.25rem "
+    ".7rem;text-align:left;white-space:pre;vertical-align:top}th{color:var(--quiet);font-weight:600}\n"
+    "td{border-top:1px solid var(--line)}.continues td{border-top:0}.number{text-align:right}\n"
+    ".prose{white-space:normal;min-width:14rem}\n"
+    ".good{color:var(--good)}.bad{color:var(--bad)}.doubt{color:var(--doubt)}.quiet{color:var(--quiet)}\n"
+    "mark{color:inherit;background:var(--mark);font-weight:600;padding:.1rem .25rem;margin:0 "
+    "-.25rem;border-radius:.2rem}\n"
+    "ol{padding-left:2rem}li{padding:.3rem 0 .3rem .6rem;border-left:2px solid var(--line)}li "
+    "div{font-size:.9rem}\n"
+    "svg{display:block;width:min(34vw,22rem);height:1.3rem}rect{fill:var(--bad)}rect.less{fill:var(--less)}"
+    "line{stroke:var(--quiet)}\n"
+    "</style>\n<title>";
+
+static const char *const tone_classes[] = {
+    [TONE_PLAIN] = "plain", [TONE_GOOD] = "good",   [TONE_BAD] = "bad",
+    [TONE_DOUBT] = "doubt", [TONE_QUIET] = "quiet", [TONE_MARKED] = "plain"};
+
+static void add_element(struct buffer *out, const char *name, const char *more_classes, enum tone tone,
+                        const char *text)
+{
+    buffer_printf(out, "<%s class=\"%s%s\">%s", name, tone_classes[tone], more_classes,
+                  tone == TONE_MARKED ? "<mark>" : "");
+    add_markup_text(out, text);
+    buffer_printf(out, "%s</%s>", tone == TONE_MARKED ? "</mark>" : "", name);
+}
+
+static double bar_length(const struct report_row *row)
+{
+    struct buffer digits = {0};
+    for (const char *at = cell_at(row, 1).text; *at; at++)
+        if (*at != ',')
+            buffer_add_char(&digits, *at);
+    double length = strtod(buffer_text(&digits), NULL);
+    buffer_free(&digits);
+    return isfinite(length) ? length : 0;
+}
+
+static void add_bar(const struct block *table, const struct report_row *row, struct buffer *out)
+{
+    double least = 0, most = 0, length = bar_length(row);
+    for (size_t i = 1; i < table->count; i++) {
+        least = fmin(least, bar_length(table->items[i]));
+        most = fmax(most, bar_length(table->items[i]));
+    }
+    double scale = most > least ? 100 / (most - least) : 0, zero = -least * scale;
+    buffer_printf(
+        out,
+        "<td><svg aria-hidden=\"true\"><rect%s x=\"%.2f%%\" y=\"15%%\" width=\"%.2f%%\" height=\"70%%\"/>"
+        "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/></svg></td>",
+        length < 0 ? " class=\"less\"" : "", zero + fmin(length, 0) * scale, fabs(length) * scale, zero,
+        zero);
+}
+
+static void add_table(const struct block *table, struct buffer *out)
+{
+    enum { LONGEST_UNWRAPPED = 52 };
+    size_t count = table->items[0]->count;
+    struct arena arena = {0};
+    bool *numeric = ARENA_ARRAY(&arena, bool, count);
+    for (size_t i = 0; i < count; i++)
+        numeric[i] = column_is_numeric(table, i);
+    buffer_add_text(out, "<div class=\"scroll\"><table>\n");
+    LIST_EACH (row, table) {
+        bool header = row == table->items;
+        buffer_add_text(out, (*row)->continues ? "<tr class=\"continues\">" : "<tr>");
+        for (size_t i = 0; i < count; i++) {
+            struct report_cell cell = cell_at(*row, i);
+            add_element(out, header ? "th" : "td",
+                        numeric[i]                              ? " number"
+                        : strlen(cell.text) > LONGEST_UNWRAPPED ? " prose"
+                                                                : "",
+                        cell.tone, cell.text);
+            if (table->kind == BLOCK_BARS && i == 1 && header)
+                buffer_add_text(out, "<th></th>");
+            else if (table->kind == BLOCK_BARS && i == 1)
+                add_bar(table, *row, out);
+        }
+        buffer_add_text(out, "</tr>\n");
+    }
+    buffer_add_text(out, "</table></div>");
+    arena_free(&arena);
+}
+
+static void add_steps(const struct block *steps, struct buffer *out)
+{
+    buffer_add_text(out, "<ol>\n");
+    LIST_EACH (step, steps) {
+        buffer_add_text(out, "<li>");
+        for (size_t line = 0; line < (*step)->count; line++)
+            add_element(out, line ? "div" : "span", "", cell_at(*step, line).tone, cell_at(*step, line).text);
+        buffer_add_text(out, "</li>\n");
+    }
+    buffer_add_text(out, "</ol>");
+}
+
+void render_html(const struct report *report, struct buffer *out)
+{
+    static const char *const elements[] = {
+        [BLOCK_VERDICT] = "h1", [BLOCK_HEADING] = "h2", [BLOCK_PARAGRAPH] = "p", [BLOCK_CODE] = "pre"};
+    buffer_add_text(out, head);
+    add_markup_text(out, report->title);
+    buffer_add_text(out, "</title>\n</head>\n<body>\n");
+    add_element(out, "header", "", TONE_PLAIN, report->title);
+    buffer_add_text(out, "\n<main>\n");
+    LIST_EACH (block, &report->blocks) {
+        if ((*block)->text)
+            add_element(out, elements[(*block)->kind], "", (*block)->tone, (*block)->text);
+        else if ((*block)->kind == BLOCK_STEPS)
+            add_steps(*block, out);
+        else
+            add_table(*block, out);
+        buffer_add_char(out, '\n');
+    }
+    buffer_add_text(out, "</main>\n</body>\n</html>\n");
+}
