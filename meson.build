@@ -13,6 +13,7 @@ root = include_directories('.')
 
 subdir('common')
 subdir('connectors')
+subdir('scenarios')
 subdir('verifier')
 
 lockstep = executable('lockstep', cli_sources, dependencies: verifier, install: true,

@@ -42,6 +42,15 @@ void arena_free(struct arena *arena)
     }
 }
 
+void arena_adopt(struct arena *arena, struct arena *from)
+{
+    struct arena_chunk **oldest = &arena->chunk;
+    while (*oldest)
+        oldest = &(*oldest)->previous;
+    *oldest = from->chunk;
+    from->chunk = NULL;
+}
+
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
     void *copy = arena_array(arena, size + 1, 1);

@@ -11,6 +11,8 @@ struct arena {
 /* Zeroed, and aligned for any type. */
 NEVER_NULL void *arena_array(struct arena *arena, size_t count, size_t size);
 void arena_free(struct arena *arena);
+/* Moves everything in `from` into `arena`. */
+void arena_adopt(struct arena *arena, struct arena *from);
 
 #define ARENA_NEW(arena, type) ((type *)arena_array(arena, 1, sizeof(type)))
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_array(arena, count, sizeof(type)))

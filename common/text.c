@@ -259,3 +259,17 @@ bool text_same_name(const char *a, const char *b)
     buffer_free(&second);
     return same;
 }
+
+const char *text_for_shell(struct arena *arena, const char *text)
+{
+    struct buffer quoted = {0};
+    bool plain = *text;
+    buffer_add_char(&quoted, '\'');
+    for (const char *c = text; *c; c++) {
+        plain &= is_letter(*c) || is_digit(*c) || strchr("_-./:=,+@", *c);
+        buffer_add(&quoted, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+    }
+    buffer_add_char(&quoted, '\'');
+    const char *result = arena_take(arena, &quoted);
+    return plain ? text : result;
+}

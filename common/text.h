@@ -59,6 +59,8 @@ void text_split_list(struct arena *arena, const char *text, struct strings *out)
 size_t text_index(const char *const *names, const char *name);
 /* The candidate that a typing mistake most likely stands for, or NULL if none is close. */
 const char *text_nearest(const char *name, const struct strings *candidates);
+/* The text as one word of a shell command. */
+const char *text_for_shell(struct arena *arena, const char *text);
 /* "1,234,567" */
 const char *text_count(struct arena *arena, uint64_t count);
 /* "1 row", "2 rows" */

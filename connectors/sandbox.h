@@ -24,6 +24,7 @@ struct sandbox_command {
     size_t cut_after_commit;  /* 0: never */
     size_t pause_after_reply; /* 0: never */
     void (*during_pause)(void *context);
+    void *pause_context;
     /* Optional. Sees the variables before the program starts, and may add to them. */
     int (*prepare)(void *context, struct arena *arena, struct strings *environment, struct error *err);
     void *context;

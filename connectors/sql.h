@@ -14,6 +14,7 @@ struct dialect {
     bool boolean_literals;     /* TRUE and FALSE, rather than 1 and 0 */
     const char *bytes_before, *bytes_after; /* around hex digits, to make a literal */
     const char *instant_before; /* before a UTC literal, so that a column without a zone gets local time */
+    bool local_literals;        /* with no such way, a literal is taken in the session's zone */
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
 };

@@ -2,6 +2,8 @@ verifier_sources = []
 verifier_libraries = []
 
 subdir('diff')
+subdir('project')
+subdir('scenario')
 subdir('report')
 subdir('cli')
 

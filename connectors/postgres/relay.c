@@ -130,7 +130,7 @@ static void note_ready(struct relay *relay, struct link *link, char status)
     }
     if (++outcome->replies == relay->command->pause_after_reply) {
         outcome->paused = true;
-        relay->command->during_pause(relay->command->context);
+        relay->command->during_pause(relay->command->pause_context);
     }
 }
 

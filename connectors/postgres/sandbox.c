@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define FIRST_RELAY_PORT 6000U
-#define RELAY_PORTS 50000U
 
 static const char leftovers_sql[] =
     "SELECT datname FROM pg_catalog.pg_database d WHERE datname ~ "
@@ -29,7 +28,7 @@ struct postgres_sandbox {
     struct postgres_connection *admin;
     const char *name, *databases[SLOT_COUNT];
     struct relay_route route;
-    atomic_uint relays;
+    atomic_uint relays; /* that are running; a port that stays the same lets programs keep their caches */
 };
 
 static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum connection_purpose purpose,
@@ -151,7 +150,7 @@ static int run_command(struct sandbox *base, enum sandbox_slot slot, const struc
     struct relay_route route = sandbox->route;
     struct strings variables = {0};
     struct process_spec spec;
-    const char *port = arena_printf(arena, "%u", FIRST_RELAY_PORT + sandbox->relays++ % RELAY_PORTS);
+    const char *port = arena_printf(arena, "%u", FIRST_RELAY_PORT + sandbox->relays++);
     route.socket_path = arena_printf(arena, "%s/.s.PGSQL.%s", sandbox->folder.path, port);
     *outcome = (struct sandbox_outcome){0};
     if (base->cuts_commands)
@@ -159,10 +158,13 @@ static int run_command(struct sandbox *base, enum sandbox_slot slot, const struc
     else
         add_variables(sandbox, slot, PQhost(sandbox->admin->link), PQport(sandbox->admin->link), arena,
                       &variables);
-    if (sandbox_prepare(command, &variables, arena, &spec, err) != 0)
-        return -1;
-    return base->cuts_commands ? relay_run(&route, command, &spec, arena, outcome, err)
-                               : run_directly(sandbox, slot, &spec, command->timeout, arena, outcome, err);
+    int status = sandbox_prepare(command, &variables, arena, &spec, err);
+    if (status == 0)
+        status = base->cuts_commands
+                     ? relay_run(&route, command, &spec, arena, outcome, err)
+                     : run_directly(sandbox, slot, &spec, command->timeout, arena, outcome, err);
+    sandbox->relays--;
+    return status;
 }
 
 static void close_sandbox(struct sandbox *base)

@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-const struct command *const commands[] = {&diff_command, NULL};
+const struct command *const commands[] = {&diff_command, &test_command, &init_command, &demo_command, NULL};
 
 static bool json_expected;
 

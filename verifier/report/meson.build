@@ -6,6 +6,8 @@ verifier_sources += files(
     'markdown.c',
     'report.c',
     'rows_file.c',
+    'story.c',
+    'test_report.c',
     'text.c',
 )
 verifier_libraries += dependency('jansson')

@@ -1,0 +1,60 @@
+embed = find_program('../scripts/embed')
+
+# In the order in which they are played: the plainest hazards first, so that a finding names the simplest cause.
+library_scripts = files(
+    'library/insert-rows.yml',
+    'library/insert-into-empty.yml',
+    'library/insert-on-edges.yml',
+    'library/insert-one-group.yml',
+    'library/insert-each-choice.yml',
+    'library/rerun.yml',
+    'library/correct-each-column.yml',
+    'library/correct-twice.yml',
+    'library/correct-extremes.yml',
+    'library/correct-each-choice.yml',
+    'library/move-each-column.yml',
+    'library/move-again.yml',
+    'library/move-in-time.yml',
+    'library/delete-rows.yml',
+    'library/delete-highest.yml',
+    'library/delete-lowest.yml',
+    'library/delete-newest.yml',
+    'library/delete-at-once.yml',
+    'library/late-rows.yml',
+    'library/late-by-each-distance.yml',
+    'library/late-parent.yml',
+    'library/tie-rows.yml',
+    'library/tie-then-part.yml',
+    'library/null-arrives.yml',
+    'library/null-alone.yml',
+    'library/together.yml',
+    'library/replay-at-once.yml',
+    'library/replay-changes.yml',
+    'library/replay-much-later.yml',
+    'library/replay-then-change.yml',
+    'library/crash-each-statement.yml',
+    'library/crash-then-more.yml',
+    'library/future.yml',
+    'library/straggler.yml',
+    'library/rekey.yml',
+    'library/overlap.yml',
+    'library/reorder.yml',
+    'library/resnapshot.yml',
+    'library/resurrect.yml',
+)
+
+demo_pipeline = files(
+    'examples/revenue/lockstep.yml',
+    'examples/revenue/schema.sql',
+    'examples/revenue/rebuild.sql',
+    'examples/revenue/sales.csv',
+    'examples/revenue/jobs/bug-replay.sql',
+    'examples/revenue/jobs/sound.sql',
+)
+
+embedded_sources = [
+    custom_target(input: library_scripts, output: 'library_files.c', capture: true,
+                  command: [embed, 'library_files', 'scenarios/', '@INPUT@']),
+    custom_target(input: demo_pipeline, output: 'demo_files.c', capture: true,
+                  command: [embed, 'demo_files', 'examples/revenue/', '@INPUT@']),
+]

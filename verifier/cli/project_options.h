@@ -1,0 +1,13 @@
+/* The options of a command that works on a project. */
+#ifndef LOCKSTEP_CLI_PROJECT_OPTIONS_H
+#define LOCKSTEP_CLI_PROJECT_OPTIONS_H
+
+#include "verifier/cli/command.h"
+#include "verifier/project/project.h"
+
+extern const struct option_group project_options;
+
+/* --state, or .lockstep beside the project file. */
+const char *project_state_folder(const struct invocation *invocation, const struct project *project);
+
+#endif

@@ -1,0 +1,92 @@
+#include "common/secret.h"
+#include "verifier/cli/project_options.h"
+#include "verifier/cli/terminal.h"
+#include "verifier/report/test_report.h"
+
+#include <stdio.h>
+
+static void on_progress(void *context, const char *phase, double done, size_t runs)
+{
+    char detail[48];
+    if (!progress_due(context, phase))
+        return;
+    snprintf(detail, sizeof detail, "%zu comparisons", runs);
+    progress_draw(context, done, detail);
+}
+
+static int read_options(const struct invocation *invocation, struct test_options *options, struct error *err)
+{
+    const char *depth = option_text(invocation, "depth");
+    uint64_t histories = HISTORIES_BY_COST;
+    if (depth && !text_same(depth, "quick") && !text_same(depth, "full"))
+        return option_invalid(invocation, "depth", "quick or full", err);
+    if (option_count(invocation, "seed", 0, &options->seed, err) != 0 ||
+        option_count(invocation, "histories", 0, &histories, err) != 0 ||
+        option_duration(invocation, "budget", &options->budget, err) != 0)
+        return -1;
+    options->budget +=
+        option_text(invocation, "budget") && !options->budget; /* no time at all is not no limit */
+    options->histories = histories;
+    options->depth = !depth ? DEPTH_BY_COST : *depth == 'q' ? DEPTH_QUICK : DEPTH_FULL;
+    return 0;
+}
+
+static const char *replay_command(const struct invocation *invocation)
+{
+    struct arena *arena = invocation->arena;
+    const char *file = option_text(invocation, "file"), *sandbox = option_text(invocation, "sandbox");
+    return arena_printf(arena, "lockstep test%s%s%s%s", file ? " -f " : "",
+                        file ? text_for_shell(arena, file) : "", sandbox ? " --sandbox " : "",
+                        sandbox ? text_for_shell(arena, secret_hide(arena, sandbox)) : "");
+}
+
+static int run(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    struct progress progress = progress_start(invocation);
+    struct test_options options = {.sandbox = option_text(invocation, "sandbox"),
+                                   .scenarios = invocation->operands,
+                                   .seed = 1,
+                                   .on_progress = on_progress,
+                                   .context = &progress};
+    struct project *project = ARENA_NEW(invocation->arena, struct project);
+    struct test_result result;
+    if (read_options(invocation, &options, err) != 0 ||
+        project_load(option_text(invocation, "file"), USE_SANDBOX | (options.sandbox ? 0 : USE_OWN_SANDBOX),
+                     invocation->arena, project, err) != 0)
+        return -1;
+    options.state = project_state_folder(invocation, project);
+    int status = test_run(project, &options, invocation->arena, &result, err);
+    progress_clear(&progress);
+    if (status != 0)
+        return -1;
+    terminal_warn(&result.warnings);
+    report_of_test(report, invocation->arena, &result, replay_command(invocation));
+    return 0;
+}
+
+static const struct option_group test_options = {
+    "Testing",
+    (const struct option[]){
+        {"sandbox", 0, "WHERE", "sqlite, postgres or a URL, in place of the project's"},
+        {"seed", 0, "N", "the same seed gives the same histories (default 1)"},
+        {"histories", 0, "N", "random histories to explore (default: fewer where runs cost more)"},
+        {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all"},
+        {"budget", 0, "DURATION", "start nothing new after this long"},
+        {0},
+    }};
+
+const struct command test_command = {
+    .name = "test",
+    .summary = "drive the real job through corrections, replays and crashes in a sandbox",
+    .usage = "lockstep test [SCENARIO.yml...] [OPTIONS]",
+    .examples = "lockstep test\n"
+                "lockstep test -f revenue/lockstep.yml --seed 7 --format junit -o report.xml",
+    .description =
+        "Sets the project up in a throwaway database, sends changes to its sources, runs the job, and "
+        "compares\n"
+        "its result with the rebuild after every run. Each failure is shrunk to a few steps and saved as a\n"
+        "scenario. With scenarios named, plays only those. It never connects to the live database.\n"
+        "Exits 0 on a pass, 1 on a finding, and 3 if the evidence is short.",
+    .groups = {&project_options, &test_options, &output_options},
+    .run = run,
+};

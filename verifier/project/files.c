@@ -1,0 +1,108 @@
+/* The files that make up a job. */
+#include "common/file.h"
+#include "verifier/project/project.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define DEEPEST_FOLDER 16
+
+static void add_tree(struct arena *arena, const char *path, size_t depth, struct strings *out)
+{
+    struct stat status;
+    struct strings names = {0};
+    if (stat(path, &status) != 0 || depth > DEEPEST_FOLDER)
+        return;
+    if (S_ISREG(status.st_mode))
+        strings_add_once(arena, out, path);
+    folder_list(arena, path, &names);
+    LIST_EACH (name, &names)
+        if (**name != '.' && !text_same(*name, "__pycache__"))
+            add_tree(arena, path_join(arena, path, *name), depth + 1, out);
+}
+
+static void add_setting_trees(struct arena *arena, const char *folder, const struct node *root,
+                              const char *key, const char *fallback, struct strings *out)
+{
+    const struct node *paths = node_get(root, key);
+    if (!paths) {
+        add_tree(arena, path_join(arena, folder, fallback), 0, out);
+        return;
+    }
+    LIST_EACH (entry, paths)
+        add_tree(arena, path_join(arena, folder, entry->value->text), 0, out);
+}
+
+/* The selected models with those that they ref, if the selection is plain names; else every model. */
+static void add_models(struct arena *arena, const char *select, const struct strings *models,
+                       struct strings *out)
+{
+    bool plain = !strpbrk(select, "+:*@,/.");
+    struct buffer wanted = {0};
+    struct error ignored;
+    buffer_printf(&wanted, " %s ", select);
+    for (size_t before = SIZE_MAX; before != out->count;) {
+        before = out->count;
+        LIST_EACH (path, models) {
+            const char *name = path_name(*path), *text = "";
+            const char *model = arena_copy(arena, name, strcspn(name, "."));
+            bool is_code = text_ends(name, ".sql") || text_ends(name, ".py");
+            bool named = strstr(buffer_text(&wanted), arena_printf(arena, " %s ", model)) ||
+                         strstr(wanted.data, arena_printf(arena, "'%s'", model)) ||
+                         strstr(wanted.data, arena_printf(arena, "\"%s\"", model));
+            if (strings_find(out, *path) != NOT_FOUND || (plain && is_code && !named))
+                continue;
+            LIST_ADD(arena, out, *path);
+            if (plain && is_code && file_read_text(arena, *path, LIMIT_YAML_BYTES, &text, &ignored) == 0)
+                buffer_add_text(&wanted, text);
+        }
+    }
+    buffer_free(&wanted);
+}
+
+static void add_dbt_files(const struct project *project, const struct dbt_spec *dbt, struct arena *arena,
+                          struct strings *out)
+{
+    const char *folder = path_join(arena, project->folder, dbt->project_dir),
+               *manifest = path_join(arena, folder, "dbt_project.yml");
+    const struct node *root = NULL;
+    struct strings models = {0};
+    struct error ignored; /* dbt reports it */
+    if (node_load(arena, manifest, &root, &ignored) != 0)
+        root = NULL;
+    add_setting_trees(arena, folder, root, "model-paths", "models", &models);
+    add_models(arena, dbt->select, &models, out);
+    add_setting_trees(arena, folder, root, "macro-paths", "macros", out);
+    add_tree(arena, manifest, 0, out);
+    add_tree(arena, path_join(arena, folder, "package-lock.yml"), 0, out);
+}
+
+/* A guess: each word of the command that names a SQL file, with ${VAR:-default} taken as a shell would. */
+static void add_command_files(const struct project *project, const char *command, struct arena *arena,
+                              struct strings *out)
+{
+    static const char separators[] = " \t\n\"'<>;|&()=";
+    for (const char *at = command + strspn(command, separators); *at; at += strspn(at, separators)) {
+        char *word = arena_copy(arena, at, strcspn(at, separators));
+        const char *path = word;
+        at += strlen(word);
+        if (text_starts(word, "${") && text_ends(word, "}")) {
+            const char *value = getenv(arena_copy(arena, word + 2, strcspn(word + 2, ":}")));
+            word[strlen(word) - 1] = '\0';
+            path = value && *value ? value : strstr(word, ":-") ? strstr(word, ":-") + 2 : "";
+        }
+        if (text_ends(path, ".sql"))
+            add_tree(arena, path_join(arena, project->folder, path), DEEPEST_FOLDER, out);
+    }
+}
+
+void job_files(const struct project *project, const struct job_spec *job, struct arena *arena,
+               struct strings *out)
+{
+    LIST_EACH (file, &job->run)
+        LIST_ADD(arena, out, path_join(arena, project->folder, *file));
+    if (job->command)
+        add_command_files(project, job->command, arena, out);
+    if (job->dbt.select)
+        add_dbt_files(project, &job->dbt, arena, out);
+}

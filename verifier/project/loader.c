@@ -1,0 +1,139 @@
+#include "verifier/project/loader.h"
+
+#include <stdlib.h>
+
+/* The brace that closes the ${ at `at`, or NULL. */
+static const char *closing_brace(const char *at)
+{
+    for (size_t depth = 0; *at; at++) {
+        depth += *at == '{';
+        if (*at == '}' && --depth == 0)
+            return at;
+    }
+    return NULL;
+}
+
+/* Returns 0, or -1 for a mistake, or 1 with the error set for a variable that is not set. */
+static int expand(const struct loader *loader, const struct node *node, const char *text, size_t depth,
+                  struct buffer *out)
+{
+    enum { DEEPEST_DEFAULT = 16 };
+    for (const char *start; (start = strstr(text, "${"));) {
+        buffer_add(out, text, (size_t)(start - text));
+        if (start > text && start[-1] == '$') { /* $${ stands for ${ */
+            buffer_add_char(out, '{');
+            text = start + 2;
+            continue;
+        }
+        const char *end = closing_brace(start), *after = start + 2;
+        while (is_letter(*after) || is_digit(*after) || *after == '_')
+            after++;
+        if (!end || after == start + 2 || (after != end && !text_starts(after, ":-")) ||
+            depth > DEEPEST_DEFAULT)
+            return FAIL_AT(node, loader->err,
+                           "Write ${NAME} or ${NAME:-default}, or $${ for the two characters themselves.",
+                           "a ${ here does not name a variable");
+        const char *name = arena_copy(loader->arena, start + 2, (size_t)(after - start - 2)),
+                   *value = getenv(name);
+        int status = 0;
+        if (after != end && (!value || !*value)) {
+            status = expand(loader, node, arena_copy(loader->arena, after + 2, (size_t)(end - after - 2)),
+                            depth + 1, out);
+        } else if (value) {
+            buffer_add_text(out, value);
+        } else {
+            node_error(node, loader->err, NULL, "the variable %s is not set", name);
+            error_hint(loader->err, "Set it, or give a default: ${%s:-value}.", name);
+            status = 1;
+        }
+        if (status != 0)
+            return status;
+        text = end + 1;
+    }
+    buffer_add_text(out, text);
+    return 0;
+}
+
+static int load_node(const struct loader *loader, const struct node *node, const char *what,
+                     unsigned needed_for, const char **out)
+{
+    struct buffer expanded = {0};
+    if (!node || node_expect(node, NODE_TEXT, what, loader->err) != 0)
+        return node ? -1 : 0;
+    int status = expand(loader, node, node->text, 0, &expanded);
+    const char *text = arena_take(loader->arena, &expanded);
+    if (status == 0)
+        *out = text;
+    return status < 0 || (status > 0 && (loader->uses & needed_for)) ? -1 : 0;
+}
+
+int load_text(const struct loader *loader, const struct node *map, const char *key, unsigned needed_for,
+              const char **out)
+{
+    return load_node(loader, node_get(map, key), key, needed_for, out);
+}
+
+int load_list(const struct loader *loader, const struct node *map, const char *key, unsigned needed_for,
+              struct strings *out)
+{
+    const struct node *node = node_get(map, key);
+    if (node && node->kind == NODE_MAP)
+        return node_expect(node, NODE_LIST, key, loader->err);
+    for (size_t i = 0; node && i < (node->kind == NODE_LIST ? node->count : 1); i++) {
+        const char *text = NULL;
+        if (load_node(loader, node->kind == NODE_LIST ? node->items[i].value : node,
+                      arena_printf(loader->arena, "each item of %s", key), needed_for, &text) != 0)
+            return -1;
+        if (text && *text)
+            LIST_ADD(loader->arena, out, text);
+    }
+    return 0;
+}
+
+int load_names(const struct loader *loader, const struct node *map, const char *key, struct strings *out)
+{
+    const struct node *node = node_get(map, key);
+    const char *text = "";
+    if (!node || node->kind != NODE_TEXT)
+        return load_list(loader, map, key, USE_ALWAYS, out);
+    int status = load_node(loader, node, key, USE_ALWAYS, &text);
+    text_split_list(loader->arena, text, out);
+    return status;
+}
+
+int load_choice(const struct loader *loader, const struct node *map, const char *key,
+                const char *const *names, size_t *out)
+{
+    const char *text = NULL;
+    if (load_text(loader, map, key, USE_ALWAYS, &text) != 0)
+        return -1;
+    return text ? node_choose(node_get(map, key), text, key, names, out, loader->err) : 0;
+}
+
+int load_duration(const struct loader *loader, const struct node *map, const char *key, int64_t *out)
+{
+    const char *text = NULL;
+    if (load_text(loader, map, key, USE_ALWAYS, &text) != 0)
+        return -1;
+    return text ? node_parse_duration(node_get(map, key), text, key, out, loader->err) : 0;
+}
+
+int load_hazards(const struct loader *loader, const struct node *map, const char *key, hazard_set *out)
+{
+    struct strings names = {0};
+    if (load_names(loader, map, key, &names) != 0)
+        return -1;
+    /* To YAML, "never: null" says nothing; here it names a hazard. */
+    LIST_EACH (entry, map)
+        if (text_same(entry->key->text, key) && node_is_null(entry->value) &&
+            text_same(entry->value->text, "null"))
+            *out |= ONLY(NULL);
+    LIST_EACH (name, &names) {
+        size_t hazard;
+        if (node_choose(node_get(map, key), *name, arena_printf(loader->arena, "a hazard in %s", key),
+                        hazard_names, &hazard, loader->err) != 0)
+            return -1;
+        *out |= HAZARD_BIT(hazard);
+    }
+    return 0;
+}

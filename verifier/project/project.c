@@ -1,0 +1,238 @@
+#include "common/file.h"
+#include "verifier/diff/tolerance.h"
+#include "verifier/project/loader.h"
+
+#include <sys/stat.h>
+
+#define FORMAT_VERSION 1
+#define SQL_TIMEOUT (60 * SECOND)
+#define PROGRAM_TIMEOUT (5 * MINUTE)
+
+static int load_settings(const struct loader *loader, const struct node *root, const char *key,
+                         struct column_settings *out)
+{
+    const struct node *map = node_get(root, key);
+    if (!map || node_expect(map, NODE_MAP, key, loader->err) != 0)
+        return map ? -1 : 0;
+    LIST_EACH (entry, map) {
+        struct column_setting setting = {entry->key->text, ""};
+        enum value_type type;
+        if (load_text(loader, map, setting.column, USE_ALWAYS, &setting.value) != 0)
+            return -1;
+        if (text_same(key, "types") && value_type_parse(setting.value, &type, loader->err) != 0)
+            return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
+        LIST_ADD(loader->arena, out, setting);
+    }
+    return 0;
+}
+
+static int load_tolerances(const struct loader *loader, const struct node *map, struct diff_rules *rules)
+{
+    static const char *const kinds[] = {"abs", "rel", NULL};
+    if (!map || node_expect(map, NODE_MAP, "tolerance", loader->err) != 0)
+        return map ? -1 : 0;
+    LIST_EACH (entry, map) {
+        const char *column = entry->key->text, *amounts[2] = {NULL, NULL};
+        struct tolerance checked;
+        if (entry->value->kind == NODE_TEXT
+                ? load_text(loader, map, column, USE_ALWAYS, &amounts[0]) != 0
+                : node_expect_keys(entry->value, "a tolerance", kinds, loader->err) != 0 ||
+                      load_text(loader, entry->value, "abs", USE_ALWAYS, &amounts[0]) != 0 ||
+                      load_text(loader, entry->value, "rel", USE_ALWAYS, &amounts[1]) != 0)
+            return -1;
+        for (int relative = 0; relative < 2; relative++) {
+            if (amounts[relative] &&
+                tolerance_set(&checked, relative, amounts[relative], loader->arena, loader->err) != 0)
+                return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
+            if (amounts[relative])
+                LIST_ADD(loader->arena, relative ? &rules->rel : &rules->abs,
+                         (struct column_setting){column, amounts[relative]});
+        }
+    }
+    return 0;
+}
+
+static int load_rules(const struct loader *loader, struct project *project)
+{
+    const struct node *root = project->root;
+    struct diff_rules *rules = &project->rules;
+    if (load_names(loader, root, "key", &rules->key) != 0 ||
+        load_names(loader, root, "columns", &rules->columns) != 0 ||
+        load_names(loader, root, "ignore", &rules->ignore) != 0 ||
+        load_settings(loader, root, "map", &rules->map) != 0 ||
+        load_settings(loader, root, "types", &rules->types) != 0 ||
+        load_tolerances(loader, node_get(root, "tolerance"), rules) != 0 ||
+        node_read_flag(root, "empty_is_null", &rules->empty_is_null, loader->err) != 0 ||
+        load_text(loader, root, "where", USE_ALWAYS, &project->where) != 0)
+        return -1;
+    return load_text(loader, root, "partition", USE_ALWAYS, &project->partition);
+}
+
+static int load_dbt(const struct loader *loader, const struct node *node, struct dbt_spec *dbt)
+{
+    static const char *const keys[] = {"select",  "project_dir",  "schema", "vars",
+                                       "program", "full_refresh", NULL};
+    struct strings models = {0};
+    *dbt = (struct dbt_spec){.project_dir = ".", .schema = "public", .program = "dbt"};
+    if (node_expect_keys(node, "dbt", keys, loader->err) != 0 ||
+        load_list(loader, node, "select", USE_ALWAYS, &models) != 0 ||
+        load_text(loader, node, "project_dir", USE_ALWAYS, &dbt->project_dir) != 0 ||
+        load_text(loader, node, "schema", USE_SANDBOX, &dbt->schema) != 0 ||
+        load_text(loader, node, "program", USE_SANDBOX, &dbt->program) != 0 ||
+        load_settings(loader, node, "vars", &dbt->vars) != 0 ||
+        node_read_flag(node, "full_refresh", &dbt->full_refresh, loader->err) != 0)
+        return -1;
+    if (!models.count)
+        return FAIL_AT(node, loader->err, "Name the model, as in dbt: {select: fct_orders}.",
+                       "dbt has no select");
+    dbt->select = strings_join(loader->arena, &models, " ");
+    return 0;
+}
+
+static int load_parameter(const struct loader *loader, const struct node *params, struct job_spec *job)
+{
+    static const char *const choices[] = {"changed_days", "today", NULL};
+    size_t choice = 0;
+    if (node_expect(params, NODE_MAP, "params", loader->err) != 0)
+        return -1;
+    const char *name = params->count == 1 ? params->items[0].key->text : "";
+    bool valid = is_letter(*name);
+    for (const char *c = name; *c; c++)
+        valid &= is_letter(*c) || is_digit(*c) || *c == '_';
+    if (!valid)
+        return FAIL_AT(params, loader->err, "Write params: {ds: changed_days} or {ds: today}.",
+                       "params must name one run date");
+    if (load_choice(loader, params, name, choices, &choice) != 0)
+        return -1;
+    job->date_parameter = name;
+    job->run_dates = choice == 0 ? DATES_CHANGED : DATES_NEWEST;
+    return 0;
+}
+
+static int load_job(const struct loader *loader, struct project *project, enum side side)
+{
+    static const char *const keys[SIDES][11] = {
+        {"run", "command", "dbt", "timeout", "result", "live", "database", "params", NULL},
+        {"run", "command", "dbt", "timeout", "result", "live", "database", "as_of", "max_age", NULL},
+    };
+    const struct node *node = node_get(project->root, side_names[side]), *dbt = node_get(node, "dbt"),
+                      *params = node_get(node, "params");
+    struct job_spec *job = &project->jobs[side];
+    /* A command's variables are left to its shell, which sees the sandbox's. */
+    if (node_expect_keys(node, side_names[side], keys[side], loader->err) != 0 ||
+        load_list(loader, node, "run", USE_SANDBOX, &job->run) != 0 ||
+        node_read_text(node, "command", &job->command, loader->err) != 0 ||
+        (dbt && load_dbt(loader, dbt, &job->dbt) != 0) ||
+        (params && load_parameter(loader, params, job) != 0) ||
+        load_text(loader, node, "live", USE_LIVE, &job->live) != 0 ||
+        load_text(loader, node, "result", job->live ? USE_SANDBOX : USE_ALWAYS, &job->result) != 0 ||
+        load_text(loader, node_get(node, "database") ? node : project->root, "database", USE_LIVE,
+                  &job->database) != 0)
+        return -1;
+    if ((job->run.count > 0) + (job->command != NULL) + (dbt != NULL) > 1)
+        return FAIL_AT(node, loader->err, "Keep one of them.", "%s has more than one of run, command and dbt",
+                       side_names[side]);
+
+    const struct job_spec *incremental = &project->jobs[INCREMENTAL];
+    if (side == REBUILD && incremental->dbt.select && !job_exists(job) &&
+        (!job->result || text_same(job->result, incremental->result))) {
+        job->dbt = incremental->dbt;
+        job->dbt.full_refresh = true;
+        job->result = incremental->result;
+    }
+    if (!job->result && job->dbt.select && !strpbrk(job->dbt.select, " +:*@,/"))
+        job->result = arena_printf(loader->arena, "%s.%s", job->dbt.schema, job->dbt.select);
+    job->timeout = job_is_program(job) ? PROGRAM_TIMEOUT : SQL_TIMEOUT;
+    if (load_duration(loader, project->root, "timeout", &job->timeout) != 0)
+        return -1;
+    return load_duration(loader, node, "timeout", &job->timeout);
+}
+
+static int load_acceptance(const struct loader *loader, const struct node *node, struct acceptance *out)
+{
+    static const char *const keys[] = {"hazard", "cause", "reason", "expires", NULL};
+    hazard_set hazards = 0;
+    size_t cause = CAUSES;
+    if (node_expect_keys(node, "an item of accept", keys, loader->err) != 0 ||
+        load_hazards(loader, node, "hazard", &hazards) != 0 ||
+        load_choice(loader, node, "cause", cause_names, &cause) != 0 ||
+        load_text(loader, node, "reason", USE_ALWAYS, &out->reason) != 0 ||
+        load_text(loader, node, "expires", USE_ALWAYS, &out->expires) != 0)
+        return -1;
+    if (__builtin_popcount(hazards) != 1 || !out->reason || !*out->reason || !out->expires)
+        return FAIL_AT(node, loader->err,
+                       "Write {hazard: late, cause: lost change, reason: WHY, expires: YYYY-MM-DD}.",
+                       "an accepted finding needs one hazard, a reason and a date when it expires");
+    if (strlen(out->expires) != 10 || !timestamp_canonical_prefix(out->expires, 10))
+        return FAIL_AT(node_get(node, "expires"), loader->err, "Write it as YYYY-MM-DD.",
+                       "expires cannot be \"%s\"", out->expires);
+    out->hazard = (enum hazard)__builtin_ctz(hazards);
+    out->cause = (enum cause)cause;
+    return 0;
+}
+
+static int load_accepted(const struct loader *loader, struct project *project)
+{
+    const struct node *list = node_get(project->root, "accept");
+    if (!list || node_expect(list, NODE_LIST, "accept", loader->err) != 0)
+        return list ? -1 : 0;
+    LIST_EACH (entry, list) {
+        struct acceptance acceptance = {0};
+        if (load_acceptance(loader, entry->value, &acceptance) != 0)
+            return -1;
+        LIST_ADD(loader->arena, &project->accepted, acceptance);
+    }
+    return 0;
+}
+
+static int load_root(const struct loader *loader, struct project *project)
+{
+    static const char *const keys[] = {
+        "version",   "name",      "database",    "sandbox", "setup",         "timezone", "timeout",
+        "key",       "columns",   "ignore",      "map",     "where",         "types",    "empty_is_null",
+        "partition", "tolerance", "incremental", "rebuild", "sources",       "never",    "also",
+        "accept",    "gate",      "checks",      "watch",   "on_difference", NULL};
+    const struct node *root = project->root;
+    size_t version = FORMAT_VERSION;
+    /* The version comes first: a newer file may have keys that are unknown here. */
+    if (node_expect(root, NODE_MAP, "the project", loader->err) != 0 ||
+        node_read_count(root, "version", 1, &version, loader->err) != 0)
+        return -1;
+    if (version != FORMAT_VERSION)
+        return FAIL_AT(node_get(root, "version"), loader->err, "Use a newer lockstep.",
+                       "this lockstep reads version %d of the project file, not %zu", FORMAT_VERSION,
+                       version);
+    if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
+        load_text(loader, root, "name", USE_ALWAYS, &project->name) != 0 ||
+        load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
+        load_list(loader, root, "setup", USE_SANDBOX, &project->setup) != 0 ||
+        load_text(loader, root, "timezone", USE_ALWAYS, &project->timezone) != 0 ||
+        load_rules(loader, project) != 0 || load_job(loader, project, INCREMENTAL) != 0 ||
+        load_job(loader, project, REBUILD) != 0 ||
+        load_hazards(loader, root, "never", &project->never) != 0 ||
+        load_hazards(loader, root, "also", &project->also) != 0 || load_sources(loader, project) != 0 ||
+        load_accepted(loader, project) != 0)
+        return -1;
+    if (!clock_zone_exists(project->timezone))
+        return FAIL_AT(node_get(root, "timezone"), loader->err,
+                       "Give an IANA name such as Europe/Berlin, and check that tzdata is installed.",
+                       "the time zone %s is not known", project->timezone);
+    return 0;
+}
+
+int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out, struct error *err)
+{
+    struct stat status;
+    if (!path)
+        path = !file_exists(PROJECT_FILE) && file_exists("lockstep.yaml") ? "lockstep.yaml" : PROJECT_FILE;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        path = path_join(arena, path, PROJECT_FILE);
+    if (!file_exists(path))
+        return FAIL(err, "Name the project file with -f, or write one with `lockstep init URL TABLE`.",
+                    "there is no project file %s", path);
+    *out = (struct project){.path = path, .folder = path_folder(arena, path), .timezone = "UTC"};
+    out->name = path_name(path_absolute(arena, out->folder));
+    if (node_load(arena, path, &out->root, err) != 0)
+        return -1;
+    return load_root(&(struct loader){arena, uses, err}, out);
+}

@@ -1,0 +1,116 @@
+/* The project file: one incremental job, its rebuild and its sources. */
+#ifndef LOCKSTEP_PROJECT_H
+#define LOCKSTEP_PROJECT_H
+
+#include "verifier/diff/diff.h"
+#include "verifier/project/hazard.h"
+#include "verifier/project/node.h"
+
+#define PROJECT_FILE "lockstep.yml"
+#define UNBOUNDED (-1)
+
+enum delivery { DELIVERY_IN_PLACE, DELIVERY_VERSIONS, DELIVERY_SIGNED, DELIVERY_APPEND };
+enum role {
+    ROLE_EVENT_TIME,
+    ROLE_LOADED_AT,
+    ROLE_CHANGE_ID,
+    ROLE_BATCH,
+    ROLE_WEIGHT,
+    ROLE_DELETED,
+    ROLE_OP,
+    ROLES
+};
+enum operation { OPERATION_INSERT, OPERATION_UPDATE, OPERATION_DELETE, OPERATION_SNAPSHOT, OPERATIONS };
+
+/* Both end with NULL. */
+extern const char *const delivery_names[];
+extern const char *const role_names[ROLES + 1];
+
+struct reference {
+    struct strings columns;
+    const char *parent;
+};
+
+struct source_spec {
+    const char *name;
+    const struct node *node; /* for messages */
+    enum delivery delivery;
+    const char *seed;
+    bool relative_dates;
+    struct strings key;
+    const char *roles[ROLES];
+    const char *operation_labels[OPERATIONS];
+    bool key_only_deletes;
+    struct {
+        LIST_FIELDS(struct reference);
+    } references;
+    hazard_set never, also;  /* the project's own included */
+    int64_t within[HAZARDS]; /* or UNBOUNDED */
+};
+
+struct dbt_spec {
+    const char *select; /* NULL if the job is not dbt */
+    const char *project_dir, *schema, *program;
+    struct column_settings vars;
+    bool full_refresh;
+};
+
+enum run_dates { DATES_NONE, DATES_CHANGED, DATES_NEWEST };
+
+struct job_spec {
+    struct strings run; /* SQL files */
+    const char *command;
+    struct dbt_spec dbt;
+    enum run_dates run_dates;
+    const char *date_parameter;
+    int64_t timeout;
+    const char *result, *live, *database;
+};
+
+static inline bool job_is_program(const struct job_spec *job)
+{
+    return job->command || job->dbt.select;
+}
+
+static inline bool job_exists(const struct job_spec *job)
+{
+    return job->run.count || job_is_program(job);
+}
+
+struct acceptance {
+    enum hazard hazard;
+    enum cause cause; /* CAUSES: any */
+    const char *reason, *expires;
+};
+
+/* Paths are as written: relative to `folder`. */
+struct project {
+    const char *path, *folder, *name;
+    const struct node *root;
+    const char *sandbox, *timezone;
+    struct strings setup;
+    struct diff_rules rules;
+    const char *where, *partition;
+    struct job_spec jobs[SIDES];
+    struct {
+        LIST_FIELDS(struct source_spec);
+    } sources;
+    hazard_set never, also;
+    struct {
+        LIST_FIELDS(struct acceptance);
+    } accepted;
+};
+
+/* What a command will use. A variable that is not set is an error only in those keys. */
+enum project_use { USE_SANDBOX = 1, USE_OWN_SANDBOX = 2 /* no --sandbox overrides it */, USE_LIVE = 4 };
+
+/* `path` is a file, a folder that holds one, or NULL for the current folder. */
+int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out,
+                 struct error *err);
+
+/* Adds the paths of its SQL files; of a dbt job, its models and macros; of a command, the SQL files that it
+ * names. */
+void job_files(const struct project *project, const struct job_spec *job, struct arena *arena,
+               struct strings *out);
+
+#endif

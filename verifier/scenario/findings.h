@@ -1,0 +1,19 @@
+/* Telling one bug from another, and summing up each hazard. */
+#ifndef LOCKSTEP_SCENARIO_FINDINGS_H
+#define LOCKSTEP_SCENARIO_FINDINGS_H
+
+#include "verifier/scenario/test.h"
+
+/* The rarest of them, which is the likeliest to be at fault. */
+enum hazard leading_hazard(hazard_set hazards);
+/* Adds the symptom to the finding that it belongs to, or to a new one, and returns that. */
+const struct finding *findings_add(struct test_result *result, const struct model *model,
+                                   const struct symptom *symptom, struct arena *arena);
+int findings_save(struct test_result *result, const struct model *model, const char *state,
+                  struct arena *arena, struct error *err);
+
+/* `excuses` has, for each hazard, why it may have gone untried; any may be NULL. */
+void hazards_sum_up(struct test_result *result, const struct harness *harness,
+                    const char *const excuses[HAZARDS], struct arena *arena);
+
+#endif

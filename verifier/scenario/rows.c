@@ -1,0 +1,196 @@
+/* Rows of a source: comparing them, and reading them from files. */
+#include "connectors/csv/csv.h"
+#include "verifier/scenario/times.h"
+
+bool row_event_time(const struct source *source, const struct value *row, int64_t *time)
+{
+    size_t field = source->roles[ROLE_EVENT_TIME];
+    return field != NOT_FOUND && time_read(&source->fields[field].time, &row[field], time);
+}
+
+struct value *row_copy(struct arena *arena, const struct source *source, const struct value *row)
+{
+    return arena_copy(arena, row, source->width * sizeof *row);
+}
+
+struct value *row_blank(struct arena *arena, const struct source *source)
+{
+    struct value *row = ARENA_ARRAY(arena, struct value, source->width);
+    for (size_t i = 0; i < source->width; i++)
+        row[i] = VALUE_UNSET;
+    return row;
+}
+
+bool cells_same(const struct field *field, const struct value *a, const struct value *b)
+{
+    int64_t first, second;
+    if (a->kind == VALUE_NULL || b->kind == VALUE_NULL)
+        return a->kind == b->kind && a->size == b->size;
+    return value_equal(a, b) || (field->time.form == TIME_ISO && time_read(&field->time, a, &first) &&
+                                 time_read(&field->time, b, &second) && first == second);
+}
+
+bool rows_agree(const struct source *source, const struct indexes *fields, const struct value *a,
+                const struct value *b)
+{
+    LIST_EACH (field, fields)
+        if (!cells_same(&source->fields[*field], &a[*field], &b[*field]))
+            return false;
+    return true;
+}
+
+bool link_joins(const struct link *link, const struct value *child, const struct value *parent)
+{
+    for (size_t i = 0; i < link->fields.count; i++) {
+        const struct value *a = &child[link->fields.items[i]], *b = &parent[link->parent_fields.items[i]];
+        if (a->kind == VALUE_NULL || b->kind == VALUE_NULL ||
+            bytes_compare(a->data, a->size, b->data, b->size) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool link_is_null(const struct link *link, const struct value *child)
+{
+    LIST_EACH (field, &link->fields)
+        if (child[*field].kind == VALUE_NULL)
+            return true;
+    return false;
+}
+
+static struct value read_as(struct arena *arena, const struct reading *reading, struct value value)
+{
+    struct value_scratch scratch = {0};
+    struct error ignored; /* only JSON can fail, and that is left as it is spelled */
+    value_canonical(reading, &value, &scratch, &ignored);
+    value = value_copy(arena, &value);
+    value_scratch_free(&scratch);
+    return value;
+}
+
+struct value field_read(struct arena *arena, const struct field *field, struct value text)
+{
+    struct reading reading = {.type = field->type, .bare_hex = true};
+    if (field->type == TYPE_AUTO && number_canonical_prefix(text.data, text.size))
+        reading.type = TYPE_NUMBER;
+    /* Times keep their spelling, which is what SQLite compares. */
+    if (reading.type == TYPE_NUMBER || reading.type == TYPE_BOOLEAN || reading.type == TYPE_BYTES)
+        return read_as(arena, &reading, text);
+    return value_copy(arena, &text);
+}
+
+struct file_column {
+    size_t field;
+    struct spelling spelling;
+};
+
+static int map_column(const struct source *source, const struct column *column, struct arena *arena,
+                      struct file_column *out, struct strings *notices, struct error *err)
+{
+    if (source_require_field(source, column->name, &out->field, err) != 0)
+        return -1;
+    enum value_type type = source->fields[out->field].type;
+    bool is_time =
+        type == TYPE_TIMESTAMP || (type != TYPE_NUMBER && out->field == source->roles[ROLE_EVENT_TIME]);
+    unsigned spellings = column->survey.spellings & (type == TYPE_NUMBER ? SPELLINGS_OF_NUMBERS
+                                                     : is_time           ? ~SPELLINGS_OF_NUMBERS
+                                                                         : 0);
+    if (__builtin_popcount(spellings) > 1)
+        return FAIL(err, "Write dates as 2025-12-31 and numbers as 1234.5.",
+                    "nothing in column %s settles how to read \"%s\"", column->name, column->survey.example);
+    if (spellings) {
+        out->spelling.kind = (enum spelling_kind)__builtin_ctz(spellings);
+        LIST_ADD(arena, notices,
+                 arena_printf(arena, "column %s is read as %s", column->name, spelling_name(&out->spelling)));
+    }
+    return 0;
+}
+
+static bool is_removal(const struct source *source, const struct value *row)
+{
+    const struct value *weight = source_has(source, ROLE_WEIGHT) ? &row[source->roles[ROLE_WEIGHT]] : NULL;
+    const struct value *deleted = source_has(source, ROLE_DELETED) ? &row[source->roles[ROLE_DELETED]] : NULL;
+    const char *delete_label = source->spec->operation_labels[OPERATION_DELETE];
+    if (deleted && deleted->data &&
+        (strchr("1tTyY", *deleted->data) ||
+         source->fields[source->roles[ROLE_DELETED]].type == TYPE_TIMESTAMP))
+        return deleted->size > 0;
+    return (weight && weight->data && *weight->data == '-') ||
+           (delete_label && text_same(row[source->roles[ROLE_OP]].data, delete_label));
+}
+
+/* Returns true if the row only replaced or removed an earlier one. */
+static bool fold_row(const struct source *source, struct arena *arena, struct row_list *rows,
+                     struct value *row)
+{
+    bool removal = is_removal(source, row),
+         keyed = !source->keyless && source->spec->delivery != DELIVERY_APPEND;
+    LIST_EACH (field, &source->key)
+        keyed &= !value_is_unset(&row[*field]);
+    for (size_t i = 0; i < source->width; i++)
+        if (source->fields[i].use >= FIELD_STAMP)
+            row[i] = VALUE_UNSET;
+    size_t earlier = keyed || removal ? rows->count : 0;
+    while (earlier && !rows_agree(source, &source->key, rows->items[earlier - 1], row))
+        earlier--;
+    if (earlier)
+        memmove((void *)&rows->items[earlier - 1], (const void *)&rows->items[earlier],
+                (rows->count-- - earlier) * sizeof(void *));
+    if (!removal)
+        LIST_ADD(arena, rows, row);
+    return earlier || removal;
+}
+
+static int read_rows(const struct source *source, struct cursor *cursor, struct arena *arena,
+                     struct row_list *out, bool *present, struct strings *notices, struct error *err)
+{
+    struct file_column *columns = ARENA_ARRAY(arena, struct file_column, cursor->column_count);
+    for (size_t i = 0; i < cursor->column_count; i++) {
+        if (map_column(source, &cursor->columns[i], arena, &columns[i], notices, err) != 0)
+            return -1;
+        if (present[columns[i].field])
+            return FAIL(err, "Keep one of them.", "two columns are named %s", cursor->columns[i].name);
+        present[columns[i].field] = true;
+    }
+    const struct value *cells;
+    enum cursor_step step;
+    size_t folded = 0, empty = 0;
+    while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
+        struct value *row = row_blank(arena, source);
+        bool filled = false;
+        for (size_t i = 0; i < cursor->column_count; i++) {
+            struct value cell = cells[i];
+            filled |= cell.kind != VALUE_NULL;
+            if (columns[i].spelling.kind && cell.kind != VALUE_NULL) {
+                cell = read_as(arena, &(struct reading){.spelling = columns[i].spelling}, cell);
+                cell.kind = VALUE_TEXT;
+            }
+            row[columns[i].field] = field_read(arena, &source->fields[columns[i].field], cell);
+        }
+        empty += !filled;
+        folded += filled && fold_row(source, arena, out, row);
+    }
+    if (empty)
+        LIST_ADD(arena, notices, arena_printf(arena, "skipped %s", text_counted(arena, empty, "empty row")));
+    if (folded)
+        LIST_ADD(arena, notices,
+                 arena_printf(arena, "%s replace or remove others, so only what is left is sent",
+                              text_counted(arena, folded, "row")));
+    return step == CURSOR_END ? 0 : -1;
+}
+
+int source_read_file(const struct source *source, const char *path, struct arena *arena, struct row_list *out,
+                     bool *present, struct strings *warnings, struct error *err)
+{
+    struct cursor *cursor;
+    struct strings notices = {0};
+    if (csv_open(path, &(struct csv_options){0}, &cursor, err) != 0)
+        return FAIL_IN(err, "%s", path);
+    int status = read_rows(source, cursor, arena, out, present, &notices, err);
+    LIST_EACH (notice, &cursor->notices)
+        LIST_ADD(arena, warnings, arena_printf(arena, "%s: %s", path, *notice));
+    LIST_EACH (notice, &notices)
+        LIST_ADD(arena, warnings, arena_printf(arena, "%s: %s", path, *notice));
+    cursor_close(cursor);
+    return status == 0 ? 0 : FAIL_IN(err, "%s", path);
+}
