@@ -18,3 +18,13 @@ subdir('verifier')
 
 lockstep = executable('lockstep', cli_sources, dependencies: verifier, install: true,
                       c_args: '-DLOCKSTEP_VERSION="@0@"'.format(meson.project_version()))
+
+# An include that points against the layers fails the build.
+custom_target('layers', output: 'layers.checked', depends: lockstep, build_by_default: true,
+              command: [find_program('scripts/check-layers'), meson.project_source_root(), '@OUTPUT@'])
+
+subdir('bench')
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+    subdir('tests')
+endif

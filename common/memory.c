@@ -2,6 +2,9 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static void (*exhaustion_handler)(void);
 
@@ -15,6 +18,14 @@ _Noreturn void memory_exhausted(void)
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+void memory_keep_freed(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_TRIM_THRESHOLD, (int)(64 * MIB));
+    mallopt(M_MMAP_THRESHOLD, (int)(4 * MIB));
+#endif
 }
 
 void *memory_zeroed(size_t count, size_t size)

@@ -11,6 +11,9 @@
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);
 
+/* Stops freed memory going back to the system, for work that allocates the same again thousands of times. */
+void memory_keep_freed(void);
+
 /* Release all of these with free(). */
 NEVER_NULL void *memory_zeroed(size_t count, size_t size);
 NEVER_NULL void *memory_resize(void *memory, size_t count, size_t size);

@@ -37,6 +37,24 @@ static bool is_empty_row(const struct record_format *format, const struct record
     return size - (size > 1 && block->data[start + size - 2] == '\r') == format->width;
 }
 
+/* Records that are hashed as spelled are not parsed, but one that may be past the limit on nesting must be.
+ */
+static int check_nesting(struct reader *reader, enum side side, struct error *err)
+{
+    const struct record_format *format = &reader->engine->inputs[side].cursor->format;
+    const struct record_block *block = &reader->block;
+    for (size_t row = 0; row < block->count; row++) {
+        size_t start = record_start(format, block, row), end = record_start(format, block, row + 1),
+               brackets = 0;
+        for (size_t at = start; end - start > LIMIT_JSON_DEPTH && at < end; at++)
+            brackets += block->data[at] == '[' || block->data[at] == '{';
+        if (brackets > LIMIT_JSON_DEPTH &&
+            encode_row(&reader->encoder, side, format, block, row, 0, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 ALWAYS_INLINE int hash_rows(struct reader *reader, enum side side, bool as_spelled, struct error *err)
 {
     const struct engine *engine = reader->engine;
@@ -115,6 +133,8 @@ static int take_block(struct reader *reader, struct sums_table *table, enum side
     reader->skipped = reader->notes.size = 0;
     if ((engine->plan.same_spelling ? hash_rows(reader, side, true, err)
                                     : hash_rows(reader, side, false, err)) != 0)
+        return engine_blame(engine, side, err);
+    if (engine->plan.same_spelling && engine->plan.has_json && check_nesting(reader, side, err) != 0)
         return engine_blame(engine, side, err);
     add_terms(table, (const void *)reader->terms.data, reader->block.count, side);
     engine->rows[side] += reader->block.count - reader->skipped;

@@ -247,6 +247,7 @@ static int plan_column(const struct planner *planner, const struct settings_by_c
             (struct planned_cell){positions[side], reading_is_simple(&readings[side]), readings[side]};
         plan->numeric[index] |= type == TYPE_NUMBER || (type == TYPE_AUTO && pair[side]->survey.has_numbers);
     }
+    plan->has_json |= type == TYPE_JSON;
     plan->same_spelling &=
         position == positions[REBUILD] && reading_same(&readings[INCREMENTAL], &readings[REBUILD]);
     result->columns[index] = (struct diff_column){.name = arena_text(planner->arena, pair[INCREMENTAL]->name),

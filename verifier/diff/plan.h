@@ -18,7 +18,8 @@ struct plan {
     struct planned_cell *cells[SIDES];
     struct tolerance *tolerances;
     struct indexes tolerant;
-    bool *numeric;      /* known beforehand to hold numbers */
+    bool *numeric; /* known beforehand to hold numbers */
+    bool has_json;
     bool same_spelling; /* equal records are equal rows, and equal rows are likely to be equal records */
 };
 

@@ -50,7 +50,9 @@ static bool same_bug(const struct symptom *a, const struct symptom *b)
     if (a->verdict.cause >= CAUSE_BOTH_COUNT_TWICE || b->verdict.cause >= CAUSE_BOTH_COUNT_TWICE)
         return same_cause && (!a->verdict.error || !b->verdict.error ||
                               strncmp(a->verdict.error->message, b->verdict.error->message, 60) == 0);
-    return first == second || (same_cause && (both_data || (a->hazards & b->hazards))) ||
+    /* A job that plain inserts break is wrong at heart, whatever else then shows it. */
+    return first == second || (both_data && first == ONLY(INSERT) && history_length(&a->history) > 2) ||
+           (same_cause && (both_data || (a->hazards & b->hazards))) ||
            (both_data && a->verdict.ignored && b->verdict.ignored) || (a->hazards & b->hazards) == a->hazards;
 }
 

@@ -40,31 +40,44 @@ static struct rows group_columns(const struct harness *harness, const struct row
     return groups;
 }
 
-/* Every row gets a value that none has. Returns 1 if groups then both appear and go, or 0, or -1; a
- * filter only adds groups or only removes them. */
-static int makes_new_groups(struct play *play, const struct source *source, size_t index,
-                            const struct rows *before, struct error *err)
+/* The rebuild's groups if every row had this value. */
+static enum outcome groups_with(struct play *play, const struct source *source, const struct field *field,
+                                const struct value *value, struct rows *out, struct error *err)
 {
-    enum { FAR_SERIAL = 400 };
     struct harness *harness = play->harness;
-    const struct field *field = &source->fields[index];
     struct rebuild_request request = play->judge.checkpoints.items[0].rebuild;
-    struct value value = values_fresh(&play->arena, field, field->step || field->time.form ? FAR_SERIAL : 1);
     struct buffer sql = {0};
-    struct rows after;
-    struct diff_result *diff;
     buffer_printf(&sql, "UPDATE %s SET ", source->table.sql_name);
     sql_add_name(&sql, harness->model.dialect, field->name);
     buffer_add_text(&sql, " = ");
-    sql_add_value(&sql, harness->model.dialect, &value);
+    sql_add_value(&sql, harness->model.dialect, value);
     LIST_ADD(&play->arena, &request.trial, arena_take(&play->arena, &sql));
-    enum outcome outcome = harness_rebuild(harness, &request, &play->arena, &after, err);
-    if (outcome != OUTCOME_DONE)
-        return outcome == OUTCOME_ERROR ? -1 : 0;
-    after = group_columns(harness, &after, &play->arena);
-    if (judge_diff(&after, before, &(struct diff_rules){0}, NULL, &play->arena, &diff, err) != 0)
-        return -1;
-    return diff->keys[KIND_EXTRA] && diff->keys[KIND_MISSING];
+    enum outcome outcome = harness_rebuild(harness, &request, &play->arena, out, err);
+    if (outcome == OUTCOME_DONE)
+        *out = group_columns(harness, out, &play->arena);
+    return outcome;
+}
+
+/* Returns 1 if, from one value to the next, groups both appear and go; a filter does only one of the two.
+ * Otherwise 0, or -1. */
+static int makes_new_groups(struct play *play, const struct source *source, const struct field *field,
+                            struct rows before, struct error *err)
+{
+    enum { FAR_SERIAL = 400, KNOWN_VALUES_TRIED = 2 };
+    for (size_t i = 0; i <= MIN_OF(field->pool.count, KNOWN_VALUES_TRIED); i++) {
+        struct value value = i ? field->pool.items[i - 1] : values_fresh(&play->arena, field, FAR_SERIAL);
+        struct diff_result *diff;
+        struct rows after;
+        enum outcome outcome = groups_with(play, source, field, &value, &after, err);
+        if (outcome == OUTCOME_ERROR ||
+            (outcome == OUTCOME_DONE &&
+             judge_diff(&after, &before, &(struct diff_rules){0}, NULL, &play->arena, &diff, err) != 0))
+            return -1;
+        if (outcome == OUTCOME_DONE && diff->keys[KIND_EXTRA] && diff->keys[KIND_MISSING])
+            return 1;
+        before = outcome == OUTCOME_DONE ? after : before;
+    }
+    return 0;
 }
 
 int grouping_probe(struct play *play, struct error *err)
@@ -85,7 +98,7 @@ int grouping_probe(struct play *play, struct error *err)
             if (field->use != FIELD_DATA || field->grouping || field->is_key || field->is_unique)
                 continue;
             /* With no key, the rebuild shows no groups, and any label could be one. */
-            int moves = before.width ? makes_new_groups(play, source, i, &before, err)
+            int moves = before.width ? makes_new_groups(play, source, field, before, err)
                                      : matters && !(edits & ONLY(MOVE)) && !field->step;
             if (moves < 0)
                 return -1;

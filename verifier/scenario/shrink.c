@@ -50,8 +50,24 @@ static struct history draft(const struct shrinker *shrinker)
     return copy;
 }
 
+/* With relative dates the newest event is today, and distances mean nothing once that is gone. */
+static bool anchors_today(const struct history *history, size_t index)
+{
+    const struct source *source = history->items[index].source;
+    size_t first = NOT_FOUND;
+    int64_t time;
+    for (size_t i = index + 1; history->items[index].in_seed && source->spec->relative_dates && i--;)
+        if (history->items[i].source == source && row_event_time(source, history->items[i].set, &time) &&
+            time == source->seed_newest)
+            first = i;
+    return first == index;
+}
+
 static bool try_without(struct shrinker *shrinker, size_t first, size_t count)
 {
+    for (size_t i = first; i < first + count; i++)
+        if (anchors_today(&shrinker->history, i))
+            return false;
     struct history candidate = draft(shrinker);
     size_t before = candidate.count;
     bool improved = shrinker->improved;
@@ -100,7 +116,7 @@ static bool try_cell(struct shrinker *shrinker, size_t index, size_t field, stru
 static int64_t newest_before(const struct shrinker *shrinker, size_t index)
 {
     const struct source *source = shrinker->history.items[index].source;
-    int64_t newest = source->spec->relative_dates ? source->seed_newest : NO_TIME, time;
+    int64_t newest = NO_TIME, time;
     for (const struct step *step = shrinker->history.items; step < shrinker->history.items + index; step++)
         if (step->source == source && step->after && row_event_time(source, step->after, &time) &&
             time <= source->present)

@@ -1,5 +1,6 @@
 /* Once a hazard is known to break the job, later histories leave it out. So one bug is not found over and
  * over, and it does not stand in front of a second. */
+#include "common/memory.h"
 #include "verifier/scenario/embedded.h"
 #include "verifier/scenario/findings.h"
 #include "verifier/scenario/generate.h"
@@ -274,7 +275,7 @@ static size_t default_histories(const struct campaign *campaign)
     if (job_is_program(harness->jobs[INCREMENTAL].spec) || job_is_program(harness->jobs[REBUILD].spec))
         return 8;
     if (harness->sandbox->in_process)
-        return 100;
+        return 60;
     return job_exists(harness->jobs[REBUILD].spec) ? 8 : 25;
 }
 
@@ -383,6 +384,7 @@ int test_run(const struct project *project, const struct test_options *options, 
             script_parse(root, project->jobs[INCREMENTAL].date_parameter, arena, &scripts[i], err) != 0)
             return -1;
     }
+    memory_keep_freed();
     int status = harness_open(project, options->sandbox ? options->sandbox : project->sandbox, arena,
                               &campaign.harness, err);
     if (status == 0) {

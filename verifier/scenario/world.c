@@ -5,10 +5,8 @@
 void world_start(struct world *world, const struct model *model, struct arena *arena)
 {
     *world = (struct world){model, arena, ARENA_ARRAY(arena, struct source_state, model->count)};
-    /* Relative dates are measured from today, even when shrinking has dropped today's rows. */
     for (size_t i = 0; i < model->count; i++)
-        world->sources[i].newest =
-            model->sources[i].spec->relative_dates ? model->sources[i].seed_newest : NO_TIME;
+        world->sources[i].newest = NO_TIME;
     world_job_completed(world);
 }
 

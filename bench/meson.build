@@ -1,0 +1,1 @@
+executable('gen_pair', 'gen_pair.c')

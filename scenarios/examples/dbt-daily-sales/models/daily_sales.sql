@@ -1,0 +1,10 @@
+-- Replaces each day in which an order was loaded or corrected.
+{{ config(materialized='incremental', unique_key='ordered_on', incremental_strategy='delete+insert') }}
+
+select ordered_on, coupon, sum(total) as total, max(updated_at) as updated_at, now() as built_at
+from {{ source('shop', 'orders') }}
+{% if is_incremental() %}
+where ordered_on in (select ordered_on from {{ source('shop', 'orders') }}
+                     where updated_at > (select coalesce(max(updated_at), '-infinity') from {{ this }}))
+{% endif %}
+group by ordered_on, coupon

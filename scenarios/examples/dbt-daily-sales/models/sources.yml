@@ -1,0 +1,6 @@
+version: 2
+sources:
+  - name: shop
+    schema: raw
+    tables:
+      - name: orders

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Throwaway servers that listen only on sockets in a folder of their own. They stop when the shell exits.
+
+server_folders=()
+mariadb_pid=
+
+# Neither server will run as root.
+as_user() {
+    local user=$1
+    shift
+    if ((EUID == 0)); then
+        (cd / && exec setpriv --reuid "$user" --regid "$user" --clear-groups "$@")
+    else
+        "$@"
+    fi
+}
+
+# Sets `folder`.
+make_server_folder() {
+    folder=$(mktemp -d "${2:-/tmp}/lockstep-$1-XXXXXX")
+    server_folders+=("$folder")
+    ((EUID != 0)) || chown "$1" "$folder"
+}
+
+postgres_program() {
+    find /usr/lib/postgresql/*/bin -name "$1" 2>/dev/null | sort -V | tail -n 1 | grep . || command -v "$1"
+}
+
+# start_postgres [PARENT FOLDER]: exports TEST_PG_SOCKET.
+start_postgres() {
+    local folder
+    make_server_folder postgres "${1:-}"
+    say "Starting PostgreSQL in $folder"
+    as_user postgres "$(postgres_program initdb)" -D "$folder/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+    printf 'local all guarded scram-sha-256\nlocal all all trust\n' >"$folder/data/pg_hba.conf"
+    as_user postgres "$(postgres_program pg_ctl)" -D "$folder/data" -l "$folder/log" -w -s start \
+        -o "-k $folder -p 5432 -c listen_addresses= -c fsync=off -c full_page_writes=off -c timezone=UTC"
+    export TEST_PG_SOCKET=$folder
+}
+
+# Exports TEST_MARIADB_SOCKET.
+start_mariadb() {
+    local folder tries user=()
+    make_server_folder mysql
+    say "Starting MariaDB in $folder"
+    ((EUID != 0)) || user=(--user=mysql)
+    local options=(--no-defaults "--datadir=$folder/data" "--tmpdir=$folder" --innodb-log-file-size=8M --innodb-buffer-pool-size=32M "${user[@]}")
+    mariadb-install-db "${options[@]}" --auth-root-authentication-method=normal --skip-test-db >"$folder/log" 2>&1
+    PATH=$PATH:/usr/sbin mariadbd "${options[@]}" "--socket=$folder/socket" "--pid-file=$folder/pid" --skip-networking --character-set-server=utf8mb4 \
+        --innodb-flush-log-at-trx-commit=0 --innodb-file-per-table=0 --debug-no-sync >>"$folder/log" 2>&1 &
+    mariadb_pid=$!
+    export TEST_MARIADB_SOCKET=$folder/socket
+    for ((tries = 0; tries < 600; tries++)); do
+        mariadb --no-defaults -S "$TEST_MARIADB_SOCKET" -u root -e '' 2>/dev/null && return
+        sleep 0.1
+    done
+    die "MariaDB did not start: $(tail "$folder/log")"
+}
+
+stop_servers() {
+    if [[ -n ${TEST_PG_SOCKET:-} && " ${server_folders[*]} " == *" $TEST_PG_SOCKET "* ]]; then
+        as_user postgres "$(postgres_program pg_ctl)" -D "$TEST_PG_SOCKET/data" -m immediate -s stop || true
+    fi
+    if [[ -n $mariadb_pid ]]; then
+        kill "$mariadb_pid" && wait "$mariadb_pid" || true
+    fi
+    rm -rf "${server_folders[@]}"
+}
+
+trap stop_servers EXIT
+trap 'exit 130' INT TERM

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Installing packages and building. Sourced from the repository's root.
+
+# shellcheck disable=SC2034  # each script uses the lists that it needs
+{
+    build_packages=(gcc libc6-dev meson ninja-build pkg-config tzdata libcsv-dev libjansson-dev libpq-dev libsqlite3-dev
+        libxxhash-dev libyaml-dev libzstd-dev unixodbc-dev zlib1g-dev)
+    test_packages=(libcmocka-dev jq sqlite3 zstd procps time libxml2-utils bsdutils postgresql mariadb-server
+        odbc-postgresql libsqliteodbc odbc-mariadb)
+    lint_packages=(clang-format clang-tidy shellcheck git)
+}
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "$0" "$*" >&2
+    exit 2
+}
+
+install_packages() {
+    local missing=() package sudo=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian, so nothing is installed. You need the equivalents of: $*"
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing with apt: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "installing needs root or sudo"
+        sudo=(sudo --preserve-env=http_proxy,https_proxy)
+    fi
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build FOLDER [MESON OPTION...]
+build() {
+    local folder=$1 log
+    shift
+    say "Building $folder/lockstep"
+    if [[ -f $folder/build.ninja ]]; then
+        log=$(meson setup --reconfigure "$folder" "$@" 2>&1)
+    else
+        log=$(meson setup "$folder" "$@" 2>&1)
+    fi || die "$log"
+    log=$(ninja -C "$folder" 2>&1) || die "$(grep -v '^\[' <<<"$log")"
+}

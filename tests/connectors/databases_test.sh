@@ -1,0 +1,165 @@
+#!/usr/bin/env bash
+# What is particular to each engine, and its ways of failing.
+# shellcheck disable=SC2154
+source "$(dirname "$0")/../support/shell.sh"
+
+postgres_is_running() {
+    [[ $(on_postgres -c "SELECT count(*) FROM pg_stat_activity WHERE datname = '$pg_name' AND state = 'active' AND query LIKE 'COPY%pg_sleep%'") == "$1" ]]
+}
+
+test_a_query_that_fails_after_rows_gives_no_verdict() {
+    new_postgres
+    new_mariadb
+    local failing='SELECT n, 1 / (200000 - n) AS v FROM generate_series(1, 300000) n'
+    expect 2 diff "$pg" "$failing" 'SELECT 1 AS n, 0 AS v' -k n --format json
+    holds '.verdict == "error" and (.error.message | test("incremental side.*division by zero"))'
+    expect 2 diff "$pg_odbc" 'SELECT 1 AS n, 0 AS v' "$failing" -k n
+    mentions err "rebuild side" "division by zero"
+    expect 2 diff "$mariadb_odbc" 'SELECT seq AS n, exp(seq / 10) AS v FROM seq_1_to_9000' 'SELECT 1 AS n, 0 AS v' -k n
+    mentions err "out of range"
+    sqlite3 a.db 'CREATE TABLE t AS SELECT value AS n FROM generate_series(1, 50000)'
+    for url in sqlite:a.db "odbc:Driver=SQLite3;Database=$PWD/a.db"; do
+        expect 2 diff "$url" t 'SELECT CASE WHEN n < 40000 THEN n ELSE abs(-9223372036854775808) END AS n FROM t'
+        mentions err "rebuild side" overflow
+    done
+}
+
+test_a_refused_connection_names_the_side_and_hides_the_password() {
+    lines a.csv id 1
+    expect 2 diff a.csv "postgresql://ann:hunter2@/shop?host=$PWD" t --format json
+    mentions err "rebuild side" "cannot connect" "Check the host"
+    lacks err hunter2
+    lacks out hunter2
+    expect 2 diff "odbc:Driver=Absent;PWD=hunter2" t a.csv
+    mentions err "incremental side" odbcinst
+    lacks err hunter2
+    expect 2 diff "postgresql://ann:hunter2%zz@/shop?host=$PWD" t a.csv
+    lacks err hunter2
+    expect 2 diff "mysql://ann:hunter2@db/shop" t a.csv
+    mentions err ODBC
+    lacks err hunter2
+}
+
+test_a_killed_backend_gives_no_verdict() {
+    new_postgres
+    lockstep diff "$pg" 'SELECT n FROM generate_series(1, 90000) n WHERE n < 90000 OR pg_sleep(600) IS NULL' 'SELECT 1 AS n' >out 2>err &
+    eventually postgres_is_running 1
+    on_postgres -c "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '$pg_name' AND query LIKE 'COPY%pg_sleep%'" >/dev/null
+    await 2 $!
+    mentions err "incremental side" terminating
+}
+
+test_an_interrupt_cancels_the_query() {
+    new_postgres
+    lockstep diff "$pg" 'SELECT pg_sleep(600)::text AS n' 'SELECT pg_sleep(601)::text AS n' --rows rows.csv --threads 2 >out 2>err &
+    eventually postgres_is_running 2
+    kill -INT $!
+    await 2 $!
+    mentions err interrupted
+    eventually postgres_is_running 0
+    [[ $(ls) == $'err\nout' ]] || fail "left behind: $(ls)"
+    nothing_left
+}
+
+test_a_timeout_stops_each_engine() {
+    new_postgres
+    new_mariadb
+    sqlite3 a.db 'CREATE TABLE t (n)'
+    expect 2 diff sqlite:a.db 'WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT max(n) AS n FROM c' t --timeout 0.3s
+    mentions err "timed out"
+    expect 2 diff "$pg_odbc" 'SELECT pg_sleep(600)::text AS n' 'SELECT 1 AS n' --timeout 1s
+    mentions err "timed out"
+    expect 2 diff "$mariadb_odbc" 'SELECT sleep(600) AS n' 'SELECT 1 AS n' --timeout 1s
+    mentions err "timed out"
+}
+
+test_a_concurrent_writer_causes_no_false_difference_on_postgres() {
+    new_postgres
+    on_postgres -c 'CREATE TABLE a (id int PRIMARY KEY, v int); INSERT INTO a SELECT generate_series(1, 300), 0; CREATE TABLE b AS TABLE a; CREATE VIEW over_b AS TABLE b'
+    while [[ ! -f stop ]]; do
+        echo 'BEGIN; UPDATE a SET v = v + 1; UPDATE b SET v = v + 1; COMMIT;'
+        echo 'BEGIN; UPDATE a SET v = v + 1; TRUNCATE b; INSERT INTO b TABLE a; COMMIT;'
+        sleep 0.002
+    done | on_postgres &
+    for _ in {1..25}; do
+        expect 0 diff "$pg" a 'SELECT * FROM over_b'
+    done
+    touch stop
+    wait
+    (($(on_postgres -c 'SELECT max(v) FROM a') > 25)) || fail "the writer hardly ran"
+}
+
+test_a_concurrent_writer_causes_no_false_difference_on_sqlite() {
+    sqlite3 a.db 'PRAGMA journal_mode = WAL; CREATE TABLE a (v); CREATE TABLE b (v); INSERT INTO a VALUES (0); INSERT INTO b VALUES (0)' >/dev/null
+    {
+        echo '.timeout 20000'
+        while [[ ! -f stop ]]; do
+            echo 'BEGIN IMMEDIATE; UPDATE a SET v = v + 1; UPDATE b SET v = v + 1; COMMIT;'
+            sleep 0.001
+        done
+    } | sqlite3 a.db &
+    for _ in {1..40}; do
+        expect 0 diff sqlite:a.db a b
+    done
+    touch stop
+    wait
+}
+
+test_rows_hidden_by_a_policy_are_an_error() {
+    new_postgres
+    on_postgres -c "CREATE ROLE reader_$pg_name LOGIN; CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b (id int); GRANT SELECT ON a, b TO reader_$pg_name; ALTER TABLE a ENABLE ROW LEVEL SECURITY"
+    expect 2 diff "${pg/postgres@/reader_$pg_name@}" a b
+    mentions err "incremental side" "row-level security"
+}
+
+test_names_stay_names() {
+    new_postgres
+    local schema='CREATE TABLE "odd ""one""; --" ("a b" int PRIMARY KEY); CREATE TABLE "order" ("A B" int); CREATE TABLE "Cased" ("a b" int);
+        INSERT INTO "odd ""one""; --" VALUES (1); INSERT INTO "order" VALUES (1); INSERT INTO "Cased" VALUES (2)'
+    on_postgres -c "$schema; CREATE SCHEMA \"My s\"; CREATE VIEW \"My s\".v AS TABLE \"order\""
+    sqlite3 'odd; name?.db' "$schema"
+    for url in "$pg" 'sqlite:odd; name?.db'; do
+        expect 0 diff "$url" 'odd "one"; --' order
+        expect 1 diff "$url" '"odd ""one""; --"' Cased
+    done
+    expect 0 diff "$pg" '"My s".v' public.order
+}
+
+test_sqlite_is_only_read_and_never_guesses() {
+    lines a.csv id 1
+    expect 2 diff sqlite:absent.db t a.csv
+    expect 2 diff "odbc:Driver=SQLite3;Database=$PWD/absent.db" t a.csv
+    [[ ! -e absent.db ]] || fail "the file was created"
+    expect 2 diff sqlite:a.csv t a.csv
+    mentions err "not a database"
+    sqlite3 a.db 'CREATE TABLE t (id)'
+    expect 2 diff sqlite:a.db 'SELECT "idd" AS id FROM t' t
+    mentions err "no such column"
+    expect 1 diff sqlite:a.db "SELECT 1 AS k, 1 AS v" "SELECT 1 AS k, '1' AS v" -k k
+    expect 1 diff sqlite:a.db "SELECT 1 AS k, x'41' AS v" "SELECT 1 AS k, 'A' AS v" -k k
+    expect 1 diff sqlite:a.db "SELECT 'a' || char(0) || 'b' AS v" "SELECT 'a' || char(0) || 'c' AS v"
+    expect 0 diff sqlite:a.db "SELECT 2 AS v" "SELECT 2.0 AS v"
+}
+
+test_types_meet_across_engines() {
+    new_postgres
+    new_mariadb
+    lines a.csv code,n,at,f 007,007,2025-03-04T12:00:00+02:00,0.1
+    expect 0 diff a.csv "$pg" "SELECT '007' AS code, 7 AS n, timestamp '2025-03-04 10:00' AS at, 0.1::real AS f"
+    expect 1 diff a.csv "$pg" "SELECT '7' AS code" --columns code
+    expect 1 diff "$pg" "SELECT '007' AS v" "SELECT 7 AS v"
+    expect 0 diff "$pg" "SELECT 'NaN'::numeric AS v, 'infinity'::date AS d, '{\"a\":1.0,\"b\":2}'::json AS j" "SELECT 'NaN'::float8 AS v, 'infinity'::timestamptz AS d, '{\"b\":2,\"a\":1}'::jsonb AS j"
+    on_mariadb -e "SET time_zone = '+02:00'; CREATE TABLE t (at timestamp NULL, f float, n bit(3)); INSERT INTO t VALUES ('2025-03-04 12:00:00', 0.1, 7)"
+    expect 0 diff "$mariadb_odbc;INITSTMT=SET time_zone = '-05:00'" t a.csv --ignore code
+    expect 1 diff "$mariadb_odbc" 'SELECT CAST(16777216 AS FLOAT) AS f' 'SELECT CAST(16777218 AS FLOAT) AS f'
+}
+
+test_a_value_that_a_driver_cuts_short_gives_no_verdict() {
+    new_mariadb
+    # Past max_allowed_packet, the server answers NULL with only a warning.
+    on_mariadb -e "CREATE TABLE a (v longtext); CREATE TABLE b LIKE a; INSERT INTO a VALUES (concat(repeat('x', 9000000), 'a')); INSERT INTO b VALUES (concat(repeat('x', 9000000), 'b'))"
+    expect 2 diff "$mariadb_odbc" a b
+    mentions err "cut short"
+}
+
+main "$@"

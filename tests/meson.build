@@ -1,0 +1,12 @@
+foreach name : [
+    'common/decimal_test',
+    'common/secret_test',
+    'common/sorter_test',
+    'common/value_test',
+    'connectors/csv_test',
+    'connectors/sql_test',
+    'verifier/diff_test',
+    'verifier/project_test',
+]
+    test(name, executable(name.underscorify(), name + '.c', dependencies: [verifier, cmocka, cc.find_library('csv')]))
+endforeach

@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# What the shell tests share. A test is a function named test_*; it runs with `set -e` in an empty folder.
+# A file ends by calling `main "$@"`.
+set -Eeuo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build=$root/${LOCKSTEP_BUILD:-build}
+examples=$root/scenarios/examples
+public_data=${LOCKSTEP_DATA:-$root/../shared/data}
+PATH=$build:$build/bench:$PATH
+export examples public_data
+
+fail() {
+    echo "$*"
+    [[ ! -s out ]] || head -n 25 out
+    [[ ! -s err ]] || head -n 12 err
+    exit 1
+}
+
+skip() {
+    echo "$*"
+    exit 77
+}
+
+# expect STATUS ARGUMENT...: runs lockstep, leaving what it printed in `out` and `err`.
+expect() {
+    local wanted=$1 status=0
+    shift
+    lockstep "$@" >out 2>err || status=$?
+    ((status == wanted)) || fail "lockstep $* exited $status, not $wanted"
+}
+
+# mentions FILE TEXT...
+mentions() {
+    local file=$1 text
+    shift
+    for text in "$@"; do
+        grep -qF -- "$text" "$file" || fail "$file does not mention: $text"
+    done
+}
+
+lacks() {
+    ! grep -qF -- "$2" "$1" || fail "$1 mentions: $2"
+}
+
+# holds FILTER: the JSON in `out` satisfies a jq filter.
+holds() {
+    jq -e "$1" out >/dev/null || fail "this does not hold: $1"
+}
+
+# counts MISSING EXTRA DUPLICATED CHANGED TOLERATED
+counts() {
+    holds ".keys == {missing: $1, extra: $2, duplicated: $3, changed: $4, tolerated: $5}"
+}
+
+# lines FILE LINE...
+lines() {
+    local file=$1
+    shift
+    printf '%s\n' "$@" >"$file"
+}
+
+# eventually COMMAND...: waits until it succeeds.
+eventually() {
+    local tries
+    for ((tries = 0; tries < 1200; tries++)); do
+        "$@" && return
+        sleep 0.05
+    done
+    fail "this never came true: $*"
+}
+
+# await STATUS PID
+await() {
+    local status=0
+    wait "$2" || status=$?
+    ((status == $1)) || fail "the process exited $status, not $1"
+}
+
+need_public_data() {
+    [[ -d $public_data ]] || skip "the public data sets are not at \$LOCKSTEP_DATA"
+}
+
+# Sets `pg` and `pg_odbc` to a new, empty database.
+new_postgres() {
+    [[ -n ${TEST_PG_SOCKET:-} ]] || skip "no PostgreSQL server; scripts/test starts one"
+    pg_name=test_$$_$RANDOM
+    psql -Xq "postgresql://postgres@/postgres?host=$TEST_PG_SOCKET&port=5432" -c "CREATE DATABASE $pg_name"
+    export pg="postgresql://postgres@/$pg_name?host=$TEST_PG_SOCKET&port=5432"
+    export pg_odbc="odbc:Driver=PostgreSQL Unicode;Servername=$TEST_PG_SOCKET;Port=5432;Database=$pg_name;Uid=postgres"
+}
+
+on_postgres() {
+    PGCLIENTENCODING=UTF8 psql -XqAt -v ON_ERROR_STOP=1 "$pg" "$@"
+}
+
+# Sets `mariadb_odbc` to a new, empty database.
+new_mariadb() {
+    [[ -n ${TEST_MARIADB_SOCKET:-} ]] || skip "no MariaDB server; scripts/test starts one"
+    mariadb_name=test_$$_$RANDOM
+    mariadb --no-defaults -S "$TEST_MARIADB_SOCKET" -u root -e "CREATE DATABASE $mariadb_name"
+    export mariadb_odbc="odbc:Driver=MariaDB Unicode;Socket=$TEST_MARIADB_SOCKET;User=root;Database=$mariadb_name"
+}
+
+on_mariadb() {
+    mariadb --no-defaults -S "$TEST_MARIADB_SOCKET" -u root --default-character-set=utf8mb4 -NB "$mariadb_name" "$@"
+}
+
+# Copies an example pipeline here.
+use_example() {
+    cp -R "$examples/$1/." .
+    rm -rf .lockstep
+}
+
+# nothing_left: lockstep has left nothing in its temporary folder.
+nothing_left() {
+    [[ -z $(ls -A "$TMPDIR") ]] || fail "left behind: $(ls -A "$TMPDIR")"
+}
+
+list_tests() {
+    compgen -A function test_
+}
+
+main() {
+    if [[ $1 == --list ]]; then
+        list_tests
+        return
+    fi
+    work=$(mktemp -d /tmp/lockstep-test-XXXXXX)
+    trap 'rm -rf "$work"' EXIT
+    trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: failed: $BASH_COMMAND"' ERR
+    chmod 711 "$work" # a private cluster's user must be able to reach TMPDIR
+    mkdir -m 1777 "$work/tmp"
+    mkdir "$work/here"
+    cd "$work/here"
+    export TMPDIR=$work/tmp
+    unset JOB DATABASE_URL NO_COLOR
+    # A name may carry an argument after a colon.
+    "${1%%:*}" "${1#*:}"
+}
