@@ -30,7 +30,7 @@ static inline char *buffer_room(struct buffer *buffer, size_t more)
 static inline void buffer_add(struct buffer *buffer, const void *data, size_t size)
 {
     char *room = buffer_room(buffer, size);
-    if (size)
+    if (data) /* an empty buffer has none */
         memcpy(room, data, size);
     buffer->size += size;
 }

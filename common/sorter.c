@@ -278,7 +278,7 @@ struct sorter_reader *sorter_read(const struct sorter *sorter, size_t share, siz
     struct sorter_reader *reader = memory_zeroed(1, sizeof *reader);
     reader->inputs = memory_zeroed(most, sizeof *reader->inputs);
     reader->heap = memory_zeroed(most, sizeof *reader->heap);
-    size_t window = MAX_OF(2 * KIB, MIN_OF(64 * KIB, sorter->memory / 8 / sorter->lane_count / (most + 1)));
+    size_t window = MAX_OF(2 * KIB, MIN_OF(64 * KIB, sorter->memory / 8 / shares / (most + 1)));
     for (const struct lane *lane = sorter->lanes; lane < sorter->lanes + sorter->lane_count; lane++) {
         for (size_t i = 0; i < lane->run_count; i++)
             reader->inputs[reader->input_count++].run =

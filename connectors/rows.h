@@ -17,10 +17,10 @@ NEVER_NULL struct cursor *rows_cursor(const struct rows *rows);
 /* The column with that name, or failing that the one that differs only in letter case, or NOT_FOUND. */
 size_t columns_find(const struct column *columns, size_t count, const char *name);
 
-/* NULL for NULL. */
+/* NULL for NULL, and for a row that is not there. */
 static inline const char *rows_text(const struct rows *rows, size_t row, size_t column)
 {
-    return rows->items[row][column].data;
+    return rows->items && row < rows->count ? rows->items[row][column].data : NULL;
 }
 
 /* 0 for NULL; true and false are 1 and 0. */

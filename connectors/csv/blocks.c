@@ -19,7 +19,7 @@ static bool is_mostly_utf8(const struct buffer *text)
 
 int blocks_decode(struct block_reader *reader, struct buffer *text, struct error *err)
 {
-    size_t valid = utf8_valid_prefix(text->data, text->size), line = reader->lines + 1;
+    size_t valid = utf8_valid_prefix(buffer_text(text), text->size), line = reader->lines + 1;
     if (reader->encoding == TEXT_ASCII_SO_FAR)
         reader->encoding = is_mostly_utf8(text) ? TEXT_UTF8
                            : valid < text->size ? TEXT_WINDOWS_1252

@@ -121,7 +121,8 @@ static size_t read_separator_line(const char *sample, size_t size, char *delimit
         at++;
     if (at == size || (sample[at] != '\r' && sample[at] != '\n'))
         return 0;
-    *delimiter = *delimiter ? *delimiter : stated;
+    if (!*delimiter)
+        *delimiter = stated;
     return at + (at + 1 < size && sample[at] == '\r' && sample[at + 1] == '\n' ? 2 : 1);
 }
 

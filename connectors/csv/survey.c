@@ -100,14 +100,13 @@ void survey_finish(struct survey *survey)
         const struct evidence *column = &survey->columns[i];
         unsigned spellings = column->local ? column->fitting : 0;
         if (column->fitting == SPELLINGS_OF_NUMBERS) {
-            if (settled == DECIMAL_COMMA && column->has_point)
+            if ((settled == DECIMAL_COMMA && column->has_point) ||
+                (column->has_comma && semicolons && !settled))
                 spellings = DECIMAL_COMMA;
             else if (column->local && !column->has_comma)
                 spellings = GROUPED;
             else if (column->local && (settled == GROUPED || settled == DECIMAL_COMMA))
                 spellings = settled;
-            else if (column->local && semicolons && !settled)
-                spellings = DECIMAL_COMMA;
         }
         /* Nobody writes the month first with points. */
         if (spellings == DAY_OR_MONTH_FIRST && !column->has_slash_or_dash)

@@ -60,7 +60,7 @@ int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLIN
 int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct error *err);
 /* Runs SQL, and cancels it if the work is no longer wanted. */
 int odbc_run(struct odbc_connection *connection, SQLHSTMT statement, const char *sql, struct error *err);
-int odbc_execute(struct connection *connection, const char *sql, struct error *err);
+int odbc_execute(struct connection *base, const char *sql, struct error *err);
 /* ODBC's prototypes lack const. */
 SQLCHAR *odbc_text(struct arena *arena, const char *text);
 
@@ -70,7 +70,7 @@ int odbc_query(struct connection *connection, const char *sql, struct cursor **o
 int odbc_collect(struct odbc_connection *connection, SQLHSTMT statement, SQLRETURN outcome,
                  struct arena *arena, struct rows *out, struct error *err);
 
-int odbc_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
+int odbc_describe(struct connection *base, const struct table_name *name, struct arena *arena,
                   struct table *out, struct error *err);
 int odbc_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
                      struct error *err);

@@ -33,7 +33,7 @@ int postgres_begin_reading(struct postgres_connection *connection, const char *i
 void postgres_type_column(Oid type, struct column *column);
 int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int postgres_share_snapshot(struct connection *pair[2], const char *queries[2], struct error *err);
-int postgres_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
+int postgres_describe(struct connection *base, const struct table_name *name, struct arena *arena,
                       struct table *out, struct error *err);
 int postgres_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
                          struct error *err);

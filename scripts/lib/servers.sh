@@ -17,7 +17,7 @@ as_user() {
 
 # Sets `folder`.
 make_server_folder() {
-    folder=$(mktemp -d "${2:-/tmp}/lockstep-$1-XXXXXX")
+    folder=$(mktemp -d "$2/lockstep-$1-XXXXXX")
     server_folders+=("$folder")
     ((EUID != 0)) || chown "$1" "$folder"
 }
@@ -26,10 +26,10 @@ postgres_program() {
     find /usr/lib/postgresql/*/bin -name "$1" 2>/dev/null | sort -V | tail -n 1 | grep . || command -v "$1"
 }
 
-# start_postgres [PARENT FOLDER]: exports TEST_PG_SOCKET.
+# start_postgres PARENT_FOLDER: exports TEST_PG_SOCKET.
 start_postgres() {
     local folder
-    make_server_folder postgres "${1:-}"
+    make_server_folder postgres "$1"
     say "Starting PostgreSQL in $folder"
     as_user postgres "$(postgres_program initdb)" -D "$folder/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
     printf 'local all guarded scram-sha-256\nlocal all all trust\n' >"$folder/data/pg_hba.conf"
@@ -41,7 +41,7 @@ start_postgres() {
 # Exports TEST_MARIADB_SOCKET.
 start_mariadb() {
     local folder tries user=()
-    make_server_folder mysql
+    make_server_folder mysql /tmp
     say "Starting MariaDB in $folder"
     ((EUID != 0)) || user=(--user=mysql)
     local options=(--no-defaults "--datadir=$folder/data" "--tmpdir=$folder" --innodb-log-file-size=8M --innodb-buffer-pool-size=32M "${user[@]}")
@@ -62,7 +62,8 @@ stop_servers() {
         as_user postgres "$(postgres_program pg_ctl)" -D "$TEST_PG_SOCKET/data" -m immediate -s stop || true
     fi
     if [[ -n $mariadb_pid ]]; then
-        kill "$mariadb_pid" && wait "$mariadb_pid" || true
+        kill "$mariadb_pid" || true
+        wait "$mariadb_pid" || true
     fi
     rm -rf "${server_folders[@]}"
 }

@@ -32,7 +32,7 @@ install_packages() {
     say "Installing with apt: ${missing[*]}"
     if ((EUID != 0)); then
         command -v sudo >/dev/null || die "installing needs root or sudo"
-        sudo=(sudo --preserve-env=http_proxy,https_proxy)
+        sudo=(sudo)
     fi
     "${sudo[@]}" apt-get update -qq
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

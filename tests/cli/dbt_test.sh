@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # dbt models, on real dbt where it is installed.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 use_dbt() {

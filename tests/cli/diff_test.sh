@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # `lockstep diff`: what differs, what is equal, and how it is told.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 # compare STATUS 'ROWS' 'ROWS' [OPTION...]: with | between lines, and the header a,b.

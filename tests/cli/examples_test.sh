@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Every job of every example gives the verdict in its name. SEEDS="1 2 3" tries more seeds than the first.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 list_tests() {

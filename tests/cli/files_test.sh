@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Files as people save them, and files that are broken.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 write_clean() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Known answers on other people's data, which is not part of this repository.
 # shellcheck disable=SC2154
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 # load FILE TABLE 'COLUMNS': into a.db and PostgreSQL. The sqlite3 shell would store NULL as empty text.

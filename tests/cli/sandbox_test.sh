@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Sandboxes on servers: what they touch, and what they leave behind.
 # shellcheck disable=SC2154,SC2016
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 with_command() {
@@ -123,6 +124,10 @@ test_a_password_reaches_a_command_only_through_its_environment() {
     lacks seen hunter2
 }
 
+mariadb_is_sleeping() {
+    [[ $(on_mariadb -e "SELECT count(*) FROM information_schema.processlist WHERE db = '$mariadb_name' AND info LIKE 'DO sleep%'") == 1 ]]
+}
+
 write_mariadb_project() {
     lines schema.sql 'CREATE TABLE `kinds` (kind varchar(8) PRIMARY KEY);' "INSERT INTO kinds VALUES ('a'), ('b');" \
         "CREATE TABLE t (arrival bigint AUTO_INCREMENT PRIMARY KEY, id int NOT NULL UNIQUE, kind varchar(8) NOT NULL REFERENCES kinds (kind),
@@ -162,8 +167,7 @@ test_an_odbc_database_with_anything_of_the_users_is_refused() {
     lines slow.sql 'DO sleep(3);'
     lines s.yml 'steps: [run]'
     JOB=slow.sql lockstep test --sandbox "$mariadb_odbc" >killed.log 2>&1 &
-    is_sleeping() { on_mariadb -e 'SHOW PROCESSLIST' | grep -q "$mariadb_name.*DO sleep"; }
-    eventually is_sleeping
+    eventually mariadb_is_sleeping
     kill -STOP $!
     expect 2 test s.yml --sandbox "$mariadb_odbc"
     mentions err "another lockstep test"

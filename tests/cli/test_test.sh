@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # `lockstep test` on SQLite: findings, scenarios, limits and reports.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 # A quick run, for tests that are not about finding bugs.

@@ -51,7 +51,8 @@ TEST(it_agrees_with_qsort_whether_or_not_it_spills)
             }
             for (size_t lane = 0; lane < lanes; lane++)
                 sorter_seal(sorter, lane);
-            qsort((void *)texts.items, texts.count, sizeof *texts.items, compare_texts);
+            if (texts.items)
+                qsort((void *)texts.items, texts.count, sizeof *texts.items, compare_texts);
             check_sorted(sorter, 1 + random_below(&random, 4), &texts);
             sorter_clear(sorter);
             arena_free(&arena);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # One awkward table, written to each engine and read through each connector.
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 connectors=(csv sqlite postgres odbc_sqlite odbc_postgres odbc_mariadb)
@@ -11,6 +12,7 @@ list_tests() {
     printf 'test_reads_keys_and_fails_clearly:%s\n' "${connectors[@]:1}"
 }
 
+# shellcheck disable=SC2028  # the backslashes are data
 write_csv() {
     {
         echo 'Id,Mixed Case,amount,ratio,day,moment,flag,doc,data'
@@ -38,7 +40,7 @@ SQL
 }
 
 # Sets `side` to the operands that read the table through that connector, loading it first.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2119
 open_side() {
     case $1 in
     csv)

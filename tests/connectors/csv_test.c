@@ -99,7 +99,8 @@ TEST(each_kernel_reads_as_libcsv_does_or_declines)
         bool damaged = random_percent(&random, 60);
         add_random_rows(&random, format.width, 1 + random_below(&random, 8), false, &block.bytes);
         if (damaged)
-            block.bytes.data[random_below(&random, block.bytes.size)] = "\",\n\rx"[random_below(&random, 5)];
+            buffer_text(&block.bytes)[random_below(&random, block.bytes.size)] =
+                "\",\n\rx"[random_below(&random, 5)];
         for (enum records_kernel kernel = 0; kernel <= records_best_kernel(); kernel++) {
             struct expectation expected = {.width = format.width};
             struct buffer rows = {0};

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # What is particular to each engine, and its ways of failing.
 # shellcheck disable=SC2154
+# shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 postgres_is_running() {

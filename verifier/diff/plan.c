@@ -123,7 +123,7 @@ static int resolve(const struct planner *planner, const char *role, const char *
 static int mark(struct planner *planner, const char *role, const struct strings *names, bool left_out)
 {
     LIST_EACH (name, names) {
-        struct named named;
+        struct named named = {{NOT_FOUND, NOT_FOUND}};
         if (resolve(planner, role, *name, false, &named) != 0)
             return -1;
         for (enum side side = 0; side < SIDES; side++)
@@ -158,7 +158,7 @@ static int spread(const struct planner *planner, const char *role, const struct 
                   const char **values)
 {
     LIST_EACH (setting, settings) {
-        struct named named;
+        struct named named = {{NOT_FOUND, NOT_FOUND}};
         if (setting->column && resolve(planner, role, setting->column, false, &named) != 0)
             return -1;
         for (size_t i = 0; i < width(planner, INCREMENTAL); i++)
@@ -195,7 +195,7 @@ static int choose_key(const struct planner *planner, const struct settings_by_co
                       struct indexes *key, bool *whole_row)
 {
     LIST_EACH (name, &planner->rules->key) {
-        struct named named;
+        struct named named = {{NOT_FOUND, NOT_FOUND}};
         if (resolve(planner, "the key", *name, true, &named) != 0)
             return -1;
         size_t position = named.position[INCREMENTAL];

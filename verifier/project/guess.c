@@ -28,9 +28,9 @@ bool guess_is_audit(const struct table_column *column)
 static enum role role_by_name(const struct table_column *column)
 {
     static const char *const names[ROLES] = {
-        [ROLE_LOADED_AT] = "|loaded_at|updated_at|modified_at|ingested_at|received_at|synced_at|inserted_at|"
-                           "changed_at|last_modified|last_updated|load_ts|"
-                           "fivetran_synced|airbyte_extracted_at|sdc_batched_at|etl_loaded_at|",
+        [ROLE_LOADED_AT] = ("|loaded_at|updated_at|modified_at|ingested_at|received_at|synced_at|inserted_at|"
+                            "changed_at|last_modified|last_updated|load_ts|"
+                            "fivetran_synced|airbyte_extracted_at|sdc_batched_at|etl_loaded_at|"),
         [ROLE_CHANGE_ID] = "|change_id|lsn|seq|sequence|offset|version|version_id|change_seq|",
         [ROLE_BATCH] = "|batch|batch_id|batch_no|load_id|run_id|",
         [ROLE_WEIGHT] = "|weight|sign|diff|multiplicity|",

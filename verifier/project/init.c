@@ -141,11 +141,13 @@ static int copy_seed(struct drafter *drafter, const struct candidate *source,
     struct rows rows;
     int status = rows_collect(drafter->arena, cursor, &rows, drafter->err);
     cursor_close(cursor);
-    for (size_t i = 0; status == 0 && i < (rows.count + 1) * rows.width; i++) {
-        struct value header = value_of_text(rows.columns[i % rows.width].name);
-        add_csv_cell(&csv, i < rows.width ? &header : &rows.items[i / rows.width - 1][i % rows.width],
-                     (i + 1) % rows.width == 0);
+    for (size_t i = 0; i < rows.width; i++) {
+        struct value header = value_of_text(rows.columns[i].name);
+        add_csv_cell(&csv, &header, i + 1 == rows.width);
     }
+    LIST_EACH (row, &rows)
+        for (size_t i = 0; i < rows.width; i++)
+            add_csv_cell(&csv, &(*row)[i], i + 1 == rows.width);
     plan_file(drafter, name, &csv);
     return status;
 }

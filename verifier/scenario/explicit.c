@@ -193,7 +193,7 @@ static enum progress_kind load_rows(struct generator *generator, const struct so
         LIST_ADD(&play->arena, &unmatched, *row);
     LIST_EACH (row, rows) {
         struct live_row *live = world_find(&unmatched, source, *row);
-        if (live) {
+        if (live && unmatched.items) {
             LIST_ADD(&play->arena, &wanted, (struct live_row){.cells = *row, .previous = live->cells});
             *live = unmatched.items[--unmatched.count];
         } else {

@@ -42,7 +42,8 @@ void generate_random_script(const struct harness *harness, hazard_set withheld, 
     static const unsigned run_percents[] = {20, 45, 45, 80}, focus_percents[] = {20, 50, 80};
     hazard_set possible = possible_hazards(harness) & ~withheld, among = 0;
     for (int tries = 0; tries < 20 && !(among & ~JOB_HAZARDS & ~ONLY(REPLAY)); tries++)
-        among = possible & (hazard_set)(random_next(random) | (random_next(random) & random_next(random)));
+        for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
+            among |= random_percent(random, 60) ? possible & HAZARD_BIT(hazard) : 0;
     unsigned run_percent = RANDOM_OF(random, run_percents), focus_percent = RANDOM_OF(random, focus_percents);
 
     *out = (struct script){.name = "a random history"};

@@ -33,8 +33,8 @@ static struct rows group_columns(const struct harness *harness, const struct row
     }
     LIST_EACH (row, rebuild) {
         struct value *cells = ARENA_ARRAY(arena, struct value, groups.width);
-        for (size_t i = 0; i < groups.width; i++)
-            cells[i] = (*row)[positions.items[i]];
+        LIST_EACH (position, &positions)
+            cells[position - positions.items] = (*row)[*position];
         LIST_ADD(arena, &groups, cells);
     }
     return groups;

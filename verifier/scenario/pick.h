@@ -26,11 +26,11 @@ const struct live_row *pick_row(struct generator *generator, const struct wish *
 const struct live_row *pick_any_row(struct generator *generator, const struct live_rows *rows);
 /* A numeric field that is neither a key, a link nor a group, or NOT_FOUND. */
 size_t pick_measure(const struct generator *generator, const struct source *source);
-bool field_is_in(const struct source *source, size_t field, enum loop set);
+bool field_is_in(const struct source *source, size_t index, enum loop set);
 
 /* pick_values.c. These set cells of `row`, which holds what they are to differ from. */
-struct value pick_fresh(struct generator *generator, const struct source *source, size_t field);
-void pick_value(struct generator *generator, const struct wish *wish, size_t field, enum value_pick how,
+struct value pick_fresh(struct generator *generator, const struct source *source, size_t index);
+void pick_value(struct generator *generator, const struct wish *wish, size_t index, enum value_pick how,
                 const struct live_row *old, struct value *row);
 void pick_link(struct generator *generator, const struct link *link, bool different, struct value *row);
 /* An event time for a new row, as the wish's hazard has it. `like` is the row that it copies, or NULL. */

@@ -29,8 +29,8 @@ static void add_cells(struct buffer *out, const struct source *source, const str
 static const struct step *add_seed(struct buffer *out, const struct step *step, const struct step *end)
 {
     buffer_add_text(out, "  - seed:\n");
-    for (const struct source *source = NULL; step < end && step->in_seed; source = step++->source) {
-        if (step->source != source) {
+    for (const struct step *first = step; step < end && step->in_seed; step++) {
+        if (step == first || step->source != step[-1].source) {
             buffer_add_text(out, "      ");
             add_name(out, step->source->spec->name);
             buffer_add_text(out, ":\n");

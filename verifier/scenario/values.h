@@ -20,7 +20,7 @@ void literals_find(struct model *model, const char *sql, bool in_job, struct are
                    struct literals *out);
 
 /* Fills in the field's pool and range from the seed, the catalog and the literals. */
-void values_learn(const struct model *model, const struct source *source, size_t field,
+void values_learn(const struct model *model, const struct source *source, size_t index,
                   const struct literals *literals, struct arena *arena);
 
 struct value values_any(struct arena *arena, const struct field *field, struct random *random);
