@@ -48,7 +48,7 @@ ALWAYS_INLINE uint64_t write_eight(uint32_t *out, uint32_t base, uint64_t bits)
 {
 #pragma GCC unroll 8
     for (int i = 0; i < 8; i++) {
-        out[i] = base + (uint32_t)(bits ? __builtin_ctzll(bits) : 64);
+        out[i] = base + (uint32_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
         bits &= bits - 1;
     }
     return bits;

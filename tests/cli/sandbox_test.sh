@@ -34,7 +34,7 @@ test_a_command_can_reach_only_the_sandbox() {
     with_command 'env >seen; psql -Xq "$WAREHOUSE" -f jobs/sound.sql'
     echo 'database: ${DATABASE_URL}' >>lockstep.yml
     local live="postgresql://ann:hunter2@/live?host=$PWD/absent"
-    DATABASE_URL=$live WAREHOUSE=$live PGSERVICE=live PGHOSTADDR=127.0.0.1 PGHOST=$PWD/absent expect 0 test s.yml
+    DATABASE_URL=$live WAREHOUSE=$live PG_URL=$live PGSERVICE=live PGHOSTADDR=127.0.0.1 PGHOST=$PWD/absent expect 0 test s.yml
     lacks seen hunter2
     lacks seen PGSERVICE
     lacks seen PGHOSTADDR

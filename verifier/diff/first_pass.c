@@ -3,8 +3,6 @@
 #include "common/workers.h"
 #include "verifier/diff/engine.h"
 
-#define PREFETCH_AHEAD 16
-
 /* Each worker has a table of its own while memory allows; otherwise they take turns. */
 struct sums_table {
     pthread_mutex_t lock;
@@ -18,8 +16,9 @@ struct pass {
 };
 
 struct term {
-    struct fingerprint hash;
-    size_t bucket;
+    uint64_t low;
+    uint32_t bucket;
+    uint64_t high;
 };
 
 struct reader {
@@ -55,7 +54,10 @@ static int check_nesting(struct reader *reader, enum side side, struct error *er
     return 0;
 }
 
-ALWAYS_INLINE int hash_rows(struct reader *reader, enum side side, bool as_spelled, struct error *err)
+/* A row is added to its bucket only after the whole block is hashed. By then the bucket, asked for here, has
+ * come from memory, and the table is locked only briefly. */
+ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sums, enum side side,
+                            bool as_spelled, struct error *err)
 {
     const struct engine *engine = reader->engine;
     const struct record_format format = engine->inputs[side].cursor->format;
@@ -64,47 +66,46 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, enum side side, bool as_spell
     const uint64_t seed = engine->seed;
     const bool skip_empty = engine->options->rules.skip_empty_rows;
     struct encoder *encoder = &reader->encoder;
-    struct term *terms = (void *)buffer_room(&reader->terms, (block.count + PREFETCH_AHEAD) * sizeof *terms);
+    struct term *terms = (void *)buffer_room(&reader->terms, block.count * sizeof *terms);
     uint32_t *notes = (void *)buffer_room(&reader->notes, 2 * block.count * sizeof *notes), *note = notes;
-    encoder_fit(encoder, &block);
+    encoder_fit(encoder, &reader->block);
     for (size_t row = 0; row < block.count; row++) {
-        struct term *term = &terms[row];
+        struct fingerprint hash = {0};
+        size_t bucket = bucket_count;
         if (UNLIKELY(skip_empty) && is_empty_row(&format, &block, row)) {
-            *term = (struct term){.bucket = bucket_count};
             reader->skipped++;
-        } else if (as_spelled) {
-            if (encode_key(encoder, side, &format, &block, row, err) != 0)
-                return -1;
-            *term = (struct term){fingerprint_of_record(&format, &block, row, seed),
-                                  encoder->key_hash & (bucket_count - 1)};
+        } else if ((as_spelled ? encode_key(encoder, side, &format, &block, row, err)
+                               : encode_row(encoder, side, &format, &reader->block, row, 0, err)) != 0) {
+            return -1;
         } else {
-            if (encode_row(encoder, side, &format, &reader->block, row, 0, err) != 0)
-                return -1;
-            *term = (struct term){fingerprint_of(encoder->row.data, encoder->row.size, seed),
-                                  encoder->key_hash & (bucket_count - 1)};
-            respelled_add(reader->respelled, encoder, side, false);
+            bucket = encoder->key_hash & (bucket_count - 1);
+            __builtin_prefetch(&sums[bucket], 0, 2);
+            hash = as_spelled ? fingerprint_of_record(&format, &block, row, seed)
+                              : fingerprint_of(encoder->row.data, encoder->row.size, seed);
+            if (!as_spelled)
+                respelled_add(reader->respelled, encoder, side, false);
         }
+        /* Stored apart, or the compiler joins the halves through the stack and stalls on them. */
+        terms[row].low = hash.low;
+        terms[row].bucket = (uint32_t)bucket;
+        terms[row].high = hash.high;
         uint32_t size =
             (uint32_t)(record_start(&format, &block, row + 1) - record_start(&format, &block, row));
         bool fits = size >> NOTE_LENGTH_BITS == 0;
-        *note++ = (uint32_t)term->bucket << NOTE_LENGTH_BITS | (fits ? size : 0);
+        *note++ = (uint32_t)bucket << NOTE_LENGTH_BITS | (fits ? size : 0);
         if (UNLIKELY(!fits))
             *note++ = size;
     }
-    memset(terms + block.count, 0, PREFETCH_AHEAD * sizeof *terms);
     reader->notes.size = (size_t)(note - notes) * sizeof *notes;
     return 0;
 }
 
-/* Apart from hashing, so that many cache misses can be under way at once. */
 static void add_terms(struct sums_table *table, const struct term *terms, size_t count, enum side side)
 {
     pthread_mutex_lock(&table->lock);
     struct fingerprint *sums = table->sums;
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&sums[terms[i + PREFETCH_AHEAD].bucket], 1);
-        fingerprint_add(&sums[terms[i].bucket], terms[i].hash, side);
-    }
+    for (size_t i = 0; i < count; i++)
+        fingerprint_add(&sums[terms[i].bucket], (struct fingerprint){terms[i].low, terms[i].high}, side);
     pthread_mutex_unlock(&table->lock);
 }
 
@@ -131,8 +132,8 @@ static int take_block(struct reader *reader, struct sums_table *table, enum side
 {
     struct engine *engine = reader->engine;
     reader->skipped = reader->notes.size = 0;
-    if ((engine->plan.same_spelling ? hash_rows(reader, side, true, err)
-                                    : hash_rows(reader, side, false, err)) != 0)
+    if ((engine->plan.same_spelling ? hash_rows(reader, table->sums, side, true, err)
+                                    : hash_rows(reader, table->sums, side, false, err)) != 0)
         return engine_blame(engine, side, err);
     if (engine->plan.same_spelling && engine->plan.has_json && check_nesting(reader, side, err) != 0)
         return engine_blame(engine, side, err);

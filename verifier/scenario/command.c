@@ -4,6 +4,7 @@
 #include "verifier/scenario/dbt.h"
 #include "verifier/scenario/job.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Shorter than this, a URL or a path could be part of any text. */
@@ -38,13 +39,15 @@ static int redirect_variables(void *context, struct arena *arena, struct strings
 {
     const struct project *project = ((const struct program *)context)->harness->project;
     const char *url = last_value(environment, "LOCKSTEP_URL"), *file = last_value(environment, "LOCKSTEP_DB");
+    const char *live[] = {project->jobs[INCREMENTAL].database, project->jobs[REBUILD].database,
+                          getenv("DATABASE_URL")};
     (void)err;
     LIST_ADD(arena, environment, arena_printf(arena, "DATABASE_URL=%s", url));
     for (char **variable = environ; *variable; variable++) {
         const char *value = strchr(*variable, '='),
                    *name = arena_copy(arena, *variable, strcspn(*variable, "="));
-        for (enum side side = 0; value && side < SIDES && !text_starts(name, "PG"); side++)
-            if (leads_to(arena, value + 1, project->jobs[side].database))
+        for (size_t i = 0; value && i < COUNT_OF(live) && !last_value(environment, name); i++)
+            if (leads_to(arena, value + 1, live[i]))
                 LIST_ADD(arena, environment,
                          arena_printf(arena, "%s=%s", name, file && !strchr(value, ':') ? file : url));
     }

@@ -232,7 +232,7 @@ enum progress_kind load_snapshot(struct generator *generator, const struct scrip
                        "load does not say which source");
     if (!file_exists(path)) /* beside the scenario, or else beside the project */
         path = path_join(arena, generator->play->harness->project->folder, step->text);
-    if (source_read_file(source, path, arena, &rows, present, &notices, err) != 0)
+    if (source_read_file(source, path, true, arena, &rows, present, &notices, err) != 0)
         return FAIL_IN(err, "%s, line %zu", step->node->file, step->node->line);
     LIST_EACH (field, &source->key)
         if (!present[*field] && source->fields[*field].use == FIELD_DATA)

@@ -227,7 +227,7 @@ static int read_seed(const struct builder *builder, struct source *source)
     const struct project *project = builder->model->project;
     bool *present = ARENA_ARRAY(builder->arena, bool, source->width);
     if (source->spec->seed &&
-        source_read_file(source, path_join(builder->arena, project->folder, source->spec->seed),
+        source_read_file(source, path_join(builder->arena, project->folder, source->spec->seed), false,
                          builder->arena, &source->seed, present, &builder->model->warnings,
                          builder->err) != 0)
         return -1;

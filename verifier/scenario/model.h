@@ -144,8 +144,8 @@ bool link_is_null(const struct link *link, const struct value *child);
 struct value field_read(struct arena *arena, const struct field *field, struct value text);
 
 /* Reads a CSV file of the source's rows. A log of changes is folded into the rows that it leaves. Sets
- * present[i] for each field that the file has. */
-int source_read_file(const struct source *source, const char *path, struct arena *arena, struct row_list *out,
-                     bool *present, struct strings *warnings, struct error *err);
+ * present[i] for each field that the file has. A snapshot may have columns that the source lacks. */
+int source_read_file(const struct source *source, const char *path, bool is_snapshot, struct arena *arena,
+                     struct row_list *out, bool *present, struct strings *warnings, struct error *err);
 
 #endif

@@ -141,11 +141,19 @@ static bool fold_row(const struct source *source, struct arena *arena, struct ro
     return earlier || removal;
 }
 
-static int read_rows(const struct source *source, struct cursor *cursor, struct arena *arena,
-                     struct row_list *out, bool *present, struct strings *notices, struct error *err)
+static int read_rows(const struct source *source, struct cursor *cursor, bool is_snapshot,
+                     struct arena *arena, struct row_list *out, bool *present, struct strings *notices,
+                     struct error *err)
 {
     struct file_column *columns = ARENA_ARRAY(arena, struct file_column, cursor->column_count);
     for (size_t i = 0; i < cursor->column_count; i++) {
+        if (is_snapshot && source_find_field(source, cursor->columns[i].name) == NOT_FOUND) {
+            LIST_ADD(
+                arena, notices,
+                arena_printf(arena, "left out column %s, which the source lacks", cursor->columns[i].name));
+            columns[i].field = NOT_FOUND;
+            continue;
+        }
         if (map_column(source, &cursor->columns[i], arena, &columns[i], notices, err) != 0)
             return -1;
         if (present[columns[i].field])
@@ -161,6 +169,8 @@ static int read_rows(const struct source *source, struct cursor *cursor, struct 
         for (size_t i = 0; i < cursor->column_count; i++) {
             struct value cell = cells[i];
             filled |= cell.kind != VALUE_NULL;
+            if (columns[i].field == NOT_FOUND)
+                continue;
             if (columns[i].spelling.kind && cell.kind != VALUE_NULL) {
                 cell = read_as(arena, &(struct reading){.spelling = columns[i].spelling}, cell);
                 cell.kind = VALUE_TEXT;
@@ -179,14 +189,14 @@ static int read_rows(const struct source *source, struct cursor *cursor, struct 
     return step == CURSOR_END ? 0 : -1;
 }
 
-int source_read_file(const struct source *source, const char *path, struct arena *arena, struct row_list *out,
-                     bool *present, struct strings *warnings, struct error *err)
+int source_read_file(const struct source *source, const char *path, bool is_snapshot, struct arena *arena,
+                     struct row_list *out, bool *present, struct strings *warnings, struct error *err)
 {
     struct cursor *cursor;
     struct strings notices = {0};
     if (csv_open(path, &(struct csv_options){0}, &cursor, err) != 0)
         return FAIL_IN(err, "%s", path);
-    int status = read_rows(source, cursor, arena, out, present, &notices, err);
+    int status = read_rows(source, cursor, is_snapshot, arena, out, present, &notices, err);
     LIST_EACH (notice, &cursor->notices)
         LIST_ADD(arena, warnings, arena_printf(arena, "%s: %s", path, *notice));
     LIST_EACH (notice, &notices)
