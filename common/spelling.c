@@ -25,10 +25,25 @@ static size_t copy_digits(const char **at, const char *end, struct buffer *out)
     return count;
 }
 
+/* Narrows the text to leave out -7, 7-, (7) or a typographic minus, and returns true if it had one. */
+static bool take_minus(const char **at, const char **end)
+{
+    static const char typographic[] = "\xe2\x88\x92";
+    size_t size = (size_t)(*end - *at);
+    if (size < 2)
+        return false;
+    bool brackets = **at == '(' && (*end)[-1] == ')';
+    size_t before = **at == '-' || brackets ? 1 : size > 3 && memcmp(*at, typographic, 3) == 0 ? 3 : 0;
+    bool after = brackets || (!before && (*end)[-1] == '-');
+    *at += before;
+    *end -= after;
+    return before || after;
+}
+
 static bool read_number(const char *at, const char *end, char group, char point, struct buffer *out)
 {
-    if (at < end && *at == '-')
-        buffer_add_char(out, *at++);
+    if (take_minus(&at, &end))
+        buffer_add_char(out, '-');
     bool zero = at < end && *at == '0';
     size_t leading = copy_digits(&at, end, out);
     if (!leading || (zero && leading > 1))
@@ -188,7 +203,7 @@ const char *spelling_name(const struct spelling *spelling)
 {
     static const char *const names[] = {
         [SPELLING_PLAIN] = "plain values",
-        [SPELLING_GROUPED] = "numbers with thousands separators",
+        [SPELLING_GROUPED] = "numbers with thousands separators or a minus of another kind",
         [SPELLING_DECIMAL_COMMA] = "numbers with a decimal comma",
         [SPELLING_DAY_FIRST] = "dates with the day first",
         [SPELLING_MONTH_FIRST] = "dates with the month first",
