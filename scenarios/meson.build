@@ -41,6 +41,7 @@ library_scripts = files(
     'library/reorder.yml',
     'library/resnapshot.yml',
     'library/resurrect.yml',
+    'library/null-from-a-later-date.yml',
 )
 
 demo_pipeline = files(

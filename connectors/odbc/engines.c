@@ -73,8 +73,11 @@ static int complete_mariadb_table(struct connection *connection, const struct ta
         return -1;
     for (size_t i = 0; i < MIN_OF(rows.count, table->columns.count); i++) {
         struct table_column *column = &table->columns.items[i];
-        const char *type = column->type_name = rows_text(&rows, i, 1), *extra = rows_text(&rows, i, 5),
-                   *size = strchr(type, '(');
+        const char *type = rows_text(&rows, i, 1), *extra = rows_text(&rows, i, 5);
+        if (!type || !extra)
+            continue;
+        const char *size = strchr(type, '(');
+        column->type_name = type;
         column->nullable = text_same(rows_text(&rows, i, 2), "YES");
         column->has_default = rows_text(&rows, i, 4) != NULL;
         column->identity = text_mentions(extra, "auto_increment");

@@ -78,7 +78,7 @@ static void spell_block(const struct record_format *format, const struct record_
                         struct buffer *out)
 {
     struct buffer room = {0};
-    for (size_t row = 0; row < block->count; row++) {
+    for (size_t row = 0; block->data && row < block->count; row++) {
         char *unescaped = buffer_room(&room, block->size);
         for (size_t column = 0; column < format->width; column++) {
             struct value cell = record_cell(format, block, row, column, &unescaped);

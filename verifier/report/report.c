@@ -152,7 +152,7 @@ static json_t *allocated(json_t *value)
 
 static void add_valid_utf8(struct buffer *out, const char *data, size_t size)
 {
-    while (size) {
+    while (data && size) {
         size_t valid = utf8_valid_prefix(data, size);
         buffer_add(out, data, valid);
         if (valid < size)

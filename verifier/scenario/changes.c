@@ -212,6 +212,11 @@ static const char *make_update(struct generator *generator, struct wish *wish, c
         return "the source has no column that such a change could set";
     else
         pick_value(generator, wish, field, wish->step->value, old, row);
+    /* A correction may take effect from a later date, as one to a slowly changing dimension does. */
+    size_t event = source->roles[ROLE_EVENT_TIME];
+    if (wish->step->at && event != NOT_FOUND && field != event && wish->attempt < PLAIN_FROM &&
+        field_is_in(source, event, EACH_COLUMN))
+        pick_value(generator, wish, event, PICK_ANY, old, row);
     bool all = wish->step->value == PICK_ALL;
     for (size_t i = 0; i < source->width && wish->attempt < PLAIN_FROM; i++)
         if (i != field && field_is_in(source, i, EACH_COLUMN) &&

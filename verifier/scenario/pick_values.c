@@ -226,8 +226,11 @@ void pick_value(struct generator *generator, const struct wish *wish, size_t ind
         }
     }
     if (pick_as_asked(generator, source, index,
-                      how == PICK_ANY && random_percent(&generator->random, 30) ? PICK_OTHER : how, old,
-                      &row[index]))
+                      how == PICK_ANY && random_percent(&generator->random, 30) &&
+                              !(wish->step->at && wish->field != NOT_FOUND)
+                          ? PICK_OTHER
+                          : how,
+                      old, &row[index]))
         return;
     if (index == source->roles[ROLE_EVENT_TIME]) {
         row[index] =

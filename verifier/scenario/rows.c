@@ -106,17 +106,20 @@ static int map_column(const struct source *source, const struct column *column, 
     return 0;
 }
 
+/* "" if the source lacks the role, or the row has no value for it. */
+static const char *role_text(const struct source *source, const struct value *row, enum role role)
+{
+    return source_has(source, role) && row[source->roles[role]].data ? row[source->roles[role]].data : "";
+}
+
 static bool is_removal(const struct source *source, const struct value *row)
 {
-    const struct value *weight = source_has(source, ROLE_WEIGHT) ? &row[source->roles[ROLE_WEIGHT]] : NULL;
-    const struct value *deleted = source_has(source, ROLE_DELETED) ? &row[source->roles[ROLE_DELETED]] : NULL;
-    const char *delete_label = source->spec->operation_labels[OPERATION_DELETE];
-    if (deleted && deleted->data &&
-        (strchr("1tTyY", *deleted->data) ||
-         source->fields[source->roles[ROLE_DELETED]].type == TYPE_TIMESTAMP))
-        return deleted->size > 0;
-    return (weight && weight->data && *weight->data == '-') ||
-           (delete_label && text_same(row[source->roles[ROLE_OP]].data, delete_label));
+    const char *deleted = role_text(source, row, ROLE_DELETED);
+    if (*deleted &&
+        (strchr("1tTyY", *deleted) || source->fields[source->roles[ROLE_DELETED]].type == TYPE_TIMESTAMP))
+        return true;
+    return *role_text(source, row, ROLE_WEIGHT) == '-' ||
+           text_same(role_text(source, row, ROLE_OP), source->spec->operation_labels[OPERATION_DELETE]);
 }
 
 /* Returns true if the row only replaced or removed an earlier one. */
