@@ -129,6 +129,7 @@ test_short_evidence_is_inconclusive() {
     project 'CREATE TABLE t (id INT, n INT); CREATE TABLE result (id)' 'SELECT 1' 'SELECT id FROM t WHERE 0' 'delivery: append, key: [id]'
     expect 3 test "${quick[@]}"
     mentions out INCONCLUSIVE "Nothing that was sent changed the rebuild"
+    expect 3 test "${quick[@]}" --histories 100000000 --budget 2s
     use_example revenue
     expect 3 test --budget 1ms --format json
     holds '.verdict == "inconclusive" and (.left_out | length) > 10 and (.hazards.crash.reason | test("budget"))'

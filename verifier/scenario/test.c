@@ -354,7 +354,7 @@ static int conclude(struct campaign *campaign)
     hazards_sum_up(result, &campaign->harness, campaign->excuses, campaign->arena);
     LIST_EACH (finding, &result->findings)
         failed |= !finding->accepted;
-    if (!campaign->rebuild_changed && !result->named_scenarios && !failed && !result->left_out.count)
+    if (!campaign->rebuild_changed && !result->named_scenarios && !failed && !result->doubts.count)
         LIST_ADD(campaign->arena, &result->doubts,
                  "Nothing that was sent changed the rebuild, so agreeing with it shows nothing. Check that "
                  "it reads these sources, and that their seeds pass its filters.");
