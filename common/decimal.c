@@ -16,13 +16,6 @@ void decimal_free(struct decimal *number)
     *number = (struct decimal){0};
 }
 
-void decimal_clear(struct decimal *number)
-{
-    if (number->count)
-        memset(number->limbs, 0, number->count * sizeof *number->limbs);
-    number->uncarried = 0;
-}
-
 static void widen(struct decimal *number, size_t whole, size_t fraction)
 {
     size_t had_whole = number->count - number->fraction;

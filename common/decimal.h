@@ -12,8 +12,6 @@ struct decimal {
 };
 
 void decimal_free(struct decimal *number);
-/* Sets it to 0 and keeps the memory. */
-void decimal_clear(struct decimal *number);
 /* Adds sign (1 or -1) times finite canonical text. */
 void decimal_add_text(struct decimal *sum, const char *data, size_t size, int sign);
 void decimal_add(struct decimal *sum, struct decimal *other, int sign);

@@ -41,11 +41,6 @@ void interrupt_hold(bool hold)
     held = hold;
 }
 
-bool interrupt_signalled(void)
-{
-    return signalled;
-}
-
 bool interrupt_pending(void)
 {
     return !held && (signalled || (deadline && clock_elapsed() > deadline));

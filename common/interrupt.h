@@ -14,7 +14,6 @@ void interrupt_catch_signals(void);
 void interrupt_after(int64_t micros);
 /* While held, nothing is pending: clean-up must run to its end. */
 void interrupt_hold(bool hold);
-bool interrupt_signalled(void);
 bool interrupt_pending(void);
 /* Returns -1 with the reason in err if work must stop. */
 int interrupt_check(struct error *err);
