@@ -148,6 +148,7 @@ static void compare(struct trial *trial, struct diff_result *result)
     struct diff_options options = {.limit = 5,
                                    .memory = RANDOM_OF(&trial->random, memories),
                                    .threads = 1 + random_below(&trial->random, 4),
+                                   .blind_bits = random_percent(&trial->random, 30) ? 30 : 0,
                                    .on_row = count_row,
                                    .context = trial};
     struct diff_input inputs[SIDES] = {{.label = "a"}, {.label = "b"}};

@@ -49,9 +49,10 @@ struct diff_row {
 
 struct diff_options {
     struct diff_rules rules;
-    size_t limit;   /* differing keys to keep */
-    size_t memory;  /* 0: the default */
-    size_t threads; /* 0: all processors */
+    size_t limit;        /* differing keys to keep */
+    size_t memory;       /* 0: the default */
+    size_t threads;      /* 0: all processors */
+    unsigned blind_bits; /* of each bucket's sum, which are disregarded: tests force collisions so */
     void (*on_progress)(void *context, const struct diff_progress *progress);
     /* Gets every row of every key that differs beyond a tolerance, in key order, once the counts are known.
      */

@@ -80,7 +80,7 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
         .options = options,
         .seed = random_fresh_seed(),
         .memory = options->memory ? options->memory : DIFF_DEFAULT_MEMORY,
-        .blocks_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     *out = (struct diff_result){
         .strategy = "stream",

@@ -1,10 +1,12 @@
 /* The state of one comparison, and its stages.
  *
- * 1. first_pass.c hashes every row into a bucket chosen by its key, adding for one side and subtracting
- *    for the other. Equal multisets leave every bucket at zero. Unequal ones do so only if 128-bit sums
- *    collide, under a seed that is new for each run. It also notes each row's bucket and length.
- * 2. second_pass.c uses those notes to fetch only the rows of buckets that are not zero, checks that they
- *    add up as they did before, and sorts them by key.
+ * 1. first_pass.c hashes every row into one 128-bit total, adding for one side and subtracting for the
+ *    other. Equal multisets leave it at zero. Unequal ones do so only by a collision, under a seed that is
+ *    new for each run. 32 bits of the hash also go into a bucket chosen by the key, which is narrow so that
+ *    the table stays in the processor's caches. Each row's bucket and length are noted.
+ * 2. second_pass.c uses those notes to fetch only the rows of buckets that are not zero, and sorts them by
+ *    key. They must add up to the total, which proves that the other rows cancel. If they do not, a bucket
+ *    came to zero by chance, and every row is fetched.
  * 3. classify.c compares each key's rows value by value. Tolerances apply only there. */
 #ifndef LOCKSTEP_DIFF_ENGINE_H
 #define LOCKSTEP_DIFF_ENGINE_H
@@ -33,13 +35,14 @@ struct engine {
     atomic_bool failed;
 
     size_t bucket_count; /* a power of two; the bucket after the last is for skipped rows */
-    struct fingerprint *sums;
+    uint32_t *sums;
+    struct fingerprint total;
     _Atomic uint64_t rows[SIDES], skipped[SIDES];
     /* For each column, a signed sum over the respelled cells of rows that were hashed in canonical form. */
     _Atomic uint64_t *respelled;
 
     struct spool *spool, *notes;
-    pthread_mutex_t blocks_lock;
+    pthread_mutex_t lock; /* for `total` and `blocks` */
     struct buffer blocks; /* of struct stored_block */
 };
 

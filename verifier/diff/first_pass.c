@@ -6,7 +6,7 @@
 /* Each worker has a table of its own while memory allows; otherwise they take turns. */
 struct sums_table {
     pthread_mutex_t lock;
-    struct fingerprint *sums;
+    uint32_t *sums;
 };
 
 struct pass {
@@ -16,9 +16,7 @@ struct pass {
 };
 
 struct term {
-    uint64_t low;
-    uint32_t bucket;
-    uint64_t high;
+    uint32_t bucket, hash;
 };
 
 struct reader {
@@ -28,6 +26,7 @@ struct reader {
     struct buffer terms, notes;
     uint64_t *respelled;
     size_t skipped;
+    struct fingerprint total;
 };
 
 static bool is_empty_row(const struct record_format *format, const struct record_block *block, size_t row)
@@ -56,8 +55,8 @@ static int check_nesting(struct reader *reader, enum side side, struct error *er
 
 /* A row is added to its bucket only after the whole block is hashed. By then the bucket, asked for here, has
  * come from memory, and the table is locked only briefly. */
-ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sums, enum side side,
-                            bool as_spelled, struct error *err)
+ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum side side, bool as_spelled,
+                            struct error *err)
 {
     const struct engine *engine = reader->engine;
     const struct record_format format = engine->inputs[side].cursor->format;
@@ -68,6 +67,7 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sum
     struct encoder *encoder = &reader->encoder;
     struct term *terms = (void *)buffer_room(&reader->terms, block.count * sizeof *terms);
     uint32_t *notes = (void *)buffer_room(&reader->notes, 2 * block.count * sizeof *notes), *note = notes;
+    struct fingerprint total = {0};
     encoder_fit(encoder, &reader->block);
     for (size_t row = 0; row < block.count; row++) {
         struct fingerprint hash = {0};
@@ -85,10 +85,8 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sum
             if (!as_spelled)
                 respelled_add(reader->respelled, encoder, side, false);
         }
-        /* Stored apart, or the compiler joins the halves through the stack and stalls on them. */
-        terms[row].low = hash.low;
-        terms[row].bucket = (uint32_t)bucket;
-        terms[row].high = hash.high;
+        fingerprint_add(&total, hash, INCREMENTAL);
+        terms[row] = (struct term){(uint32_t)bucket, (uint32_t)hash.low};
         uint32_t size =
             (uint32_t)(record_start(&format, &block, row + 1) - record_start(&format, &block, row));
         bool fits = size >> NOTE_LENGTH_BITS == 0;
@@ -96,6 +94,7 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sum
         if (UNLIKELY(!fits))
             *note++ = size;
     }
+    fingerprint_add(&reader->total, total, side);
     reader->notes.size = (size_t)(note - notes) * sizeof *notes;
     return 0;
 }
@@ -103,9 +102,9 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const struct fingerprint *sum
 static void add_terms(struct sums_table *table, const struct term *terms, size_t count, enum side side)
 {
     pthread_mutex_lock(&table->lock);
-    struct fingerprint *sums = table->sums;
+    uint32_t *sums = table->sums, sign = side == INCREMENTAL ? 1 : UINT32_MAX;
     for (size_t i = 0; i < count; i++)
-        fingerprint_add(&sums[terms[i].bucket], (struct fingerprint){terms[i].low, terms[i].high}, side);
+        sums[terms[i].bucket] += sign * terms[i].hash;
     pthread_mutex_unlock(&table->lock);
 }
 
@@ -122,9 +121,9 @@ static int store_block(struct reader *reader, enum side side, struct error *err)
          spool_append(engine->spool, block->data, block->size, &stored.offset, err) != 0) ||
         spool_append(engine->notes, reader->notes.data, reader->notes.size, &stored.notes_offset, err) != 0)
         return -1;
-    pthread_mutex_lock(&engine->blocks_lock);
+    pthread_mutex_lock(&engine->lock);
     buffer_add(&engine->blocks, &stored, sizeof stored);
-    pthread_mutex_unlock(&engine->blocks_lock);
+    pthread_mutex_unlock(&engine->lock);
     return 0;
 }
 
@@ -181,6 +180,9 @@ static int read_sides(void *context, size_t worker, struct error *err)
     }
     for (size_t i = 0; i < engine->plan.count; i++)
         engine->respelled[i] += reader.respelled[i];
+    pthread_mutex_lock(&engine->lock);
+    fingerprint_add(&engine->total, reader.total, INCREMENTAL);
+    pthread_mutex_unlock(&engine->lock);
     free(reader.respelled);
     encoder_free(&reader.encoder);
     record_block_free(&reader.block);
@@ -198,9 +200,9 @@ static void abandon_sides(void *context)
 
 int first_pass(struct engine *engine, struct error *err)
 {
-    size_t table_size = (engine->bucket_count + 1) * sizeof(struct fingerprint);
+    size_t table_size = (engine->bucket_count + 1) * sizeof *engine->sums;
     /* A few tables are enough, since adding is a small part of the work. */
-    size_t room = MAX_OF(engine->memory / 2 / (table_size - sizeof(struct fingerprint)), 1);
+    size_t room = MAX_OF(engine->memory / 2 / table_size, 1);
     struct pass pass = {.engine = engine, .table_count = MIN_OF(MIN_OF(engine->threads, 4), room)};
     pass.tables = memory_zeroed(pass.table_count, sizeof *pass.tables);
     for (size_t i = 0; i < pass.table_count; i++)
@@ -211,7 +213,7 @@ int first_pass(struct engine *engine, struct error *err)
     engine->sums = pass.tables[0].sums;
     for (size_t i = 1; i < pass.table_count; i++) {
         for (size_t bucket = 0; status == 0 && bucket < engine->bucket_count; bucket++)
-            fingerprint_add(&engine->sums[bucket], pass.tables[i].sums[bucket], INCREMENTAL);
+            engine->sums[bucket] += pass.tables[i].sums[bucket];
         memory_unmap(pass.tables[i].sums, table_size);
     }
     free(pass.tables);

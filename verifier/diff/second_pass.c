@@ -15,11 +15,10 @@ struct pass {
     /* The rows go into one of these two. */
     struct sorter *kept;
     _Atomic uint64_t *canonical_sums; /* two words for each bucket */
-    bool respelled_counted;           /* the chosen rows are in engine->respelled */
-    bool probing;
+    bool rehashed;                    /* the sum that is expected is of canonical rows */
 
     _Atomic size_t next_block;
-    _Atomic uint64_t rows[SIDES], low, high;
+    _Atomic uint64_t rows[SIDES], low, high, *respelled;
 };
 
 struct span {
@@ -99,6 +98,7 @@ static int take_rows(struct fetcher *fetcher, enum side side, struct error *err)
     const struct record_format *format = &engine->inputs[side].cursor->format;
     const struct record_block *block = &fetcher->block;
     struct encoder *encoder = &fetcher->encoder;
+    bool as_spelled = engine->plan.same_spelling && !pass->rehashed;
     if (records_split_all(format, &fetcher->block, err) != 0 ||
         block->count != fetcher->spans.size / sizeof(struct span))
         return not_reproduced(err);
@@ -107,14 +107,14 @@ static int take_rows(struct fetcher *fetcher, enum side side, struct error *err)
         if (encode_row(encoder, side, format, block, row, KEPT_HEADER, err) != 0)
             return -1;
         struct fingerprint canonical = {0};
-        if (!pass->kept || !engine->plan.same_spelling)
+        if (!pass->kept || !as_spelled)
             canonical = fingerprint_of(encoder->row.data + KEPT_HEADER, encoder->row.size - KEPT_HEADER,
                                        engine->seed);
         fingerprint_add(&fetcher->sum,
-                        engine->plan.same_spelling ? fingerprint_of_record(format, block, row, engine->seed)
-                                                   : canonical,
+                        as_spelled ? fingerprint_of_record(format, block, row, engine->seed) : canonical,
                         side);
-        if (pass->kept ? pass->respelled_counted : !pass->probing)
+        /* engine->respelled is for the rows that were hashed in canonical form and are not kept. */
+        if (!pass->kept || !as_spelled)
             respelled_add(fetcher->respelled, encoder, side, pass->kept != NULL);
         if (pass->kept) {
             encoder_finish_kept(encoder, side);
@@ -155,7 +155,7 @@ static int fetch_blocks(void *context, size_t worker, struct error *err)
     pass->low += fetcher.sum.low;
     pass->high += fetcher.sum.high;
     for (size_t i = 0; i < engine->plan.count; i++)
-        engine->respelled[i] += fetcher.respelled[i];
+        pass->respelled[i] += fetcher.respelled[i];
     free(fetcher.respelled);
     encoder_free(&fetcher.encoder);
     record_block_free(&fetcher.block);
@@ -165,87 +165,113 @@ static int fetch_blocks(void *context, size_t worker, struct error *err)
     return status;
 }
 
-static struct fingerprint sum_of_chosen(const struct engine *engine, const uint64_t *chosen)
+static size_t canonical_sums_size(const struct engine *engine)
 {
-    struct fingerprint sum = {0};
-    for (size_t word = 0; word < engine->bucket_count / 64; word++)
-        for (uint64_t bits = chosen[word]; bits; bits &= bits - 1)
-            fingerprint_add(&sum, engine->sums[word * 64 + (size_t)__builtin_ctzll(bits)], INCREMENTAL);
-    return sum;
+    return 2 * engine->bucket_count * sizeof(uint64_t);
 }
 
-/* The rows fetched must add up to what the first pass saw. */
-static int fetch(struct pass *pass, struct fingerprint expected, struct error *err)
+static int fetch(struct pass *pass, struct error *err)
 {
     struct engine *engine = pass->engine;
-    if (workers_run(&(struct crew){engine->threads, fetch_blocks, NULL, pass, &engine->failed}, err) != 0)
-        return -1;
-    if (pass->low == expected.low && pass->high == expected.high)
-        return 0;
-    for (enum side side = 0; side < SIDES; side++)
-        if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
-            return engine_blame(engine, side, err);
-    return not_reproduced(err);
+    pass->next_block = pass->rows[INCREMENTAL] = pass->rows[REBUILD] = pass->low = pass->high = 0;
+    for (size_t i = 0; i < engine->plan.count; i++)
+        pass->respelled[i] = 0;
+    return workers_run(&(struct crew){engine->threads, fetch_blocks, NULL, pass, &engine->failed}, err);
 }
 
-/* Hashes the chosen rows in canonical form, and unchooses each bucket that then agrees. */
-static int rehash(struct engine *engine, uint64_t *chosen, bool probing, size_t *still_chosen,
-                  struct error *err)
+static bool adds_up(const struct pass *pass)
 {
-    size_t size = 2 * engine->bucket_count * sizeof(uint64_t);
-    struct pass pass = {
-        .engine = engine, .chosen = chosen, .canonical_sums = memory_map(size), .probing = probing};
-    int status = fetch(&pass, sum_of_chosen(engine, chosen), err);
+    return pass->low == pass->engine->total.low && pass->high == pass->engine->total.high;
+}
+
+/* The rows fetched must account for the whole of the total. */
+static int fetch_all_that_differs(struct pass *pass, struct error *err)
+{
+    struct engine *engine = pass->engine;
+    if (fetch(pass, err) != 0)
+        return -1;
+    if (!adds_up(pass)) {
+        for (enum side side = 0; side < SIDES; side++)
+            if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
+                return engine_blame(engine, side, err);
+        memset(pass->chosen, 0xff, engine->bucket_count / 8);
+        if (pass->kept)
+            sorter_clear(pass->kept);
+        for (size_t i = 0; !pass->kept && i < 2 * engine->bucket_count; i++)
+            pass->canonical_sums[i] = 0;
+        if (fetch(pass, err) != 0)
+            return -1;
+    }
+    for (size_t i = 0; i < engine->plan.count; i++)
+        engine->respelled[i] += pass->respelled[i];
+    return adds_up(pass) ? 0 : not_reproduced(err);
+}
+
+/* Hashes the chosen rows in canonical form, and unchooses each bucket that then agrees. Unless it is only a
+ * probe, the total becomes that of canonical rows. */
+static int rehash(const struct pass *whole, uint64_t *chosen, size_t *still_chosen, struct error *err)
+{
+    struct engine *engine = whole->engine;
+    struct pass pass = {.engine = engine,
+                        .chosen = chosen,
+                        .canonical_sums = memory_map(canonical_sums_size(engine)),
+                        .respelled = whole->respelled};
+    bool probing = chosen != whole->chosen;
+    int status = probing ? fetch(&pass, err) : fetch_all_that_differs(&pass, err);
+    struct fingerprint total = {0};
     *still_chosen = 0;
     for (size_t bucket = 0; status == 0 && bucket < engine->bucket_count; bucket++) {
         if (!is_chosen(chosen, bucket))
             continue;
-        if (pass.canonical_sums[2 * bucket] | pass.canonical_sums[2 * bucket + 1])
-            ++*still_chosen;
-        else
+        struct fingerprint sum = {pass.canonical_sums[2 * bucket], pass.canonical_sums[2 * bucket + 1]};
+        fingerprint_add(&total, sum, INCREMENTAL);
+        if (fingerprint_is_zero(sum))
             chosen[bucket / 64] &= ~((uint64_t)1 << bucket % 64);
+        else
+            ++*still_chosen;
     }
-    memory_unmap(pass.canonical_sums, size);
+    engine->total = probing ? engine->total : total;
+    memory_unmap(pass.canonical_sums, canonical_sums_size(engine));
     return status;
 }
 
 /* Records that were hashed as spelled may differ only in spelling, as 1.50 and 1.5 do. If a sample shows
  * that, hashing them again costs much less than sorting them. */
-static int discount_spelling(struct engine *engine, uint64_t *chosen, size_t *count, bool *rehashed,
-                             struct error *err)
+static int discount_spelling(struct pass *pass, size_t *count, struct error *err)
 {
+    const struct engine *engine = pass->engine;
     if (!engine->plan.same_spelling || *count < engine->bucket_count / 8 ||
         engine->rows[INCREMENTAL] < ROWS_WORTH_A_PROBE)
         return 0;
     uint64_t *sample = memory_zeroed(engine->bucket_count / 64 + 1, sizeof *sample);
     size_t sampled = 0, still_chosen;
     for (size_t word = 0; word < engine->bucket_count / 64 && sampled < PROBED_BUCKETS; word++)
-        sampled += (size_t)__builtin_popcountll(sample[word] = chosen[word]);
-    int status = rehash(engine, sample, true, &still_chosen, err);
+        sampled += (size_t)__builtin_popcountll(sample[word] = pass->chosen[word]);
+    int status = rehash(pass, sample, &still_chosen, err);
     free(sample);
-    *rehashed = status == 0 && still_chosen < sampled / 2;
-    return *rehashed ? rehash(engine, chosen, false, count, err) : status;
+    pass->rehashed = status == 0 && still_chosen < sampled / 2;
+    return pass->rehashed ? rehash(pass, pass->chosen, count, err) : status;
 }
 
 int second_pass(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct error *err)
 {
     struct pass pass = {.engine = engine,
                         .kept = kept,
-                        .chosen = memory_zeroed(engine->bucket_count / 64 + 1, sizeof(uint64_t))};
+                        .chosen = memory_zeroed(engine->bucket_count / 64 + 1, sizeof(uint64_t)),
+                        .respelled = memory_zeroed(engine->plan.count, sizeof *pass.respelled)};
     size_t count = 0;
     for (size_t bucket = 0; bucket < engine->bucket_count; bucket++) {
-        bool differs = !fingerprint_is_zero(engine->sums[bucket]);
+        bool differs = engine->sums[bucket] << engine->options->blind_bits != 0;
         pass.chosen[bucket / 64] |= (uint64_t)differs << bucket % 64;
         count += differs;
     }
-    int status = discount_spelling(engine, pass.chosen, &count, &pass.respelled_counted, err);
-    pass.respelled_counted |= !engine->plan.same_spelling;
-    struct fingerprint expected = sum_of_chosen(engine, pass.chosen);
     memory_unmap(engine->sums, (engine->bucket_count + 1) * sizeof *engine->sums);
     engine->sums = NULL;
-    if (status == 0 && count)
-        status = fetch(&pass, expected, err);
+    int status = discount_spelling(&pass, &count, err);
+    if (status == 0 && (count || !fingerprint_is_zero(engine->total)))
+        status = fetch_all_that_differs(&pass, err);
     free(pass.chosen);
+    free(pass.respelled);
 
     *kept_rows = pass.rows[INCREMENTAL] + pass.rows[REBUILD];
     if (status == 0 &&
