@@ -40,6 +40,13 @@ static inline int bytes_compare(const char *a, size_t a_size, const char *b, siz
     return order ? order : (a_size > b_size) - (a_size < b_size);
 }
 
+/* Of four bytes. */
+static inline uint32_t bytes_big_endian(const void *data)
+{
+    const unsigned char *bytes = data;
+    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
 /* True if both are NULL, or both hold the same text. */
 bool text_same(const char *a, const char *b);
 /* True if they differ at most in letter case, in any alphabet. */

@@ -35,13 +35,6 @@ struct relay {
     size_t count;
 };
 
-static uint32_t big_endian(const char *bytes)
-{
-    uint32_t value;
-    memcpy(&value, bytes, sizeof value);
-    return ntohl(value);
-}
-
 static int listen_for_program(struct relay *relay, struct error *err)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -95,7 +88,7 @@ static bool pass_on(int fd, struct buffer *from, size_t *size)
 static void decline_encryption(struct link *link)
 {
     while (!link->started && link->to_server.size >= STARTUP_HEADER_SIZE) {
-        uint32_t request = big_endian(link->to_server.data + 4);
+        uint32_t request = bytes_big_endian(link->to_server.data + 4);
         link->started = request != SSL_REQUEST && request != GSS_REQUEST;
         if (!link->started) {
             buffer_consume(&link->to_server, STARTUP_HEADER_SIZE);
@@ -139,7 +132,7 @@ static void follow_server(struct relay *relay, struct link *link)
     while (!relay->outcome->cut && link->to_client.size - link->to_client_cleared >= MESSAGE_HEADER_SIZE) {
         const char *message = buffer_text(&link->to_client) + link->to_client_cleared,
                    *body = message + MESSAGE_HEADER_SIZE;
-        size_t size = 1 + (size_t)big_endian(message + 1);
+        size_t size = 1 + (size_t)bytes_big_endian(message + 1);
         if (link->to_client.size - link->to_client_cleared < size)
             return;
         if (*message == 'C')

@@ -97,11 +97,6 @@ static int run_watched(const char *path, const struct process_spec *spec, int64_
     return status;
 }
 
-static uint32_t big_endian(const unsigned char *bytes)
-{
-    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
-}
-
 /* Cuts the log after commit number `commit`, and returns how many it held. */
 static size_t cut_log(const char *path, size_t commit)
 {
@@ -115,8 +110,8 @@ static size_t cut_log(const char *path, size_t commit)
     /* A frame belongs to this log if it repeats the header's salt, and ends a commit if it gives a size. */
     while (has_header && file_read_at(fd, frame, sizeof frame, at) == sizeof frame &&
            memcmp(frame + 8, header + 16, 8) == 0) {
-        at += FRAME_HEADER_SIZE + big_endian(header + 8);
-        if (big_endian(frame + 4) && ++commits == commit)
+        at += FRAME_HEADER_SIZE + bytes_big_endian(header + 8);
+        if (bytes_big_endian(frame + 4) && ++commits == commit)
             cut = at;
     }
     if (cut && ftruncate(fd, (off_t)cut) != 0)

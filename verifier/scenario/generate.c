@@ -231,12 +231,18 @@ static enum progress_kind play_change(struct generator *generator, const struct 
     }
 }
 
+/* Rather than "first", "last" or none. */
+static bool numbers_a_batch(const struct script_step *step)
+{
+    return step->batch && step->batch != BATCH_LAST && !step->first;
+}
+
 static enum progress_kind replay_source(struct generator *generator, const struct script_step *step,
                                         const struct source *source, size_t batch, struct error *err)
 {
     struct play *play = generator->play;
     struct indexes batches = sender_replayable(&play->sender, source);
-    bool numbered = step->batch && step->batch != BATCH_LAST && !step->first;
+    bool numbered = numbers_a_batch(step);
     play->obstacle = "the project rules it out";
     if (!numbered && !(source->allowed & ~play->withheld & ONLY(REPLAY)))
         return PLAY_SKIPPED;
@@ -253,7 +259,7 @@ static enum progress_kind play_replay(struct generator *generator, const struct 
                                       const struct source *source, struct error *err)
 {
     const struct model *model = generator->play->world.model;
-    bool numbered = step->batch && step->batch != BATCH_LAST && !step->first;
+    bool numbered = numbers_a_batch(step);
     if (source || !step->batch || !generator->warnings)
         return replay_source(generator, step, source ? source : pick_source(generator, step),
                              numbered ? step->batch : 0, err);
@@ -395,9 +401,8 @@ static int report_skipped(struct generator *generator, const struct script_step 
 {
     struct arena *arena = generator->play->harness->arena;
     const char *obstacle = generator->play->obstacle;
-    bool refused = text_starts(obstacle, "the source refused");
-    bool spelled_out = step->action != ACTION_HAZARD || step->key || step->set ||
-                       (step->batch && step->batch != BATCH_LAST && !step->first);
+    bool refused = obstacle == generator->play->last_refusal;
+    bool spelled_out = step->action != ACTION_HAZARD || step->key || step->set || numbers_a_batch(step);
     if (spelled_out && (!refused || step->action == ACTION_LOAD))
         return FAIL_AT(step->node, err, "Mend the step, or take it out.", "%s cannot be played: %s",
                        step->node->text, obstacle);

@@ -98,7 +98,8 @@ static enum progress_kind after_send(struct play *play, const struct step *step,
         const char *message = arena_text(&play->arena, err->message);
         for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
             play->refusals[hazard] = step->hazards & HAZARD_BIT(hazard) ? message : play->refusals[hazard];
-        return skip(play, arena_printf(&play->arena, "the source refused it: %s", message));
+        return skip(play,
+                    play->last_refusal = arena_printf(&play->arena, "the source refused it: %s", message));
     }
     if (outcome != OUTCOME_ERROR)
         record(play, step);

@@ -28,7 +28,7 @@ struct play {
     struct sender sender;
     struct judge judge;
     struct history played;
-    const char *obstacle;
+    const char *obstacle, *last_refusal;
     const char *refusals[HAZARDS]; /* the last thing that the source's constraints said to each hazard */
 
     struct writes unsent; /* the seed, or a batch that goes as few statements */
