@@ -42,6 +42,7 @@ library_scripts = files(
     'library/resnapshot.yml',
     'library/resurrect.yml',
     'library/null-from-a-later-date.yml',
+    'library/crash-on-one-change.yml',
 )
 
 demo_pipeline = files(

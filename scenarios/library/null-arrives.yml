@@ -9,6 +9,7 @@ steps:
         - tie: {row: latest, value: nothing}
         - insert: {row: latest, value: nothing, at: next}
         - run
+        - tie: {row: same, value: same}
         - insert: {row: same, value: same, at: next}
         - tie: {row: same, value: same}
         - replay: {batch: last}

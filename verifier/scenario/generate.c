@@ -4,6 +4,7 @@
 
 #define MOST_POINTS 400
 #define MOST_CHOICES 6
+#define MOST_TRIES_AT_A_POINT 3
 
 static enum progress_kind play_steps(struct generator *generator, const struct script_steps *steps,
                                      struct error *err);
@@ -311,10 +312,26 @@ static enum progress_kind repeat_once(struct generator *generator, const struct 
 {
     size_t changes = generator->changes;
     enum progress_kind progress = play_steps(generator, &step->body, err);
-    *more = progress == PLAY_DONE &&
-            (step->each == EACH_STATEMENT
-                 ? generator->point_reached
-                 : generator->changes > changes || generator->warnings || step->each != EACH_TIME);
+    bool busy = generator->changes > changes || generator->warnings;
+    *more = progress == PLAY_DONE && (step->each == EACH_STATEMENT ? generator->point_reached && busy
+                                                                   : busy || step->each != EACH_TIME);
+    return progress;
+}
+
+/* A change that the rebuild filters out gives a crash nothing to lose, so the point gets another. */
+static enum progress_kind repeat_at_point(struct generator *generator, const struct script_step *step,
+                                          bool *more, struct error *err)
+{
+    const struct judge *judge = &generator->play->judge;
+    enum progress_kind progress = PLAY_DONE;
+    bool felt = false;
+    for (int tries = 0; *more && !felt && tries < MOST_TRIES_AT_A_POINT; tries++) {
+        generator->point_reached = false;
+        progress = repeat_once(generator, step, more, err);
+        size_t count = judge->rebuild_digests.count;
+        felt = generator->warnings || count < 2 ||
+               judge->rebuild_digests.items[count - 1] != judge->rebuild_digests.items[count - 2];
+    }
     return progress;
 }
 
@@ -356,8 +373,8 @@ static enum progress_kind play_repeat(struct generator *generator, const struct 
         return repeat_for_columns(generator, step, err);
     for (size_t turn = 1; more && turn <= (step->times ? step->times : MOST_POINTS); turn++) {
         generator->point = step->each == EACH_STATEMENT ? turn : generator->point;
-        generator->point_reached &= step->each != EACH_STATEMENT;
-        progress = repeat_once(generator, step, &more, err);
+        progress =
+            (step->each == EACH_STATEMENT ? repeat_at_point : repeat_once)(generator, step, &more, err);
     }
     generator->point = step->each == EACH_STATEMENT ? 0 : generator->point;
     return progress;
