@@ -119,3 +119,16 @@ const char *duration_words(struct arena *arena, int64_t micros)
             return text_counted(arena, (uint64_t)(micros / units[i].micros), units[i].word);
     return "";
 }
+
+const char *duration_roughly(struct arena *arena, int64_t micros)
+{
+    int64_t unit = micros >= DAY      ? DAY
+                   : micros >= HOUR   ? HOUR
+                   : micros >= MINUTE ? MINUTE
+                                      : SECOND,
+            next = unit == DAY ? HOUR : MINUTE, rest = unit >= HOUR ? micros % unit / next * next : 0;
+    if (micros < SECOND)
+        return "less than a second";
+    const char *whole = duration_words(arena, micros / unit * unit);
+    return rest ? arena_printf(arena, "%s %s", whole, duration_words(arena, rest)) : whole;
+}

@@ -28,5 +28,7 @@ int64_t clock_zone_offset(const char *zone, int64_t instant);
 bool duration_parse(const char *text, int64_t *micros);
 /* "3 days", "1 second" */
 const char *duration_words(struct arena *arena, int64_t micros);
+/* The same, rounded down to what a person cares about: "2 days 5 hours". */
+const char *duration_roughly(struct arena *arena, int64_t micros);
 
 #endif

@@ -257,3 +257,22 @@ const char *timestamp_text(struct arena *arena, int64_t micros, char separator, 
     add_time(&text, separator, (int)(of_day / SECOND), fraction, MIN_OF(fraction_digits, 9));
     return arena_take(arena, &text);
 }
+
+bool instant_parse(const char *text, int64_t *micros)
+{
+    struct timestamp time;
+    if (!text || !timestamp_parse(text, strlen(text), &time))
+        return false;
+    *micros = timestamp_micros(&time) - time.offset * SECOND;
+    return true;
+}
+
+const char *instant_text(struct arena *arena, int64_t micros)
+{
+    return arena_printf(arena, "%sZ", timestamp_text(arena, micros, 'T', micros % SECOND ? 6 : 0));
+}
+
+const char *instant_words(struct arena *arena, int64_t micros)
+{
+    return arena_printf(arena, "%s UTC", timestamp_text(arena, micros, ' ', 0));
+}

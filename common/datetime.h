@@ -31,6 +31,13 @@ bool timestamp_parse(const char *data, size_t size, struct timestamp *out);
 /* The clock as written, in microseconds. */
 int64_t timestamp_micros(const struct timestamp *timestamp);
 
+/* In microseconds since 1970; text without a zone is taken as UTC. */
+bool instant_parse(const char *text, int64_t *micros);
+/* "2025-03-04T10:30:00Z", with the fraction if there is one. */
+const char *instant_text(struct arena *arena, int64_t micros);
+/* "2025-03-04 10:30:00 UTC" */
+const char *instant_words(struct arena *arena, int64_t micros);
+
 /* The commonest case: a valid date, or a date and time without zone or fraction. Returns the length of
  * the prefix that is its canonical form, or 0. */
 size_t timestamp_canonical_prefix(const char *data, size_t size);

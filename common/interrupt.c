@@ -54,3 +54,16 @@ int interrupt_check(struct error *err)
         return FAIL(err, NULL, "interrupted");
     return FAIL(err, "Allow more time with --timeout.", "timed out");
 }
+
+bool interrupt_signalled(void)
+{
+    return signalled;
+}
+
+int interrupt_sleep(int64_t micros, struct error *err)
+{
+    for (int64_t end = clock_elapsed() + micros, left;
+         (left = end - clock_elapsed()) > 0 && !interrupt_pending();)
+        clock_sleep(MIN_OF(left, INTERRUPT_POLL_MS * MILLISECOND));
+    return interrupt_check(err);
+}

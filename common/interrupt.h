@@ -15,6 +15,10 @@ void interrupt_after(int64_t micros);
 /* While held, nothing is pending: clean-up must run to its end. */
 void interrupt_hold(bool hold);
 bool interrupt_pending(void);
+/* True once a signal has come, as opposed to a deadline. */
+bool interrupt_signalled(void);
+/* Returns -1 if work must stop before that long has passed. */
+int interrupt_sleep(int64_t micros, struct error *err);
 /* Returns -1 with the reason in err if work must stop. */
 int interrupt_check(struct error *err);
 

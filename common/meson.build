@@ -9,6 +9,7 @@ common_sources = files(
     'file.c',
     'interrupt.c',
     'json_value.c',
+    'map.c',
     'memory.c',
     'number.c',
     'private_folder.c',
@@ -23,7 +24,8 @@ common_sources = files(
     'value.c',
     'workers.c',
 )
-common_libraries = [dependency('threads'), cc.find_library('m', required: false), dependency('iconv')]
+common_libraries = [dependency('threads'), cc.find_library('m', required: false), dependency('iconv'),
+                    dependency('libxxhash').partial_dependency(compile_args: true, includes: true)]
 common = declare_dependency(
     link_with: static_library('common', common_sources, include_directories: root, dependencies: common_libraries),
     include_directories: root, dependencies: common_libraries)

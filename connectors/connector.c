@@ -4,6 +4,8 @@
 #include "common/memory.h"
 #include "common/secret.h"
 
+#include <stdio.h>
+
 void *connection_new(size_t size, const struct connection_ops *ops, const struct dialect *dialect,
                      enum connection_purpose purpose)
 {
@@ -124,4 +126,15 @@ int connection_describe(struct connection *connection, const char *name, struct 
     if (nearest)
         error_hint(err, "Did you mean %s?", nearest);
     return -1;
+}
+
+void connection_withhold_values(struct error *err)
+{
+    static const char withheld[] = " raised an error, whose text is withheld";
+    char *words = strstr(err->message, " says: ");
+    if (words) {
+        snprintf(words, sizeof err->message - (size_t)(words - err->message), "%s", withheld);
+        error_hint(err, "Run it without --no-values to see the text.");
+    }
+    *err->detail = '\0';
 }

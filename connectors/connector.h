@@ -93,6 +93,9 @@ int connection_execute(struct connection *connection, const char *sql, struct er
 int connection_describe(struct connection *connection, const char *name, struct arena *arena,
                         struct table *out, struct error *err);
 
+/* Takes the engine's own words out of an error, since they may quote a row. */
+void connection_withhold_values(struct error *err);
+
 /* For connectors: a zeroed struct of `size` bytes that starts with a connection. */
 NEVER_NULL void *connection_new(size_t size, const struct connection_ops *ops, const struct dialect *dialect,
                                 enum connection_purpose purpose);

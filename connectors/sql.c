@@ -216,8 +216,8 @@ void sql_split(struct arena *arena, const struct dialect *dialect, const char *s
     }
 }
 
-const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
-                     const char *value)
+const char *sql_bind_literal(struct arena *arena, const struct dialect *dialect, const char *sql,
+                             const char *name, const char *literal)
 {
     struct buffer bound = {0};
     const char *at = sql;
@@ -227,11 +227,19 @@ const char *sql_bind(struct arena *arena, const struct dialect *dialect, const c
         if (!sql_is(token, ":") || next.text != at || strcmp(sql_unquote(arena, next), name) != 0)
             continue;
         buffer_add(&bound, sql, (size_t)(token.text - sql));
-        sql_add_string(&bound, dialect, value, strlen(value));
+        buffer_add_text(&bound, literal);
         sql = at = after;
     }
     buffer_add_text(&bound, sql);
     return arena_take(arena, &bound);
+}
+
+const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
+                     const char *value)
+{
+    struct buffer literal = {0};
+    sql_add_string(&literal, dialect, value, strlen(value));
+    return sql_bind_literal(arena, dialect, sql, name, arena_take(arena, &literal));
 }
 
 void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name)

@@ -52,6 +52,9 @@ void sql_split(struct arena *arena, const struct dialect *dialect, const char *s
 /* The statement with each :name outside quotes and comments replaced by a string literal. */
 const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
                      const char *value);
+/* The same, with SQL that is put in as it is. */
+const char *sql_bind_literal(struct arena *arena, const struct dialect *dialect, const char *sql,
+                             const char *name, const char *literal);
 
 void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name);
 void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size);

@@ -4,6 +4,8 @@ verifier_libraries = []
 subdir('diff')
 subdir('project')
 subdir('scenario')
+subdir('ledger')
+subdir('shadow')
 subdir('report')
 subdir('cli')
 

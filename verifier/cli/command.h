@@ -35,12 +35,13 @@ struct invocation {
 struct command {
     const char *name, *summary;
     const char *usage, *examples, *description;
-    const struct option_group *groups[6];
-    /* On success, has started the report, unless it has printed all that it had to say. */
+    const struct option_group *groups[8];
+    /* On success, has started the report, or has printed all that it had to say and set only its status. */
     int (*run)(const struct invocation *invocation, struct report *report, struct error *err);
 };
 
-extern const struct command diff_command, test_command, init_command, demo_command;
+extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
+    init_command, demo_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;
@@ -62,6 +63,8 @@ int option_count(const struct invocation *invocation, const char *name, uint64_t
                  struct error *err);
 int option_size(const struct invocation *invocation, const char *name, size_t *out, struct error *err);
 int option_duration(const struct invocation *invocation, const char *name, int64_t *out, struct error *err);
+/* Fails if the option names a file to write that is an input, or the report. */
+int option_check_output(const struct invocation *invocation, const char *name, struct error *err);
 int option_invalid(const struct invocation *invocation, const char *name, const char *wanted,
                    struct error *err);
 

@@ -43,6 +43,7 @@ const struct option_group engine_options = {
     (const struct option[]){
         {"limit", 0, "N",
          "differing keys to show (default 10; 100 in JSON and HTML); counts are always whole"},
+        {"no-values", 0, NULL, "keep rows, keys and signed errors out of the report"},
         {"memory", 0, "SIZE", "spill to TMPDIR past this (default 512M)"},
         {"threads", 0, "N", "default: all processors"},
         {"strategy", 0, "NAME", "auto (the default) or stream"},
@@ -185,24 +186,31 @@ static int read_rules(const struct invocation *invocation, struct diff_rules *ru
     return read_settings(invocation, "type", &rules->types, err);
 }
 
-int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err)
+int comparison_read_engine(const struct invocation *invocation, struct diff_options *out, struct error *err)
 {
     const char *strategy = option_text(invocation, "strategy");
     uint64_t limit = invocation->format == FORMAT_JSON || invocation->format == FORMAT_HTML
                          ? KEYS_SHOWN_TO_PROGRAMS
                          : KEYS_SHOWN_TO_PEOPLE,
              threads = 0;
-    int64_t timeout = 0;
+
     if (strategy && !text_same(strategy, "auto") && !text_same(strategy, "stream"))
         return option_invalid(invocation, "strategy", "auto or stream", err);
-    if (read_rules(invocation, &out->rules, err) != 0 ||
-        option_count(invocation, "limit", 0, &limit, err) != 0 ||
+    if (option_count(invocation, "limit", 0, &limit, err) != 0 ||
         option_count(invocation, "threads", 1, &threads, err) != 0 ||
-        option_size(invocation, "memory", &out->memory, err) != 0 ||
-        option_duration(invocation, "timeout", &timeout, err) != 0)
+        option_size(invocation, "memory", &out->memory, err) != 0)
         return -1;
     out->limit = limit;
     out->threads = threads;
+    return 0;
+}
+
+int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err)
+{
+    int64_t timeout = 0;
+    if (read_rules(invocation, &out->rules, err) != 0 || comparison_read_engine(invocation, out, err) != 0 ||
+        option_duration(invocation, "timeout", &timeout, err) != 0)
+        return -1;
     interrupt_after(timeout);
     return 0;
 }

@@ -8,7 +8,9 @@
 extern const struct option_group rule_options, file_options, engine_options;
 
 int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err);
-/* Adds to any rules that are there. */
+/* All of engine_options but --timeout. */
+int comparison_read_engine(const struct invocation *invocation, struct diff_options *out, struct error *err);
+/* The same, and starts the timeout, and adds to any rules that are there. */
 int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err);
 void comparison_show_progress(struct progress *progress, const struct diff_progress *state);
 

@@ -4,6 +4,8 @@
 struct listeners {
     struct progress progress;
     struct rows_file rows;
+    const char *partition;
+    struct partitions partitions;
 };
 
 static void on_progress(void *context, const struct diff_progress *state)
@@ -11,41 +13,49 @@ static void on_progress(void *context, const struct diff_progress *state)
     comparison_show_progress(&((struct listeners *)context)->progress, state);
 }
 
+static int planned(void *context, const struct diff_result *result, struct error *err)
+{
+    struct listeners *listeners = context;
+    return diff_require_column(result, "--partition", listeners->partition, &listeners->partitions.column,
+                               err);
+}
+
 static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
                   struct error *err)
 {
-    return rows_file_add(&((struct listeners *)context)->rows, result, row, err);
-}
-
-static int open_rows_file(const struct invocation *invocation, const char *path, struct rows_file *rows,
-                          struct error *err)
-{
-    const char *input = invocation_input_at(invocation, path);
-    if (input || text_same(path, invocation->output))
-        return FAIL(err, "Choose another file for the rows.", "--rows would overwrite %s, which is %s", path,
-                    input ? "an input" : "the report");
-    return draft_open(&rows->draft, path, err);
+    struct listeners *listeners = context;
+    if (listeners->partition)
+        partitions_add_difference(&listeners->partitions, row);
+    return listeners->rows.draft.path ? rows_file_add(&listeners->rows, result, row, err) : 0;
 }
 
 static int run(const struct invocation *invocation, struct report *report, struct error *err)
 {
     const char *rows_path = option_text(invocation, "rows");
-    struct listeners listeners = {.progress = progress_start(invocation)};
-    struct diff_options options = {
-        .on_progress = on_progress, .on_row = rows_path ? on_row : NULL, .context = &listeners};
+    struct listeners listeners = {.progress = progress_start(invocation),
+                                  .partition = option_text(invocation, "partition")};
+    struct diff_options options = {.on_progress = on_progress,
+                                   .on_row = rows_path || listeners.partition ? on_row : NULL,
+                                   .watcher.planned = listeners.partition ? planned : NULL,
+                                   .context = &listeners};
     struct diff_result result;
     struct sides_spec spec;
     struct sides sides = {0};
     int status = -1;
     if (comparison_read_sides(invocation, &spec, err) != 0 ||
         comparison_read_options(invocation, &options, err) != 0 ||
-        (rows_path && open_rows_file(invocation, rows_path, &listeners.rows, err) != 0) ||
+        option_check_output(invocation, "rows", err) != 0 ||
+        (rows_path && draft_open(&listeners.rows.draft, rows_path, err) != 0) ||
         sides_open(&spec, invocation->arena, &sides, err) != 0 ||
         diff_run(sides.inputs, &options, invocation->arena, &result, err) != 0 ||
         (rows_path && rows_file_finish(&listeners.rows, &result, err) != 0))
         goto done;
 
     progress_clear(&listeners.progress);
+    if (listeners.partition)
+        partitions_write(&listeners.partitions, invocation->arena, &result);
+    if (option_text(invocation, "no-values"))
+        diff_withhold_values(&result);
     if (sides.identical)
         LIST_ADD(invocation->arena, &result.warnings,
                  arena_printf(invocation->arena,
@@ -58,11 +68,15 @@ done:
     progress_clear(&listeners.progress);
     sides_close(&sides);
     rows_file_close(&listeners.rows);
+    partitions_free(&listeners.partitions);
+    if (status != 0 && option_text(invocation, "no-values"))
+        connection_withhold_values(err);
     return status;
 }
 
 static const struct option_group listing_options = {
     "Listing", (const struct option[]){
+                   {"partition", 0, "COL", "break the differences down by this column"},
                    {"rows", 0, "FILE", "write every differing row as CSV"},
                    {0},
                }};

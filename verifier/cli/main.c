@@ -6,7 +6,8 @@
 
 #include <unistd.h>
 
-const struct command *const commands[] = {&diff_command, &test_command, &init_command, &demo_command, NULL};
+const struct command *const commands[] = {&diff_command,    &test_command, &shadow_command, &gate_command,
+                                          &history_command, &init_command, &demo_command,   NULL};
 
 static bool json_expected;
 

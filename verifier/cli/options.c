@@ -96,6 +96,8 @@ const char *invocation_input_at(const struct invocation *invocation, const char 
     LIST_EACH (operand, &invocation->operands)
         LIST_ADD(invocation->arena, &inputs,
                  text_starts(*operand, "sqlite:") ? *operand + strlen("sqlite:") : *operand);
+    if (text_same(path_name(path), "ledger.db"))
+        return path;
     LIST_EACH (input, &inputs)
         if (!text_starts(*input, "/dev/") && file_same(path, *input))
             return *input;
@@ -131,6 +133,16 @@ int option_invalid(const struct invocation *invocation, const char *name, const 
     error_set(err, NULL, "--%s cannot be \"%s\"", name, option_text(invocation, name));
     error_hint(err, "Give %s.", wanted);
     return -1;
+}
+
+int option_check_output(const struct invocation *invocation, const char *name, struct error *err)
+{
+    const char *path = option_text(invocation, name),
+               *input = path ? invocation_input_at(invocation, path) : NULL;
+    if (input || (path && text_same(path, invocation->output)))
+        return FAIL(err, "Choose another file.", "--%s would overwrite %s, which is %s", name, path,
+                    input ? "an input" : "the report");
+    return 0;
 }
 
 int option_count(const struct invocation *invocation, const char *name, uint64_t least, uint64_t *out,

@@ -7,6 +7,9 @@
 
 extern const struct option_group project_options;
 
+/* The project that -f or the only operand names. */
+int project_load_named(const struct invocation *invocation, unsigned uses, struct project *out,
+                       struct error *err);
 /* --state, or .lockstep beside the project file. */
 const char *project_state_folder(const struct invocation *invocation, const struct project *project);
 

@@ -55,11 +55,21 @@ void terminal_warn(const struct strings *warnings)
         say("lockstep: warning: ", *warning);
 }
 
-void terminal_complain(const struct error *err)
+static void say_error(const char *prefix, const struct error *err)
 {
-    say("lockstep: error: ", err->message);
+    say(prefix, err->message);
     say("  ", err->detail);
     say("  ", err->hint);
+}
+
+void terminal_warn_of(const struct error *err)
+{
+    say_error("lockstep: warning: ", err);
+}
+
+void terminal_complain(const struct error *err)
+{
+    say_error("lockstep: error: ", err);
 }
 
 struct progress progress_start(const struct invocation *invocation)

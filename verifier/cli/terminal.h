@@ -8,6 +8,8 @@ int terminal_print(const struct buffer *text, struct error *err);
 /* Renders the report in the invocation's format, to its file or to standard output. */
 int terminal_deliver(const struct invocation *invocation, const struct report *report, struct error *err);
 void terminal_warn(const struct strings *warnings);
+/* An error that does not stop the command. */
+void terminal_warn_of(const struct error *err);
 void terminal_complain(const struct error *err);
 
 /* One line on standard error that is drawn over and over, if that is a terminal. */

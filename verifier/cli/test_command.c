@@ -1,5 +1,7 @@
+#include "common/interrupt.h"
 #include "common/secret.h"
 #include "verifier/cli/project_options.h"
+#include "verifier/cli/recording.h"
 #include "verifier/cli/terminal.h"
 #include "verifier/report/test_report.h"
 
@@ -40,6 +42,24 @@ static const char *replay_command(const struct invocation *invocation)
                         sandbox ? text_for_shell(arena, secret_hide(arena, sandbox)) : "");
 }
 
+/* Without a result, it records the error and fails with it. To be stopped is no evidence either way. */
+static int record(const struct invocation *invocation, struct recording *recording,
+                  const struct test_result *result, struct report *report, struct error *err)
+{
+    if (!result && interrupt_signalled())
+        return -1;
+    if (result) {
+        terminal_warn(&result->warnings);
+        report_of_test(report, invocation->arena, result, replay_command(invocation));
+    } else {
+        report_of_error(report, invocation->arena, "lockstep test", err);
+    }
+    recording_take(recording, report);
+    bool kept = ledger_add(recording->ledger, recording->record, err) >= 0 &&
+                recording_export(invocation, recording, err) == 0;
+    return result && kept ? 0 : -1;
+}
+
 static int run(const struct invocation *invocation, struct report *report, struct error *err)
 {
     struct progress progress = progress_start(invocation);
@@ -55,13 +75,16 @@ static int run(const struct invocation *invocation, struct report *report, struc
                      invocation->arena, project, err) != 0)
         return -1;
     options.state = project_state_folder(invocation, project);
-    int status = test_run(project, &options, invocation->arena, &result, err);
-    progress_clear(&progress);
-    if (status != 0)
-        return -1;
-    terminal_warn(&result.warnings);
-    report_of_test(report, invocation->arena, &result, replay_command(invocation));
-    return 0;
+    struct recording recording;
+    int status = recording_open(invocation, project, options.scenarios.count ? RUN_SCENARIO : RUN_TEST,
+                                &recording, err);
+    if (status == 0) {
+        status = test_run(project, &options, invocation->arena, &result, err);
+        progress_clear(&progress);
+        status = record(invocation, &recording, status == 0 ? &result : NULL, report, err);
+    }
+    recording_close(&recording);
+    return status;
 }
 
 static const struct option_group test_options = {
@@ -87,6 +110,6 @@ const struct command test_command = {
         "its result with the rebuild after every run. Each failure is shrunk to a few steps and saved as a\n"
         "scenario. With scenarios named, plays only those. It never connects to the live database.\n"
         "Exits 0 on a pass, 1 on a finding, and 3 if the evidence is short.",
-    .groups = {&project_options, &test_options, &output_options},
+    .groups = {&project_options, &test_options, &recording_options, &output_options},
     .run = run,
 };

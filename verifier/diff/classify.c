@@ -32,6 +32,7 @@ struct tally {
     struct hints *hints;
     struct samples *samples;
     struct buffer order;
+    struct tally *aside; /* what is counted there is dropped */
     char keep_apart[64]; /* threads must not share a cache line */
 };
 
@@ -39,7 +40,8 @@ struct classifier {
     const struct sorter *kept;
     uint64_t kept_rows;
     struct tally *tallies;
-    struct sorter *listing; /* for on_row: the key in order, the side, the cells, the kind, the key's size */
+    struct sorter *listing; /* for on_row: the key in order, the side, the cells, the kind, the reason that it
+                               was set aside for, the key's size */
 };
 
 static void add_to_net(struct column_tally *column, const struct value *cell, enum side side)
@@ -170,7 +172,8 @@ static int classify(struct tally *tally, enum diff_kind *kind, struct error *err
     return 0;
 }
 
-static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind kind, struct error *err)
+static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind kind, unsigned reason,
+                     struct error *err)
 {
     struct group_reader reader = group_read(&tally->group);
     struct buffer *entry = &tally->order;
@@ -182,6 +185,7 @@ static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind
         buffer_add_char(entry, (char)row.side);
         buffer_add(entry, row.cells, row.size);
         buffer_add_char(entry, (char)kind);
+        buffer_add_char(entry, (char)reason);
         buffer_add(entry, &order_size, sizeof order_size);
         if ((step = sorter_add(listing, tally->worker, entry->data, entry->size, err)) != 0)
             break;
@@ -190,14 +194,35 @@ static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind
     return step;
 }
 
+static int classify_or_set_aside(struct tally *tally, enum diff_kind *kind, unsigned *reason,
+                                 struct error *err)
+{
+    const struct diff_options *options = tally->engine->options;
+    struct group_reader reader = group_read(&tally->group);
+    struct kept_row row;
+    int step = 0;
+    while (tally->aside && !*reason && (step = group_next(&reader, &row, err)) > 0) {
+        decode_cells(row.cells, tally->cells[INCREMENTAL], tally->engine->plan.count);
+        *reason = options->watcher.set_aside(options->context, tally->worker, tally->cells[INCREMENTAL]);
+    }
+    group_reader_free(&reader);
+    if (step < 0 || !*reason)
+        return step < 0 ? -1 : classify(tally, kind, err);
+    tally->aside->group = tally->group;
+    int status = classify(tally->aside, kind, err);
+    tally->aside->group = (struct group){0};
+    return status;
+}
+
 static int finish_group(struct tally *tally, struct sorter *listing, struct error *err)
 {
     enum diff_kind kind;
-    if (classify(tally, &kind, err) != 0)
+    unsigned reason = 0;
+    if (classify_or_set_aside(tally, &kind, &reason, err) != 0)
         return -1;
     if (kind == NO_DIFFERENCE)
         return 0;
-    tally->keys[kind]++;
+    tally->keys[kind] += !reason;
     tally->order.size = 0;
     const char *at = tally->group.key.data + KEPT_HEADER;
     for (size_t i = 0; i < tally->engine->plan.key_count; i++) {
@@ -205,9 +230,9 @@ static int finish_group(struct tally *tally, struct sorter *listing, struct erro
         at = decode_cell(at, &cell);
         value_order_key(&cell, &tally->order);
     }
-    if (samples_offer(tally->samples, kind, &tally->order, &tally->group, err) != 0)
+    if (!reason && samples_offer(tally->samples, kind, &tally->order, &tally->group, err) != 0)
         return -1;
-    return listing && kind != KIND_TOLERATED ? list_rows(tally, listing, kind, err) : 0;
+    return listing && kind != KIND_TOLERATED ? list_rows(tally, listing, kind, reason, err) : 0;
 }
 
 static int classify_share(void *context, size_t worker, struct error *err)
@@ -293,9 +318,10 @@ static int deliver_rows(struct tally *tally, const struct sorter *listing, const
     for (bool first = true; (step = sorter_next(reader, &data, &size, err)) > 0; first = false) {
         uint32_t order_size;
         memcpy(&order_size, data + size - sizeof order_size, sizeof order_size);
-        struct diff_row row = {
-            (enum diff_kind)data[size - sizeof order_size - 1], (enum side)data[order_size],
-            first || bytes_compare(data, order_size, key->data, key->size) != 0, tally->cells[INCREMENTAL]};
+        struct diff_row row = {(enum diff_kind)data[size - sizeof order_size - 2],
+                               (enum side)data[order_size],
+                               first || bytes_compare(data, order_size, key->data, key->size) != 0,
+                               tally->cells[INCREMENTAL], (unsigned char)data[size - sizeof order_size - 1]};
         key->size = 0;
         buffer_add(key, data, order_size);
         decode_cells(data + order_size + 1, tally->cells[INCREMENTAL], result->column_count);
@@ -339,11 +365,15 @@ static void free_tally(struct tally *tally)
 int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t kept_rows, struct arena *arena,
                    struct diff_result *result, struct error *err)
 {
-    struct classifier classifier = {kept, kept_rows, memory_zeroed(engine->threads, sizeof(struct tally)),
+    size_t tally_count = engine->threads * (engine->options->watcher.set_aside ? 2 : 1);
+    struct classifier classifier = {kept, kept_rows, memory_zeroed(tally_count, sizeof(struct tally)),
                                     engine->options->on_row ? sorter_new(engine->threads, engine->memory / 8)
                                                             : NULL};
-    for (size_t i = 0; i < engine->threads; i++)
+    for (size_t i = 0; i < tally_count; i++) {
         start_tally(&classifier.tallies[i], engine, i, result->whole_row_key);
+        if (i >= engine->threads)
+            classifier.tallies[i - engine->threads].aside = &classifier.tallies[i];
+    }
     int status =
         kept_rows
             ? workers_run(&(struct crew){engine->threads, classify_share, NULL, &classifier, &engine->failed},
@@ -355,7 +385,7 @@ int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t ke
         write_result(&classifier.tallies[0], arena, result);
     if (status == 0 && classifier.listing)
         status = deliver_rows(&classifier.tallies[0], classifier.listing, result, err);
-    for (size_t i = 0; i < engine->threads; i++)
+    for (size_t i = 0; i < tally_count; i++)
         free_tally(&classifier.tallies[i]);
     free(classifier.tallies);
     sorter_free(classifier.listing);

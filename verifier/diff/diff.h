@@ -11,6 +11,7 @@ enum diff_kind { KIND_MISSING, KIND_EXTRA, KIND_DUPLICATED, KIND_CHANGED, KIND_T
 extern const char *const diff_kind_names[KINDS];
 
 #define DIFF_DEFAULT_MEMORY (512 * MIB)
+#define DIFF_MOST_THREADS ((size_t)64)
 /* Of one key's rows on one side, no more than this are kept to be shown. */
 #define DIFF_ROWS_SHOWN ((size_t)50)
 
@@ -45,6 +46,21 @@ struct diff_row {
     enum side side;
     bool starts_key;
     const struct value *cells; /* one for each column of the result */
+    unsigned set_aside;        /* the reason, if its key was */
+};
+
+/* For a caller that needs more than the verdict. Each hook is optional, and those with a `worker` are called
+ * from that many threads at once. */
+struct diff_watcher {
+    /* Once the result's columns are known, and before any row is read. */
+    int (*planned)(void *context, const struct diff_result *result, struct error *err);
+    /* Gets every row, in no order. */
+    void (*see_row)(void *context, size_t worker, enum side side, const struct value *cells);
+    /* Once every row has been read. */
+    int (*scanned)(void *context, struct error *err);
+    /* Is asked of each row of a key that may differ. The key is left out of the counts and the verdict if
+     * any row gives a reason other than 0. */
+    unsigned (*set_aside)(void *context, size_t worker, const struct value *cells);
 };
 
 struct diff_options {
@@ -54,10 +70,11 @@ struct diff_options {
     size_t threads;      /* 0: all processors */
     unsigned blind_bits; /* of each bucket's sum, which are disregarded: tests force collisions so */
     void (*on_progress)(void *context, const struct diff_progress *progress);
-    /* Gets every row of every key that differs beyond a tolerance, in key order, once the counts are known.
-     */
+    /* Gets every row of every key that differs beyond a tolerance, set aside or not, in key order, once the
+     * counts are known. */
     int (*on_row)(void *context, const struct diff_result *result, const struct diff_row *row,
                   struct error *err);
+    struct diff_watcher watcher;
     void *context;
 };
 
@@ -71,6 +88,7 @@ struct diff_column {
     const char *name;
     size_t position[SIDES]; /* in each side's cursor */
     enum value_type type;
+    struct reading readings[SIDES];
     bool tolerant;
     bool inferred;    /* reading its text as numbers or times made some cells equal */
     uint64_t changed; /* keys of that kind in which it differs */
@@ -92,6 +110,7 @@ struct diff_result {
     struct diff_column *columns; /* the key first */
     size_t column_count, key_count;
     bool whole_row_key; /* no key was given or found */
+    bool values_withheld;
     uint64_t rows[SIDES], keys[KINDS];
     struct strings only[SIDES]; /* columns that the other side lacks */
     struct {
@@ -99,6 +118,10 @@ struct diff_result {
     } differences;
     struct strings hints;    /* what the differences look like, and the flag that would accept them */
     struct strings warnings; /* what was skipped or assumed */
+    const char *partition;   /* the column that `partitions` break it down by, or NULL */
+    struct {
+        LIST_FIELDS(const struct partition *);
+    } partitions;
     const char *strategy;
     uint64_t bytes_read;
 };
@@ -106,6 +129,14 @@ struct diff_result {
 /* Reads both cursors to their ends. Any failure to read every row is an error, never a verdict. */
 int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *options, struct arena *arena,
              struct diff_result *out, struct error *err);
+
+/* The position of a compared column, by its exact name or failing that in any letter case; or NOT_FOUND. */
+size_t diff_find_column(const struct diff_result *result, const char *name);
+/* The same, but fails with a message that says what named it. */
+int diff_require_column(const struct diff_result *result, const char *role, const char *name, size_t *out,
+                        struct error *err);
+/* Takes out all that tells of the data: rows, keys, partitions, signed errors and hints. */
+void diff_withhold_values(struct diff_result *result);
 
 /* Keys that differ beyond any tolerance. */
 static inline uint64_t diff_wrong_keys(const struct diff_result *result)

@@ -4,13 +4,9 @@
 #include "common/random.h"
 #include "common/workers.h"
 
-#define MOST_THREADS ((size_t)64)
 #define MEMORY_PER_THREAD (2 * MIB)
 #define ROWS_PER_BUCKET 12
 #define BUCKET_BITS_IF_UNKNOWN 20
-
-const char *const side_names[SIDES] = {"incremental", "rebuild"};
-const char *const diff_kind_names[KINDS] = {"missing", "extra", "duplicated", "changed", "tolerated"};
 
 int engine_blame(struct engine *engine, enum side side, struct error *err)
 {
@@ -69,6 +65,9 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
     spool_free(engine->notes);
     engine->spool = engine->notes = NULL;
     add_warnings(engine, arena, result);
+    if (engine->options->watcher.scanned &&
+        engine->options->watcher.scanned(engine->options->context, err) != 0)
+        return -1;
     return compare_groups(engine, kept, kept_rows, arena, result, err);
 }
 
@@ -85,12 +84,14 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
     *out = (struct diff_result){
         .strategy = "stream",
         .labels = {arena_text(arena, inputs[INCREMENTAL].label), arena_text(arena, inputs[REBUILD].label)}};
-    if (plan_make(inputs, &options->rules, arena, &engine.plan, out, err) != 0)
+    if (plan_make(inputs, &options->rules, arena, &engine.plan, out, err) != 0 ||
+        (options->watcher.planned && options->watcher.planned(options->context, out, err) != 0))
         return -1;
+    engine.plan.same_spelling &= !options->watcher.see_row; /* which needs canonical rows */
 
     engine.threads = options->threads ? options->threads : workers_available();
     engine.threads =
-        MIN_OF(MIN_OF(engine.threads, MOST_THREADS), MAX_OF(engine.memory / MEMORY_PER_THREAD, 4));
+        MIN_OF(MIN_OF(engine.threads, DIFF_MOST_THREADS), MAX_OF(engine.memory / MEMORY_PER_THREAD, 4));
     engine.bucket_count = choose_bucket_count(&engine);
     engine.respelled = ARENA_ARRAY(arena, _Atomic uint64_t, engine.plan.count);
     /* The cap is shared out so: a sixteenth for spools; half for the buckets, and later for sorting; an

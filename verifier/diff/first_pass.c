@@ -21,6 +21,8 @@ struct term {
 
 struct reader {
     struct engine *engine;
+    size_t worker;
+    struct value *cells; /* NULL unless a watcher sees the rows */
     struct record_block block;
     struct encoder encoder;
     struct buffer terms, notes;
@@ -51,6 +53,13 @@ static int check_nesting(struct reader *reader, enum side side, struct error *er
             return -1;
     }
     return 0;
+}
+
+static void show_row(struct reader *reader, enum side side)
+{
+    const struct diff_options *options = reader->engine->options;
+    decode_cells(reader->encoder.row.data, reader->cells, reader->engine->plan.count);
+    options->watcher.see_row(options->context, reader->worker, side, reader->cells);
 }
 
 /* A row is added to its bucket only after the whole block is hashed. By then the bucket, asked for here, has
@@ -84,6 +93,8 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum si
                               : fingerprint_of(encoder->row.data, encoder->row.size, seed);
             if (!as_spelled)
                 respelled_add(reader->respelled, encoder, side, false);
+            if (!as_spelled && reader->cells)
+                show_row(reader, side);
         }
         fingerprint_add(&total, hash, INCREMENTAL);
         terms[row] = (struct term){(uint32_t)bucket, (uint32_t)hash.low};
@@ -161,6 +172,10 @@ static int read_sides(void *context, size_t worker, struct error *err)
     struct pass *pass = context;
     struct engine *engine = pass->engine;
     struct reader reader = {.engine = engine,
+                            .worker = worker,
+                            .cells = engine->options->watcher.see_row
+                                         ? memory_zeroed(engine->plan.count, sizeof(struct value))
+                                         : NULL,
                             .respelled = memory_zeroed(engine->plan.count, sizeof(uint64_t))};
     encoder_start(&reader.encoder, &engine->plan, engine->seed);
     bool ended[SIDES] = {false, false};
@@ -184,6 +199,7 @@ static int read_sides(void *context, size_t worker, struct error *err)
     fingerprint_add(&engine->total, reader.total, INCREMENTAL);
     pthread_mutex_unlock(&engine->lock);
     free(reader.respelled);
+    free(reader.cells);
     encoder_free(&reader.encoder);
     record_block_free(&reader.block);
     buffer_free(&reader.terms);

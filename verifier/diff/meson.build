@@ -7,11 +7,12 @@ verifier_sources += files(
     'hints.c',
     'matching.c',
     'pairing.c',
+    'partitions.c',
     'plan.c',
+    'result.c',
     'samples.c',
     'second_pass.c',
     'sides.c',
     'tolerance.c',
     'typing.c',
 )
-verifier_libraries += dependency('libxxhash').partial_dependency(compile_args: true, includes: true)

@@ -253,6 +253,7 @@ static int plan_column(const struct planner *planner, const struct settings_by_c
     result->columns[index] = (struct diff_column){.name = arena_text(planner->arena, pair[INCREMENTAL]->name),
                                                   .position = {position, positions[REBUILD]},
                                                   .type = type,
+                                                  .readings = {readings[INCREMENTAL], readings[REBUILD]},
                                                   .tolerant = asked.tolerant};
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/secret.h"
+#include "connectors/sql_tables.h"
 
 #define LONGEST_LABEL 48
 
@@ -36,6 +37,31 @@ static int single_query(const struct dialect *dialect, const char *script, struc
     return 0;
 }
 
+/* The table in "SELECT * FROM table" or "TABLE table", or NULL for any other query. */
+static const char *whole_table_in(struct arena *arena, const struct dialect *dialect, const char *query)
+{
+    struct table_references references = {0};
+    const char *at = query;
+    struct sql_token first = sql_next(dialect, &at);
+    if (sql_is(first, "table"))
+        at = query = arena_printf(arena, "SELECT * FROM %s", at);
+    else
+        at = query;
+    sql_find_tables(arena, dialect, query, &references);
+    if (references.count != 1 || !sql_is(sql_next(dialect, &at), "select") ||
+        !sql_is(sql_next(dialect, &at), "*") || !sql_is(sql_next(dialect, &at), "from") ||
+        sql_next(dialect, &at).text != references.items[0].start)
+        return NULL;
+    at = references.items[0].end;
+    struct sql_token rest = sql_next(dialect, &at);
+    if (references.items[0].aliased) {
+        if (sql_is(rest, "as"))
+            sql_next(dialect, &at);
+        rest = sql_next(dialect, &at);
+    }
+    return rest.kind == SQL_END || sql_is(rest, "order") ? references.items[0].name : NULL;
+}
+
 int relation_resolve(struct connection *connection, const char *text, const char *folder, const char *where,
                      struct arena *arena, struct relation *out, struct error *err)
 {
@@ -50,6 +76,11 @@ int relation_resolve(struct connection *connection, const char *text, const char
     if (is_query ? single_query(dialect, text, arena, out, err) != 0
                  : connection_describe(connection, text, arena, &out->table, err) != 0)
         return -1;
+    const char *whole = is_query ? whole_table_in(arena, dialect, out->query) : NULL;
+    struct table table;
+    struct error ignored; /* it comes up again when the query runs */
+    if (whole && connection_describe(connection, whole, arena, &table, &ignored) == 0)
+        out->identity = table.identity;
     if (!is_query) {
         out->is_table = true;
         out->identity = out->table.identity;
@@ -95,7 +126,7 @@ static int blame(const struct sides *sides, enum side side, struct error *err)
     return FAIL_IN(err, "%s side (%s)", side_names[side], sides->inputs[side].label);
 }
 
-int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err)
+int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err)
 {
     const char *files[SIDES] = {spec->sides[INCREMENTAL].file, spec->sides[REBUILD].file};
     *out = (struct sides){0};
@@ -107,24 +138,34 @@ int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides 
             return blame(out, side, err);
 
     struct connection **pair = out->connections;
-    if (files[INCREMENTAL] && files[REBUILD]) {
-        out->identical = file_same(path_join(arena, spec->folder, files[INCREMENTAL]),
-                                   path_join(arena, spec->folder, files[REBUILD]));
-    } else if (pair[INCREMENTAL] && pair[REBUILD] &&
-               text_same(pair[INCREMENTAL]->database, pair[REBUILD]->database)) {
-        const char *queries[SIDES] = {out->relations[INCREMENTAL].query, out->relations[REBUILD].query};
-        int outcome = pair[INCREMENTAL]->ops->share_snapshot
-                          ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err)
-                          : 0;
-        if (outcome != 0)
-            return outcome < 0 ? -1 : blame(out, (enum side)(outcome - 1), err);
-        out->identical = text_same(out->relations[INCREMENTAL].identity, out->relations[REBUILD].identity);
-    }
-    for (enum side side = 0; side < SIDES; side++)
-        if (pair[side] &&
-            connection_query(pair[side], out->relations[side].query, &out->inputs[side].cursor, err) != 0)
-            return blame(out, side, err);
+    out->one_database =
+        pair[INCREMENTAL] && pair[REBUILD] && text_same(pair[INCREMENTAL]->database, pair[REBUILD]->database);
+    out->identical = files[INCREMENTAL] && files[REBUILD]
+                         ? file_same(path_join(arena, spec->folder, files[INCREMENTAL]),
+                                     path_join(arena, spec->folder, files[REBUILD]))
+                         : out->one_database && text_same(out->relations[INCREMENTAL].identity,
+                                                          out->relations[REBUILD].identity);
     return 0;
+}
+
+int sides_start(struct sides *sides, struct error *err)
+{
+    struct connection **pair = sides->connections;
+    const char *queries[SIDES] = {sides->relations[INCREMENTAL].query, sides->relations[REBUILD].query};
+    int outcome = sides->one_database && pair[INCREMENTAL]->ops->share_snapshot
+                      ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err)
+                      : 0;
+    if (outcome != 0)
+        return outcome < 0 ? -1 : blame(sides, (enum side)(outcome - 1), err);
+    for (enum side side = 0; side < SIDES; side++)
+        if (pair[side] && connection_query(pair[side], queries[side], &sides->inputs[side].cursor, err) != 0)
+            return blame(sides, side, err);
+    return 0;
+}
+
+int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err)
+{
+    return sides_resolve(spec, arena, out, err) == 0 ? sides_start(out, err) : -1;
 }
 
 void sides_close(struct sides *sides)

@@ -36,11 +36,15 @@ struct sides {
     struct diff_input inputs[SIDES];
     struct connection *connections[SIDES]; /* NULL for a file */
     struct relation relations[SIDES];
+    bool one_database;
     bool identical; /* one file or relation, twice */
 };
 
 /* Two relations in one database are read in one snapshot where the engine can. Close them on failure too. */
 int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err);
+/* Its two halves, between which the relations' queries may be changed. */
+int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err);
+int sides_start(struct sides *sides, struct error *err);
 void sides_close(struct sides *sides);
 
 #endif

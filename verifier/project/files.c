@@ -2,6 +2,7 @@
 #include "common/file.h"
 #include "verifier/project/project.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -105,4 +106,21 @@ void job_files(const struct project *project, const struct job_spec *job, struct
         add_command_files(project, job->command, arena, out);
     if (job->dbt.select)
         add_dbt_files(project, &job->dbt, arena, out);
+}
+
+void watched_files(const struct project *project, const char *pattern, struct arena *arena,
+                   struct strings *out)
+{
+    struct buffer escaped = {0};
+    glob_t found = {0};
+    const char *path = path_join(arena, project->folder, pattern);
+    for (const char *at = project->folder; *at; at++)
+        buffer_printf(&escaped, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    if (file_exists(path))
+        add_tree(arena, path, 0, out);
+    else if (glob(path_join(arena, buffer_text(&escaped), pattern), 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            add_tree(arena, arena_text(arena, found.gl_pathv[i]), 0, out);
+    globfree(&found);
+    buffer_free(&escaped);
 }

@@ -1,10 +1,12 @@
 verifier_sources += files(
     'files.c',
+    'fingerprint.c',
     'guess.c',
     'hazard.c',
     'init.c',
     'loader.c',
     'node.c',
+    'operations.c',
     'project.c',
     'sources.c',
 )

@@ -120,7 +120,7 @@ static int load_job(const struct loader *loader, struct project *project, enum s
     struct job_spec *job = &project->jobs[side];
     /* A command's variables are left to its shell, which sees the sandbox's. */
     if (node_expect_keys(node, side_names[side], keys[side], loader->err) != 0 ||
-        load_list(loader, node, "run", USE_SANDBOX, &job->run) != 0 ||
+        load_list(loader, node, "run", USE_SANDBOX | USE_FINGERPRINT, &job->run) != 0 ||
         node_read_text(node, "command", &job->command, loader->err) != 0 ||
         (dbt && load_dbt(loader, dbt, &job->dbt) != 0) ||
         (params && load_parameter(loader, params, job) != 0) ||
@@ -203,15 +203,15 @@ static int load_root(const struct loader *loader, struct project *project)
                        "this lockstep reads version %d of the project file, not %zu", FORMAT_VERSION,
                        version);
     if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
-        load_text(loader, root, "name", USE_ALWAYS, &project->name) != 0 ||
+        load_text(loader, root, "name", USE_ALWAYS | USE_NAME, &project->name) != 0 ||
         load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
-        load_list(loader, root, "setup", USE_SANDBOX, &project->setup) != 0 ||
+        load_list(loader, root, "setup", USE_SANDBOX | USE_FINGERPRINT, &project->setup) != 0 ||
         load_text(loader, root, "timezone", USE_ALWAYS, &project->timezone) != 0 ||
         load_rules(loader, project) != 0 || load_job(loader, project, INCREMENTAL) != 0 ||
         load_job(loader, project, REBUILD) != 0 ||
         load_hazards(loader, root, "never", &project->never) != 0 ||
         load_hazards(loader, root, "also", &project->also) != 0 || load_sources(loader, project) != 0 ||
-        load_accepted(loader, project) != 0)
+        load_accepted(loader, project) != 0 || load_operations(loader, project) != 0)
         return -1;
     if (!clock_zone_exists(project->timezone))
         return FAIL_AT(node_get(root, "timezone"), loader->err,

@@ -46,6 +46,7 @@ struct source_spec {
     } references;
     hazard_set never, also;  /* the project's own included */
     int64_t within[HAZARDS]; /* or UNBOUNDED */
+    const char *affects;     /* a query from its changed rows to columns of the result */
 };
 
 struct dbt_spec {
@@ -83,6 +84,13 @@ struct acceptance {
     const char *reason, *expires;
 };
 
+struct gate_spec {
+    size_t runs, days;
+    int64_t max_age;
+    bool require_correction;
+    const char *waivers[HAZARDS]; /* each a reason, or NULL */
+};
+
 /* Paths are as written: relative to `folder`. */
 struct project {
     const char *path, *folder, *name;
@@ -99,10 +107,21 @@ struct project {
     struct {
         LIST_FIELDS(struct acceptance);
     } accepted;
+    const char *as_of;       /* a query for the point that the live rebuild was built up to */
+    int64_t rebuild_max_age; /* 0: any */
+    struct strings watch;
+    const char *on_difference;
+    struct gate_spec gate;
 };
 
 /* What a command will use. A variable that is not set is an error only in those keys. */
-enum project_use { USE_SANDBOX = 1, USE_OWN_SANDBOX = 2 /* no --sandbox overrides it */, USE_LIVE = 4 };
+enum project_use {
+    USE_SANDBOX = 1,
+    USE_OWN_SANDBOX = 2, /* no --sandbox overrides it */
+    USE_LIVE = 4,
+    USE_FINGERPRINT = 8,
+    USE_NAME = 16,
+};
 
 /* `path` is a file, a folder that holds one, or NULL for the current folder. */
 int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out,
@@ -112,5 +131,8 @@ int project_load(const char *path, unsigned uses, struct arena *arena, struct pr
  * names. */
 void job_files(const struct project *project, const struct job_spec *job, struct arena *arena,
                struct strings *out);
+/* Adds the files that an item of `watch` stands for: a file, a folder or a pattern. */
+void watched_files(const struct project *project, const char *pattern, struct arena *arena,
+                   struct strings *out);
 
 #endif

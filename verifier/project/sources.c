@@ -104,6 +104,7 @@ static int load_source(const struct loader *loader, const struct node *node, str
         load_choice(loader, node, "seed_dates", datings, &dating) != 0 ||
         load_choice(loader, node, "delete_image", images, &image) != 0 ||
         load_names(loader, node, "key", &source->key) != 0 ||
+        load_text(loader, node, "affects", USE_LIVE, &source->affects) != 0 ||
         load_hazards(loader, node, "never", &source->never) != 0 ||
         load_hazards(loader, node, "also", &source->also) != 0)
         return -1;

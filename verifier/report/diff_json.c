@@ -1,5 +1,8 @@
 #include "verifier/report/diff_report.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 static json_t *json_of_row(const struct diff_result *result, const struct value *cells, size_t count)
 {
     json_t *row = json_object();
@@ -30,6 +33,22 @@ static json_t *json_of_difference(const struct diff_result *result, const struct
     return object;
 }
 
+static json_t *json_of_partition(const struct partition *partition)
+{
+    char digest[17];
+    json_t *object = json_object();
+    json_put(object, "value", json_of_value(&partition->value));
+    if (partition->is_rest)
+        json_put(object, "others", json_true());
+    json_put(object, "keys", json_of_count(partition->keys));
+    if (partition->rows[INCREMENTAL] || partition->rows[REBUILD]) {
+        snprintf(digest, sizeof digest, "%016" PRIx64, partition->digests[INCREMENTAL]);
+        json_put(object, "rows", json_of_count(partition->rows[INCREMENTAL]));
+        json_put(object, "digest", json_of_text(digest));
+    }
+    return object;
+}
+
 void diff_to_json(const struct diff_result *result, json_t *object)
 {
     json_put(object, "format", json_of_count(1));
@@ -56,6 +75,12 @@ void diff_to_json(const struct diff_result *result, json_t *object)
         json_t *entry = json_put(columns, column->name, json_object());
         json_put(entry, "changed", json_of_count(column->changed));
         json_put(entry, "net", json_of_text(column->net));
+    }
+    if (result->partition) {
+        json_put(object, "partition", json_of_text(result->partition));
+        json_t *partitions = json_put(object, "partitions", json_array());
+        LIST_EACH (partition, &result->partitions)
+            json_push(partitions, json_of_partition(*partition));
     }
     json_t *differences = json_put(object, "differences", json_array());
     LIST_EACH (difference, &result->differences)

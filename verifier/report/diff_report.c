@@ -1,5 +1,8 @@
 #include "verifier/report/diff_report.h"
 
+#include <stdlib.h>
+
+#define PARTITIONS_SHOWN ((size_t)15)
 #define COLUMNS_SHOWN 8
 #define ROWS_SHOWN_PER_KEY 4
 
@@ -137,7 +140,7 @@ void report_diff_rows(struct report *report, const struct diff_result *result, c
                    text_counted(report->arena, hidden, "column"));
 }
 
-static const char *verdict_line(struct arena *arena, const struct diff_result *result)
+const char *diff_verdict_line(struct arena *arena, const struct diff_result *result)
 {
     uint64_t wrong = diff_wrong_keys(result);
     const char *unit = result->whole_row_key ? "distinct row" : "key";
@@ -154,11 +157,8 @@ static const char *verdict_line(struct arena *arena, const struct diff_result *r
                         wrong == 1 ? "differs" : "differ");
 }
 
-static void add_summary(struct report *report, const struct diff_result *result)
+void report_diff_sides(struct report *report, const struct diff_result *result)
 {
-    static const char *const meanings[KINDS] = {
-        "fewer rows than in the rebuild, or none", "not in the rebuild", "more rows than in the rebuild",
-        "other values than in the rebuild", "within tolerance, so counted as equal"};
     struct arena *arena = report->arena;
     struct strings key = {0};
     for (size_t i = 0; i < result->key_count; i++)
@@ -176,7 +176,14 @@ static void add_summary(struct report *report, const struct diff_result *result)
             report_say(report, BLOCK_PARAGRAPH, TONE_BAD,
                        "Columns only on the %s side: %s (--ignore leaves one out, and --map pairs two names)",
                        side_names[side], strings_join(arena, &result->only[side], ", "));
+}
 
+static void add_kinds(struct report *report, const struct diff_result *result)
+{
+    static const char *const meanings[KINDS] = {
+        "fewer rows than in the rebuild, or none", "not in the rebuild", "more rows than in the rebuild",
+        "other values than in the rebuild", "within tolerance, so counted as equal"};
+    struct arena *arena = report->arena;
     struct block *table = NULL;
     for (enum diff_kind kind = 0; kind < KINDS; kind++) {
         if (!result->keys[kind])
@@ -189,22 +196,67 @@ static void add_summary(struct report *report, const struct diff_result *result)
     }
 }
 
+static int most_keys_first(const void *first, const void *second)
+{
+    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a < b) - (a > b);
+}
+
+/* Those with the most keys, in their own order. */
+void report_diff_partitions(struct report *report, const struct diff_result *result)
+{
+    struct arena *arena = report->arena;
+    uint64_t *counts = ARENA_ARRAY(arena, uint64_t, result->partitions.count + PARTITIONS_SHOWN);
+    size_t differing = 0, ties = 0;
+    LIST_EACH (partition, &result->partitions)
+        if ((*partition)->keys)
+            counts[differing++] = (*partition)->keys;
+    if (!differing)
+        return;
+    qsort(counts, differing, sizeof *counts, most_keys_first);
+    uint64_t least = counts[MIN_OF(differing, PARTITIONS_SHOWN) - 1];
+    for (size_t i = 0; i < PARTITIONS_SHOWN; i++)
+        ties += counts[i] == least;
+    struct block *table = report_table(report, BLOCK_BARS, "\tkeys that differ");
+    table->items[0]->items[0].text = result->partition;
+    LIST_EACH (partition, &result->partitions) {
+        if ((*partition)->keys < least || ((*partition)->keys == least && !ties))
+            continue;
+        ties -= (*partition)->keys == least;
+        struct report_row *row = report_row(report, table);
+        report_cell(report, row, TONE_PLAIN,
+                    (*partition)->is_rest ? "(all others)" : report_value(arena, &(*partition)->value, 0));
+        report_number(report, row, TONE_PLAIN, text_count(arena, (*partition)->keys));
+    }
+    if (differing > PARTITIONS_SHOWN)
+        report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Not shown: %s with no more keys than these.",
+                   text_counted(arena, differing - PARTITIONS_SHOWN, "partition"));
+}
+
+void report_diff_details(struct report *report, const struct diff_result *result, const char *how_to_see_more)
+{
+    struct arena *arena = report->arena;
+    add_kinds(report, result);
+    report_diff_partitions(report, result);
+    report_diff_columns(report, result);
+    report_diff_rows(report, result, side_names);
+    if (result->differences.count < diff_wrong_keys(result))
+        report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Shown: %s of %s. %s",
+                   text_count(arena, result->differences.count), text_count(arena, diff_wrong_keys(result)),
+                   result->values_withheld ? "--no-values withholds them." : how_to_see_more);
+    LIST_EACH (hint, &result->hints)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s", *hint);
+}
+
 void report_of_diff(struct report *report, struct arena *arena, const struct diff_result *result)
 {
-    const char *verdict = verdict_line(arena, result);
+    const char *verdict = diff_verdict_line(arena, result);
     report_start(report, arena, "lockstep diff", result->equal ? "equal" : "different",
                  result->equal ? EXIT_PASSED : EXIT_FAILED);
     diff_to_json(result, report->json);
     report_say(report, BLOCK_VERDICT, result->equal ? TONE_GOOD : TONE_BAD, "%s", verdict);
-    add_summary(report, result);
-    report_diff_columns(report, result);
-    report_diff_rows(report, result, side_names);
-    if (result->differences.count < diff_wrong_keys(result))
-        report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
-                   "Shown: %s of %s. --limit shows more, and --rows FILE writes them all.",
-                   text_count(arena, result->differences.count), text_count(arena, diff_wrong_keys(result)));
-    LIST_EACH (hint, &result->hints)
-        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s", *hint);
+    report_diff_sides(report, result);
+    report_diff_details(report, result, "--limit shows more, and --rows FILE writes them all.");
     LIST_ADD(arena, &report->cases,
              (struct report_case){
                  arena_printf(arena, "%s equals %s", result->labels[INCREMENTAL], result->labels[REBUILD]),

@@ -3,13 +3,19 @@
 #define LOCKSTEP_DIFF_REPORT_H
 
 #include "common/file.h"
-#include "verifier/diff/diff.h"
+#include "verifier/diff/partitions.h"
 #include "verifier/report/report.h"
 
 void report_of_diff(struct report *report, struct arena *arena, const struct diff_result *result);
 
 /* The parts, for reports that hold a comparison. `names` are what to call the two sides. */
 void diff_to_json(const struct diff_result *result, json_t *object);
+const char *diff_verdict_line(struct arena *arena, const struct diff_result *result);
+void report_diff_sides(struct report *report, const struct diff_result *result);
+/* All that follows the sides. */
+void report_diff_details(struct report *report, const struct diff_result *result,
+                         const char *how_to_see_more);
+void report_diff_partitions(struct report *report, const struct diff_result *result);
 void report_diff_columns(struct report *report, const struct diff_result *result);
 void report_diff_rows(struct report *report, const struct diff_result *result,
                       const char *const names[SIDES]);

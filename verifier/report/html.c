@@ -36,6 +36,8 @@ static const char head[] =
     "div{font-size:.9rem}\n"
     "svg{display:block;width:min(34vw,22rem);height:1.3rem}rect{fill:var(--bad)}rect.less{fill:var(--less)}"
     "line{stroke:var(--quiet)}\n"
+    "figure{margin:1rem 0}figure svg{width:100%;height:4.5rem}figure rect{fill:currentColor}\n"
+    "figcaption{color:var(--quiet);font-size:.85rem}figcaption span{white-space:nowrap}\n"
     "</style>\n<title>";
 
 static const char *const tone_classes[] = {
@@ -76,6 +78,35 @@ static void add_bar(const struct block *table, const struct report_row *row, str
         "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/></svg></td>",
         length < 0 ? " class=\"less\"" : "", zero + fmin(length, 0) * scale, fabs(length) * scale, zero,
         zero);
+}
+
+/* A clean run is a low mark, and one that differs is as high as its keys are many. */
+static void add_timeline(const struct block *timeline, struct buffer *out)
+{
+    enum { FEWEST_SLOTS = 14 };
+    double most = 1, slot = 100.0 / (double)MAX_OF(timeline->count, FEWEST_SLOTS);
+    LIST_EACH (row, timeline)
+        most = fmax(most, bar_length(*row));
+    buffer_add_text(out, "<figure><svg role=\"img\" aria-label=\"timeline of shadow runs\">\n");
+    for (size_t i = 0; i < timeline->count; i++) {
+        const struct report_row *row = timeline->items[i];
+        enum tone tone = cell_at(row, 0).tone;
+        double height = tone == TONE_GOOD ? 15 : tone == TONE_BAD ? 45 + 55 * bar_length(row) / most : 30;
+        buffer_printf(
+            out,
+            "<rect class=\"%s\" x=\"%.2f%%\" y=\"%.1f%%\" width=\"%.2f%%\" height=\"%.1f%%\" rx=\"2\">"
+            "<title>%s: %s",
+            tone_classes[tone], (double)i * slot, 100 - height, slot * 0.8, height, cell_at(row, 0).text,
+            cell_at(row, 2).text);
+        if (tone == TONE_BAD)
+            buffer_printf(out, ", keys: %s", cell_at(row, 1).text);
+        buffer_add_text(out, "</title></rect>\n");
+    }
+    buffer_add_text(out, "</svg><figcaption>");
+    add_markup_text(out, timeline->caption);
+    buffer_add_text(out,
+                    ". <span class=\"good\">■ equal</span> <span class=\"bad\">■ different, by keys</span> "
+                    "<span class=\"doubt\">■ no verdict</span></figcaption></figure>");
 }
 
 static void add_table(const struct block *table, struct buffer *out)
@@ -132,6 +163,8 @@ void render_html(const struct report *report, struct buffer *out)
     LIST_EACH (block, &report->blocks) {
         if ((*block)->text)
             add_element(out, elements[(*block)->kind], "", (*block)->tone, (*block)->text);
+        else if ((*block)->kind == BLOCK_TIMELINE)
+            add_timeline(*block, out);
         else if ((*block)->kind == BLOCK_STEPS)
             add_steps(*block, out);
         else

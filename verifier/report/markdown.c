@@ -76,6 +76,10 @@ void render_markdown(const struct report *report, struct buffer *out)
         buffer_add_text(out, i ? "\n" : "");
         if (block->kind == BLOCK_CODE) {
             add_code(block->text, out);
+        } else if (block->kind == BLOCK_TIMELINE) {
+            buffer_add_text(out, "```\n");
+            add_timeline_text(block, out);
+            buffer_add_text(out, "\n```\n");
         } else if (block->kind == BLOCK_STEPS) {
             add_steps(block, out);
         } else if (block->text) {

@@ -10,6 +10,8 @@ void render_markdown(const struct report *report, struct buffer *out);
 void render_junit(const struct report *report, struct buffer *out);
 void render_html(const struct report *report, struct buffer *out);
 
+/* A timeline as a line of characters, and its key. */
+void add_timeline_text(const struct block *timeline, struct buffer *out);
 /* Escapes text for XML and HTML, in an element or an attribute. */
 void add_markup_text(struct buffer *out, const char *text);
 

@@ -32,15 +32,18 @@ enum block_kind {
     BLOCK_HEADING,
     BLOCK_PARAGRAPH,
     BLOCK_CODE,
-    BLOCK_TABLE, /* its first row is the header */
-    BLOCK_STEPS, /* a row's first cell is the step, and any others are lines under it */
-    BLOCK_BARS,  /* a table whose second column is also drawn, where the format can */
+    BLOCK_TABLE,    /* its first row is the header */
+    BLOCK_STEPS,    /* a row's first cell is the step, and any others are lines under it */
+    BLOCK_BARS,     /* a table whose second column is also drawn, where the format can */
+    BLOCK_TIMELINE, /* a row for each run, the oldest first: its time, in the tone of its verdict; its keys
+                       that differ; its verdict */
 };
 
 struct block {
     enum block_kind kind;
     enum tone tone;
     const char *text;
+    const char *caption; /* of a timeline */
     LIST_FIELDS(struct report_row *);
 };
 

@@ -87,6 +87,23 @@ static void add_code(const char *text, struct buffer *out)
     }
 }
 
+void add_timeline_text(const struct block *timeline, struct buffer *out)
+{
+    LIST_EACH (row, timeline) {
+        enum tone tone = cell_at(*row, 0).tone;
+        buffer_add_char(out, (char)(tone == TONE_GOOD ? '.' : tone == TONE_BAD ? 'X' : '?'));
+    }
+    buffer_printf(out, "\n%s (. equal, X different, ? no verdict)", timeline->caption);
+}
+
+static void add_timeline(const struct block *timeline, struct buffer *out)
+{
+    struct buffer text = {0};
+    add_timeline_text(timeline, &text);
+    add_code(buffer_text(&text), out);
+    buffer_free(&text);
+}
+
 void render_text(const struct report *report, size_t first_block, size_t end_block, bool colour,
                  struct buffer *out)
 {
@@ -97,6 +114,8 @@ void render_text(const struct report *report, size_t first_block, size_t end_blo
             buffer_add_char(out, '\n');
         if (block->kind == BLOCK_CODE) {
             add_code(block->text, out);
+        } else if (block->kind == BLOCK_TIMELINE) {
+            add_timeline(block, out);
         } else if (block->kind == BLOCK_STEPS) {
             add_steps(block, colour, out);
         } else if (block->text) {

@@ -1,0 +1,151 @@
+#include "connectors/sql_tables.h"
+
+/* One pair of parentheses, or the whole query. */
+struct level {
+    bool is_query;  /* FROM means something else in EXTRACT(… FROM …) */
+    bool in_from;   /* a comma brings another table */
+    bool recursive; /* its WITH clause is */
+    size_t outer_names;
+    const char *pending_name; /* of the WITH query that the next parentheses hold */
+};
+
+struct scan {
+    struct arena *arena;
+    const struct dialect *dialect;
+    const char *at;
+    struct {
+        LIST_FIELDS(struct level);
+    } levels;
+    struct strings own_names; /* given by WITH clauses that are in force */
+};
+
+static bool is_any_of(struct sql_token token, const char *const *words)
+{
+    while (*words && !sql_is(token, *words))
+        words++;
+    return *words;
+}
+
+static bool ends_from_list(struct sql_token token)
+{
+    static const char *const words[] = {"where",  "group", "having",  "order", "limit",     "offset",
+                                        "window", "union", "except",  "minus", "intersect", "fetch",
+                                        "select", "for",   "qualify", NULL};
+    return is_any_of(token, words);
+}
+
+static bool is_name(struct sql_token token)
+{
+    return token.kind == SQL_WORD || token.kind == SQL_NAME;
+}
+
+static bool is_alias(struct sql_token token)
+{
+    static const char *const words[] = {"join",  "inner",   "left", "right", "full",
+                                        "cross", "natural", "on",   "using", NULL};
+    return is_name(token) && !ends_from_list(token) && !is_any_of(token, words);
+}
+
+static struct sql_token peek(const struct scan *scan)
+{
+    const char *at = scan->at;
+    return sql_next(scan->dialect, &at);
+}
+
+/* True before "AS (", "(columns) AS (" or "AS MATERIALIZED". */
+static bool names_a_query(const struct scan *scan)
+{
+    const char *at = scan->at;
+    struct sql_token token = sql_next(scan->dialect, &at);
+    if (sql_is(token, "(")) {
+        do
+            token = sql_next(scan->dialect, &at);
+        while (is_name(token) || sql_is(token, ","));
+        token = sql_next(scan->dialect, &at);
+    }
+    struct sql_token next = sql_next(scan->dialect, &at);
+    return sql_is(token, "as") && (sql_is(next, "(") || sql_is(next, "materialized") || sql_is(next, "not"));
+}
+
+static void take_reference(struct scan *scan, struct sql_token first, struct table_references *out)
+{
+    struct sql_token last = first;
+    while (sql_is(peek(scan), ".")) {
+        sql_next(scan->dialect, &scan->at);
+        last = sql_next(scan->dialect, &scan->at);
+    }
+    bool own = false;
+    LIST_EACH (name, &scan->own_names)
+        own |= last.text == first.text && text_same_name(*name, sql_unquote(scan->arena, last));
+    if (!own && !sql_is(peek(scan), "("))
+        LIST_ADD(
+            scan->arena, out,
+            (struct table_reference){arena_copy(scan->arena, first.text, (size_t)(scan->at - first.text)),
+                                     first.text, scan->at, last, is_alias(peek(scan))});
+}
+
+static void close_level(struct scan *scan)
+{
+    const struct level *inner = &scan->levels.items[--scan->levels.count];
+    struct level *outer = &scan->levels.items[scan->levels.count - 1];
+    scan->own_names.count = inner->outer_names;
+    if (outer->pending_name && inner->is_query) {
+        LIST_ADD(scan->arena, &scan->own_names, outer->pending_name);
+        outer->pending_name = NULL;
+    }
+}
+
+void sql_find_tables(struct arena *arena, const struct dialect *dialect, const char *sql,
+                     struct table_references *out)
+{
+    struct scan scan = {arena, dialect, sql};
+    struct sql_token previous = {0}, token;
+    bool table_next = false;
+    LIST_ADD(arena, &scan.levels, (struct level){0});
+    for (; (token = sql_next(dialect, &scan.at)).kind != SQL_END; previous = token) {
+        struct level *level = &scan.levels.items[scan.levels.count - 1];
+        bool expected = table_next;
+        table_next = false;
+        if (sql_is(token, "(")) {
+            LIST_ADD(arena, &scan.levels,
+                     (struct level){.in_from = expected, .outer_names = scan.own_names.count});
+            table_next = expected;
+        } else if (sql_is(token, ")") && scan.levels.count > 1) {
+            close_level(&scan);
+        } else if (sql_is(token, "select") || sql_is(token, "values") || sql_is(token, "with")) {
+            level->is_query = true;
+            level->in_from &= !expected && !sql_is(token, "select");
+        } else if (sql_is(token, "recursive")) {
+            level->recursive = true;
+        } else if ((sql_is(token, "from") && level->is_query && !sql_is(previous, "distinct")) ||
+                   sql_is(token, "join") || (sql_is(token, ",") && level->in_from) ||
+                   (expected && (sql_is(token, "lateral") || sql_is(token, "only")))) {
+            table_next = level->in_from = true;
+        } else if (ends_from_list(token)) {
+            level->in_from = false;
+        } else if (is_name(token) && expected) {
+            take_reference(&scan, token, out);
+        } else if (is_name(token) && !level->in_from && names_a_query(&scan)) {
+            /* Within its own body, the name is the table's unless the query is recursive. */
+            level->pending_name = sql_unquote(arena, token);
+            if (level->recursive)
+                LIST_ADD(arena, &scan.own_names, level->pending_name);
+        }
+    }
+}
+
+const char *sql_replace_tables(struct arena *arena, const char *sql,
+                               const struct table_references *references)
+{
+    struct buffer out = {0};
+    LIST_EACH (reference, references) {
+        if (!reference->replacement)
+            continue;
+        buffer_add(&out, sql, (size_t)(reference->start - sql));
+        buffer_printf(&out, "(%s\n) %.*s", reference->replacement,
+                      reference->aliased ? 0 : (int)reference->last.size, reference->last.text);
+        sql = reference->end;
+    }
+    buffer_add_text(&out, sql);
+    return arena_take(arena, &out);
+}

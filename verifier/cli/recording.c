@@ -1,0 +1,60 @@
+#include "verifier/cli/recording.h"
+
+#include "common/file.h"
+#include "verifier/cli/project_options.h"
+#include "verifier/report/record.h"
+
+const struct option_group recording_options = {
+    "Recording",
+    (const struct option[]){
+        {"record", 0, "FILE", "also write the run as JSON, for `history import`; DIR/ gets a file for each"},
+        {0},
+    }};
+
+int recording_open(const struct invocation *invocation, const struct project *project, const char *kind,
+                   struct recording *out, struct error *err)
+{
+    *out = (struct recording){0};
+    if (option_check_output(invocation, "record", err) != 0 ||
+        run_stamp(project, kind, invocation->arena, &out->stamp, err) != 0)
+        return -1;
+    return ledger_open(project_state_folder(invocation, project), true, &out->ledger, err);
+}
+
+void recording_take(struct recording *recording, struct report *report)
+{
+    report_stamp(report, &recording->stamp);
+    recording->record = record_of_report(report);
+}
+
+bool recording_to_folder(const struct invocation *invocation)
+{
+    const char *path = option_text(invocation, "record");
+    return path && (text_ends(path, "/") || file_exists(path_join(invocation->arena, path, "./")));
+}
+
+int recording_export(const struct invocation *invocation, const struct recording *recording,
+                     struct error *err)
+{
+    const char *path = option_text(invocation, "record");
+    struct buffer text = {0};
+    if (!path)
+        return 0;
+    if (recording_to_folder(invocation)) {
+        if (folder_make(path, err) != 0)
+            return -1;
+        path = path_join(invocation->arena, path,
+                         arena_printf(invocation->arena, "%s.json", recording->stamp.id));
+    }
+    report_render(&(struct report){.json = recording->record}, FORMAT_JSON, false, &text);
+    int status = file_write(path, text.data, text.size, err);
+    buffer_free(&text);
+    return status;
+}
+
+void recording_close(struct recording *recording)
+{
+    ledger_close(recording->ledger);
+    json_decref(recording->record);
+    *recording = (struct recording){0};
+}

@@ -1,0 +1,44 @@
+/* Small operations on a result. */
+#include "verifier/diff/diff.h"
+
+const char *const side_names[SIDES] = {"incremental", "rebuild"};
+const char *const diff_kind_names[KINDS] = {"missing", "extra", "duplicated", "changed", "tolerated"};
+
+size_t diff_find_column(const struct diff_result *result, const char *name)
+{
+    for (int exactly = 1; name && exactly >= 0; exactly--)
+        for (size_t i = 0; i < result->column_count; i++)
+            if (exactly ? text_same(result->columns[i].name, name)
+                        : text_same_name(result->columns[i].name, name))
+                return i;
+    return NOT_FOUND;
+}
+
+int diff_require_column(const struct diff_result *result, const char *role, const char *name, size_t *out,
+                        struct error *err)
+{
+    if ((*out = diff_find_column(result, name)) != NOT_FOUND)
+        return 0;
+    struct arena arena = {0};
+    struct strings names = {0};
+    for (size_t i = 0; i < result->column_count; i++)
+        LIST_ADD(&arena, &names, result->columns[i].name);
+    error_set(err, NULL, "%s names %s, which is not among the columns compared", role, name);
+    error_hint(err, "Name one of %s.", strings_join(&arena, &names, ", "));
+    arena_free(&arena);
+    return -1;
+}
+
+void diff_withhold_values(struct diff_result *result)
+{
+    result->values_withheld = true;
+    result->differences.count = result->partitions.count = result->hints.count = 0;
+    for (size_t i = 0; i < result->column_count; i++)
+        result->columns[i].net = NULL;
+    /* One that tells how a column was read ends with an example. */
+    size_t kept = 0;
+    LIST_EACH (warning, &result->warnings)
+        if (!strchr(*warning, '"'))
+            result->warnings.items[kept++] = *warning;
+    result->warnings.count = kept;
+}

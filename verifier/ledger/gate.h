@@ -1,0 +1,42 @@
+/* Whether the recorded evidence is enough to switch the rebuild off. */
+#ifndef LOCKSTEP_LEDGER_GATE_H
+#define LOCKSTEP_LEDGER_GATE_H
+
+#include "verifier/ledger/ledger.h"
+
+enum condition_status { CONDITION_MET, CONDITION_FAILED, CONDITION_MISSING };
+
+struct condition {
+    const char *name; /* for programs */
+    const char *title;
+    enum condition_status status;
+    const char *finding; /* what the ledger shows */
+    const char *remedy;  /* NULL if it is met */
+};
+
+/* Something that an open gate does not vouch for. */
+struct exception {
+    const char *kind; /* ruled_out, bounded, accepted, waived, not_covered, left_out or injected_clock */
+    const char *subject, *reason;
+};
+
+/* Lives in the caller's arena. */
+struct gate {
+    const struct project *project;
+    struct project_fingerprint fingerprint;
+    enum run_verdict outcome;
+    struct {
+        LIST_FIELDS(struct condition);
+    } conditions;
+    struct {
+        LIST_FIELDS(struct exception);
+    } exceptions;
+    struct runs shadow_runs; /* all of them, the newest first */
+    size_t clean_runs;       /* the first so many of those count */
+    int64_t span;
+};
+
+int gate_judge(const struct project *project, struct ledger *ledger, int64_t now, struct arena *arena,
+               struct gate *out, struct error *err);
+
+#endif

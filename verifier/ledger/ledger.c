@@ -1,0 +1,315 @@
+#include "verifier/ledger/ledger.h"
+
+#include "common/file.h"
+#include "common/memory.h"
+
+#include <sqlite3.h>
+
+#define LEDGER_VERSION 1
+#define APPLICATION_ID 0x4c4b5354 /* LKST */
+#define LOCK_WAIT_MS 60000
+
+#define RUN_COLUMNS                                                                                          \
+    "id, fingerprint, digest, at, outcome, agreed_rows, wrong_keys, corrections, corrections_total"
+
+/* The index holds all that a listing needs, so that it reads no records. */
+static const char schema[] =
+    "CREATE TABLE runs (\n"
+    "    id TEXT NOT NULL UNIQUE,\n    project TEXT NOT NULL,\n    kind TEXT NOT NULL,\n"
+    "    at INTEGER NOT NULL,\n    outcome INTEGER NOT NULL,\n    fingerprint TEXT NOT NULL,\n"
+    "    agreed_rows INTEGER NOT NULL,\n    digest TEXT NOT NULL,\n    wrong_keys INTEGER NOT NULL,\n"
+    "    corrections INTEGER,\n    corrections_total INTEGER,\n    record TEXT NOT NULL\n);\n"
+    "CREATE INDEX runs_in_order ON runs (project, at, id, kind, outcome, fingerprint, agreed_rows, digest, "
+    "wrong_keys, corrections, corrections_total);\n"
+    "CREATE TABLE owed_alerts (project TEXT NOT NULL PRIMARY KEY);\n";
+
+struct ledger {
+    sqlite3 *db;
+    const char *path;
+    json_t *records; /* that have been handed out */
+    struct arena arena;
+};
+
+static int failed(const struct ledger *ledger, struct error *err)
+{
+    int code = sqlite3_errcode(ledger->db) & 0xff;
+    return FAIL(err,
+                code == SQLITE_CORRUPT || code == SQLITE_NOTADB
+                    ? "Restore it from a copy, or move it away to start a new one."
+                : code == SQLITE_BUSY ? "Run it again once the other process has let go of it."
+                                      : "Check that folder and its disk, or name another with --state.",
+                "cannot use the ledger %s: %s", ledger->path, sqlite3_errmsg(ledger->db));
+}
+
+static int execute(struct ledger *ledger, const char *sql, struct error *err)
+{
+    return sqlite3_exec(ledger->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : failed(ledger, err);
+}
+
+/* Binds the texts as the first parameters. A failure shows at the first step. */
+static sqlite3_stmt *prepare(struct ledger *ledger, const char *sql, const char *const *texts, size_t count)
+{
+    sqlite3_stmt *statement = NULL;
+    sqlite3_prepare_v2(ledger->db, sql, -1, &statement, NULL);
+    for (size_t i = 0; statement && i < count; i++)
+        sqlite3_bind_text(statement, (int)i + 1, texts[i], -1, SQLITE_STATIC);
+    return statement;
+}
+
+/* Returns 1 for a row, 0 at the end, or -1. */
+static int step(struct ledger *ledger, sqlite3_stmt *statement, struct error *err)
+{
+    int outcome = statement ? sqlite3_step(statement) : SQLITE_ERROR;
+    return outcome == SQLITE_ROW ? 1 : outcome == SQLITE_DONE ? 0 : failed(ledger, err);
+}
+
+static int run_once(struct ledger *ledger, const char *sql, const char *text, struct error *err)
+{
+    sqlite3_stmt *statement = prepare(ledger, sql, &text, 1);
+    int status = step(ledger, statement, err);
+    sqlite3_finalize(statement);
+    return status;
+}
+
+static const char *text_at(sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text ? text : "";
+}
+
+/* Returns 1 for a ledger that this release can use, 0 for an empty file, or -1. */
+static int check_version(struct ledger *ledger, struct error *err)
+{
+    sqlite3_stmt *statement =
+        prepare(ledger,
+                "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_application_id, pragma_user_version",
+                NULL, 0);
+    int status = step(ledger, statement, err);
+    int application = status > 0 ? sqlite3_column_int(statement, 0) : 0,
+        version = status > 0 ? sqlite3_column_int(statement, 1) : 0,
+        objects = status > 0 ? sqlite3_column_int(statement, 2) : 0;
+    sqlite3_finalize(statement);
+    if (status < 0 || !(application || version || objects))
+        return MIN_OF(status, 0);
+    if (version > LEDGER_VERSION)
+        return FAIL(err, "Use a newer lockstep. The file has not been touched.",
+                    "the ledger %s is of version %d, and this lockstep reads version %d", ledger->path,
+                    version, LEDGER_VERSION);
+    if (application != APPLICATION_ID || version < 1)
+        return FAIL(err, "Move it away, or name another folder with --state.", "%s is not a ledger",
+                    ledger->path);
+    return 1;
+}
+
+static int create_schema(struct ledger *ledger, struct error *err)
+{
+    /* Another process may have got there first. */
+    int found = ledger_begin(ledger, err) == 0 ? check_version(ledger, err) : -1;
+    const char *sql = arena_printf(&ledger->arena, "%sPRAGMA application_id = %d; PRAGMA user_version = %d",
+                                   schema, APPLICATION_ID, LEDGER_VERSION);
+    return found < 0 || (!found && execute(ledger, sql, err) != 0) ? -1 : ledger_commit(ledger, err);
+}
+
+static int connect_to(struct ledger *ledger, const char *path, struct error *err)
+{
+    sqlite3_close(ledger->db);
+    if (sqlite3_open_v2(path, &ledger->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
+        return failed(ledger, err);
+    sqlite3_busy_timeout(ledger->db, LOCK_WAIT_MS);
+    return check_version(ledger, err);
+}
+
+int ledger_open(const char *state_folder, bool create, struct ledger **out, struct error *err)
+{
+    struct ledger *ledger = memory_zeroed(1, sizeof *ledger);
+    ledger->path = arena_text(&ledger->arena, path_join(&ledger->arena, state_folder, LEDGER_FILE));
+    if (!(ledger->records = json_array()))
+        memory_exhausted();
+    int found = 0;
+    if (create && folder_make(state_folder, err) != 0) {
+        error_hint(err, "Name a folder that you can write to with --state.");
+        found = -1;
+    }
+    if (found == 0 && (create || file_exists(ledger->path)))
+        found = connect_to(ledger, path_absolute(&ledger->arena, ledger->path), err);
+    if (found == 0 && !create)
+        found = connect_to(ledger, ":memory:", err);
+    if (found == 0)
+        found = create_schema(ledger, err);
+    if (found >= 0 && create && sqlite3_db_readonly(ledger->db, "main"))
+        found = FAIL(err, "Make it writable, or name another folder with --state.",
+                     "the ledger %s is read-only", ledger->path);
+    if (found < 0)
+        ledger_close(ledger);
+    *out = found < 0 ? NULL : ledger;
+    return MIN_OF(found, 0);
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    sqlite3_close(ledger->db);
+    json_decref(ledger->records);
+    arena_free(&ledger->arena);
+    free(ledger);
+}
+
+const char *ledger_path(const struct ledger *ledger)
+{
+    return ledger->path;
+}
+
+int ledger_begin(struct ledger *ledger, struct error *err)
+{
+    return execute(ledger, "BEGIN IMMEDIATE", err);
+}
+
+int ledger_commit(struct ledger *ledger, struct error *err)
+{
+    return execute(ledger, "COMMIT", err);
+}
+
+static int insert(struct ledger *ledger, const json_t *record, const struct run *run, struct error *err)
+{
+    char *json = json_dumps(record, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    if (!json)
+        memory_exhausted();
+    const char *texts[] = {record_text(record, "project"),
+                           record_text(record, "kind"),
+                           json,
+                           run->id,
+                           run->fingerprint,
+                           run->digest};
+    const int64_t numbers[] = {run->at,         run->outcome,     run->agreed_rows,
+                               run->wrong_keys, run->corrections, run->corrections_total};
+    sqlite3_stmt *statement = prepare(
+        ledger,
+        "INSERT INTO runs (project, kind, record, " RUN_COLUMNS ") "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, -1), nullif(?, -1)) ON CONFLICT (id) DO NOTHING",
+        texts, COUNT_OF(texts));
+    for (size_t i = 0; statement && i < COUNT_OF(numbers); i++)
+        sqlite3_bind_int64(statement, (int)(COUNT_OF(texts) + i + 1), numbers[i]);
+    int status = step(ledger, statement, err);
+    sqlite3_finalize(statement);
+    free(json);
+    return status < 0 ? -1 : sqlite3_changes(ledger->db);
+}
+
+static int read_record(struct ledger *ledger, const char *id, json_t **out, struct error *err)
+{
+    sqlite3_stmt *statement = prepare(ledger, "SELECT record FROM runs WHERE id = ?", &id, 1);
+    int status = step(ledger, statement, err);
+    *out = status > 0 ? json_loads(text_at(statement, 0), JSON_ALLOW_NUL, NULL) : NULL;
+    sqlite3_finalize(statement);
+    if (status >= 0 && !*out)
+        return FAIL(err, "Restore it from a copy, or move it away to start a new one.",
+                    "the record of run %s in the ledger %s is damaged", id, ledger->path);
+    return MIN_OF(status, 0);
+}
+
+int ledger_add(struct ledger *ledger, const json_t *record, struct error *err)
+{
+    static const char *const essentials[] = {"project", "kind", "at", "verdict", "fingerprint", "keys"};
+    struct run run;
+    json_t *stored;
+    int added = run_of_record(record, &run, err) == 0 ? insert(ledger, record, &run, err) : -1;
+    if (added != 0 || read_record(ledger, run.id, &stored, err) != 0)
+        return added != 0 ? added : -1;
+    for (size_t i = 0; i < COUNT_OF(essentials) && added == 0; i++) {
+        const json_t *own = record_get(record, essentials[i]), *other = record_get(stored, essentials[i]);
+        if (own != other && !json_equal(own, other))
+            added = FAIL(err, "A record must not be edited; use the file as it was written.",
+                         "run %s is in the ledger already, and its \"%s\" is not the same", run.id,
+                         essentials[i]);
+    }
+    json_decref(stored);
+    return added;
+}
+
+static int64_t number_or_unknown(sqlite3_stmt *statement, int column)
+{
+    return sqlite3_column_type(statement, column) == SQLITE_NULL ? NOT_KNOWN
+                                                                 : sqlite3_column_int64(statement, column);
+}
+
+static void copy_text(char *to, size_t room, sqlite3_stmt *statement, int column)
+{
+    const char *text = text_at(statement, column);
+    memcpy(to, text, strnlen(text, room - 1));
+}
+
+int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *arena, struct runs *out,
+                struct error *err)
+{
+    sqlite3_stmt *statement =
+        prepare(ledger,
+                "SELECT " RUN_COLUMNS " FROM runs WHERE project = ?1 AND kind = coalesce(?2, kind) "
+                "AND fingerprint = coalesce(?3, fingerprint) ORDER BY at DESC, id DESC",
+                (const char *[]){filter.project, filter.kind, filter.fingerprint}, 3);
+    int status = 0;
+    *out = (struct runs){0};
+    while ((!filter.limit || out->count < filter.limit) && (status = step(ledger, statement, err)) > 0) {
+        int outcome = sqlite3_column_int(statement, 4);
+        struct run run = {.at = sqlite3_column_int64(statement, 3),
+                          .outcome =
+                              outcome >= 0 && outcome < VERDICTS ? (enum run_verdict)outcome : VERDICT_ERROR,
+                          .agreed_rows = sqlite3_column_int64(statement, 5),
+                          .wrong_keys = sqlite3_column_int64(statement, 6),
+                          .corrections = number_or_unknown(statement, 7),
+                          .corrections_total = number_or_unknown(statement, 8)};
+        copy_text(run.id, sizeof run.id, statement, 0);
+        copy_text(run.fingerprint, sizeof run.fingerprint, statement, 1);
+        copy_text(run.digest, sizeof run.digest, statement, 2);
+        if (!filter.verdicts || (filter.verdicts & VERDICT_BIT(run.outcome)))
+            LIST_ADD(arena, out, run);
+    }
+    sqlite3_finalize(statement);
+    return MIN_OF(status, 0);
+}
+
+int ledger_record(struct ledger *ledger, const struct run *run, json_t **out, struct error *err)
+{
+    if (read_record(ledger, run->id, out, err) != 0)
+        return -1;
+    if (json_array_append_new(ledger->records, *out) != 0)
+        memory_exhausted();
+    return 0;
+}
+
+int ledger_latest(struct ledger *ledger, struct run_filter filter, json_t **out, struct error *err)
+{
+    struct runs runs;
+    filter.limit = 1;
+    *out = NULL;
+    if (ledger_list(ledger, filter, &ledger->arena, &runs, err) != 0)
+        return -1;
+    return runs.count ? ledger_record(ledger, &runs.items[0], out, err) : 0;
+}
+
+int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err)
+{
+    sqlite3_stmt *statement = prepare(ledger, "SELECT DISTINCT project FROM runs ORDER BY 1", NULL, 0);
+    int status;
+    while ((status = step(ledger, statement, err)) > 0)
+        LIST_ADD(arena, out, arena_text(arena, text_at(statement, 0)));
+    sqlite3_finalize(statement);
+    return status;
+}
+
+int ledger_owe_alert(struct ledger *ledger, const char *project, bool owed, struct error *err)
+{
+    return run_once(ledger,
+                    owed ? "INSERT OR IGNORE INTO owed_alerts VALUES (?)"
+                         : "DELETE FROM owed_alerts WHERE project = ?",
+                    project, err);
+}
+
+int ledger_alert_is_owed(struct ledger *ledger, const char *project, bool *owed, struct error *err)
+{
+    int status = run_once(ledger, "SELECT 1 FROM owed_alerts WHERE project = ?", project, err);
+    *owed = status > 0;
+    return MIN_OF(status, 0);
+}

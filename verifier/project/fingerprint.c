@@ -1,0 +1,195 @@
+#include "verifier/project/fingerprint.h"
+
+#include "common/file.h"
+#include "verifier/diff/encode.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+const char *const project_part_names[PARTS] = {"job", "rebuild", "setup", "sources", "comparison"};
+
+/* A part is the hash of a list of named settings. One that is not set adds nothing, so a setting that a later
+ * release brings changes no fingerprint until it is used. */
+struct description {
+    const struct project *project;
+    struct arena *arena;
+    struct buffer text;
+    struct strings *unread;
+};
+
+static void add(struct description *description, const char *name, const char *value)
+{
+    if (value)
+        buffer_printf(&description->text, "%s %zu %s\n", name, strlen(value), value);
+}
+
+static void add_each(struct description *description, const char *name, const struct strings *values)
+{
+    LIST_EACH (value, values)
+        add(description, name, *value);
+}
+
+static void add_settings(struct description *description, const char *name,
+                         const struct column_settings *settings)
+{
+    LIST_EACH (setting, settings) {
+        add(description, name, setting->column);
+        add(description, "is", setting->value);
+    }
+}
+
+static void add_hazards(struct description *description, const char *name, hazard_set hazards)
+{
+    struct strings names = hazard_set_names(description->arena, hazards);
+    add_each(description, name, &names);
+}
+
+/* Leaves out each carriage return, which a checkout may add. */
+static bool hash_file(const char *path, uint64_t *hash)
+{
+    char chunk[16 * KIB];
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_64bits_reset(&state);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = -1;
+    for (uint64_t offset = 0; fd >= 0 && (got = file_read_at(fd, chunk, sizeof chunk, offset)) > 0;
+         offset += (uint64_t)got) {
+        size_t size = 0;
+        for (ssize_t i = 0; i < got; i++)
+            if (chunk[i] != '\r')
+                chunk[size++] = chunk[i];
+        XXH3_64bits_update(&state, chunk, size);
+    }
+    if (fd >= 0)
+        close(fd);
+    *hash = XXH3_64bits_digest(&state);
+    return got == 0;
+}
+
+static void add_file(struct description *description, const char *path)
+{
+    uint64_t hash;
+    if (!hash_file(path, &hash))
+        strings_add_once(description->arena, description->unread, path);
+    add(description, "file", arena_printf(description->arena, "%016" PRIx64, hash));
+}
+
+/* A table, a query or a .sql file. */
+static void add_relation(struct description *description, const char *name, const char *relation)
+{
+    bool is_file = relation && text_ends(relation, ".sql") && !text_mentions(relation, "select ");
+    add(description, name, is_file ? "" : relation);
+    if (is_file)
+        add_file(description, path_join(description->arena, description->project->folder, relation));
+}
+
+/* A key that only the live commands need is taken as written: its variables need not be set for a test. */
+static void add_live_relation(struct description *description, const struct node *map, const char *key)
+{
+    const struct node *node = node_get(map, key);
+    if (node && strstr(node->text, "${"))
+        add(description, key, node->text);
+    else if (node)
+        add_relation(description, key, node->text);
+}
+
+static void describe_job(struct description *description, enum side side)
+{
+    const struct project *project = description->project;
+    const struct job_spec *job = &project->jobs[side];
+    const struct node *node = node_get(project->root, side_names[side]);
+    struct strings files = {0};
+    job_files(project, job, description->arena, &files);
+    LIST_EACH (pattern, &project->watch) {
+        struct strings watched = {0};
+        if (side == INCREMENTAL)
+            watched_files(project, *pattern, description->arena, &watched);
+        if (side == INCREMENTAL && !watched.count)
+            strings_add_once(description->arena, description->unread, *pattern);
+        LIST_EACH (path, &watched)
+            LIST_ADD(description->arena, &files, *path);
+    }
+    LIST_EACH (path, &files)
+        add_file(description, *path);
+    add(description, "command", job->command);
+    add(description, "select", job->dbt.select);
+    add_settings(description, "var", &job->dbt.vars);
+    add(description, "full_refresh", job->dbt.full_refresh ? "" : NULL);
+    add(description, job->run_dates == DATES_CHANGED ? "changed_days" : "today", job->date_parameter);
+    add_relation(description, "result", job->result);
+    add_live_relation(description, node, "live");
+    add_live_relation(description, node, "as_of");
+}
+
+static void describe_source(struct description *description, const struct source_spec *source)
+{
+    add(description, "source", source->name);
+    add(description, "delivery", delivery_names[source->delivery]);
+    add_each(description, "key", &source->key);
+    for (enum role role = 0; role < ROLES; role++)
+        add(description, role_names[role], source->roles[role]);
+    for (enum operation operation = 0; operation < OPERATIONS; operation++)
+        add(description, "label", source->operation_labels[operation]);
+    add(description, "key_only", source->key_only_deletes ? "" : NULL);
+    LIST_EACH (reference, &source->references) {
+        add_each(description, "references", &reference->columns);
+        add(description, "parent", reference->parent);
+    }
+    add_hazards(description, "never", source->never);
+    add_hazards(description, "also", source->also);
+    for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
+        if (source->within[hazard] != UNBOUNDED)
+            add(description, hazard_names[hazard],
+                arena_printf(description->arena, "%" PRId64, source->within[hazard]));
+    add_live_relation(description, source->node, "affects");
+}
+
+static void describe_comparison(struct description *description)
+{
+    const struct diff_rules *rules = &description->project->rules;
+    add_each(description, "key", &rules->key);
+    add_each(description, "columns", &rules->columns);
+    add_each(description, "ignore", &rules->ignore);
+    add_settings(description, "map", &rules->map);
+    add_settings(description, "abs", &rules->abs);
+    add_settings(description, "rel", &rules->rel);
+    add_settings(description, "type", &rules->types);
+    add(description, "empty_is_null", rules->empty_is_null ? "" : NULL);
+    add(description, "where", description->project->where);
+}
+
+static const char *take_hash(struct description *description)
+{
+    uint64_t hash = XXH3_64bits(buffer_text(&description->text), description->text.size);
+    buffer_free(&description->text);
+    return arena_printf(description->arena, "%016" PRIx64, hash);
+}
+
+void project_fingerprint(const struct project *project, struct arena *arena, struct project_fingerprint *out)
+{
+    struct description description = {project, arena, .unread = &out->unread};
+    *out = (struct project_fingerprint){0};
+    describe_job(&description, INCREMENTAL);
+    out->parts[PART_JOB] = take_hash(&description);
+    describe_job(&description, REBUILD);
+    out->parts[PART_REBUILD] = take_hash(&description);
+
+    LIST_EACH (file, &project->setup)
+        add_file(&description, path_join(arena, project->folder, *file));
+    add(&description, "timezone", project->timezone);
+    out->parts[PART_SETUP] = take_hash(&description);
+
+    add_hazards(&description, "never", project->never);
+    add_hazards(&description, "also", project->also);
+    LIST_EACH (source, &project->sources)
+        describe_source(&description, source);
+    out->parts[PART_SOURCES] = take_hash(&description);
+
+    describe_comparison(&description);
+    out->parts[PART_COMPARISON] = take_hash(&description);
+    for (enum project_part part = 0; part < PARTS; part++)
+        add(&description, project_part_names[part], out->parts[part]);
+    out->whole = take_hash(&description);
+}

@@ -1,0 +1,14 @@
+/* `on_difference`: a command that hears when the results part, and when they agree again. */
+#ifndef LOCKSTEP_SHADOW_ALERT_H
+#define LOCKSTEP_SHADOW_ALERT_H
+
+#include "verifier/ledger/ledger.h"
+
+/* Adds a shadow run's record, and says whether the command should hear of this run. */
+int alert_record_run(const struct project *project, struct ledger *ledger, const json_t *record, bool *due,
+                     struct error *err);
+/* If this fails, the alert stays due for the next run. */
+int alert_send(const struct project *project, struct ledger *ledger, const char *verdict, const char *report,
+               struct error *err);
+
+#endif

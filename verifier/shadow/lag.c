@@ -1,0 +1,181 @@
+#include "verifier/shadow/lag.h"
+
+/* A column of the answer that is named after a source is for that source. */
+static const char *point_for(const struct rebuild_point *point, const struct source_spec *source)
+{
+    size_t column = columns_find(point->answer.columns, point->answer.width, source->name);
+    return rows_text(&point->answer, 0, column == NOT_FOUND ? 0 : column);
+}
+
+/* The column that the point is a value of, or NULL. */
+static const char *position_column(const struct rebuild_point *point, const struct live_source *source)
+{
+    static const enum role roles[] = {ROLE_CHANGE_ID, ROLE_LOADED_AT, ROLE_BATCH};
+    const char *const *names = source->spec->roles, *text = point_for(point, source->spec);
+    int64_t ignored;
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (names[roles[i]] && text_same_name(point->answer.columns[0].name, names[roles[i]]))
+            return names[roles[i]];
+    if (!text || instant_parse(text, &ignored))
+        return text ? names[ROLE_LOADED_AT] : NULL;
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        const struct table_column *column = table_find_column(&source->table, names[roles[i]]);
+        if (column && column->type != TYPE_TIMESTAMP &&
+            (roles[i] != ROLE_LOADED_AT || column->type != TYPE_TEXT))
+            return column->name;
+    }
+    return NULL;
+}
+
+/* A point that is a number is as old as the last row that it takes in. */
+static int date_by_source(const struct project *project, const struct source_spec *spec, struct arena *arena,
+                          struct rebuild_point *point, struct error *err)
+{
+    struct live_source source;
+    struct rows rows = {0};
+    int64_t loaded;
+    int status = live_source_open(project, spec, REBUILD, arena, &source, err);
+    const char *column = status == 0 ? position_column(point, &source) : NULL, *text = point_for(point, spec);
+    if (column && text)
+        status = connection_fetch(source.connection,
+                                  arena_printf(arena, "SELECT max(%s) FROM %s WHERE %s <= %s",
+                                               live_source_name(&source, spec->roles[ROLE_LOADED_AT]),
+                                               source.table.sql_name, live_source_name(&source, column),
+                                               live_source_literal(&source, column, text)),
+                                  arena, &rows, err);
+    live_source_close(&source);
+    if (status == 0 && instant_parse(rows_text(&rows, 0, 0), &loaded)) {
+        point->built_at = point->dated ? MAX_OF(point->built_at, loaded) : loaded;
+        point->dated = true;
+    }
+    return status == 0 ? 0 : FAIL_IN(err, "the source %s", spec->name);
+}
+
+int rebuild_point_read(const struct project *project, struct arena *arena, struct rebuild_point *out,
+                       struct error *err)
+{
+    const char *url = project->jobs[project->jobs[REBUILD].database ? REBUILD : INCREMENTAL].database;
+    struct connection *connection = NULL;
+    struct relation relation;
+    *out = (struct rebuild_point){0};
+    if (!project->as_of)
+        return 0;
+    bool read =
+        connection_open(url ? url : "", project->folder, &connection, err) == 0 &&
+        relation_resolve(connection, project->as_of, project->folder, NULL, arena, &relation, err) == 0 &&
+        connection_fetch(connection, relation.query, arena, &out->answer, err) == 0;
+    connection_close(connection);
+    if (!read)
+        return FAIL_IN(err, "rebuild.as_of");
+    if (out->answer.count > 1)
+        return FAIL(err, "Make it give one, as SELECT max(…) does.", "rebuild.as_of gives %zu rows",
+                    out->answer.count);
+    out->text = rows_text(&out->answer, 0, 0);
+    out->dated = instant_parse(out->text, &out->built_at);
+    bool wanted = out->text && !out->dated && project->rebuild_max_age;
+    LIST_EACH (source, &project->sources)
+        if (wanted && source->roles[ROLE_LOADED_AT] && date_by_source(project, source, arena, out, err) != 0)
+            return -1;
+    return 0;
+}
+
+static int trace_changes(const struct project *project, const struct rebuild_point *point,
+                         const struct live_source *source, const struct diff_result *result,
+                         struct traces *out, struct strings *untraced, struct error *err)
+{
+    struct arena *arena = source->arena;
+    const struct source_spec *spec = source->spec;
+    const char *column = position_column(point, source), *text = point_for(point, spec);
+    struct rows rows;
+    if (!column || !text) {
+        LIST_ADD(arena, untraced,
+                 arena_printf(arena,
+                              "%s has no loaded_at or change_id to hold against as_of, so its changes "
+                              "since the rebuild count as differences.",
+                              spec->name));
+        return 0;
+    }
+    const char *bound = live_source_literal(source, column, text),
+               *condition = arena_printf(arena, "%s > %s", live_source_name(source, column), bound);
+    int traced = traces_add(out, project, source, condition, bound, result, err);
+    bool loses_rows = !(spec->never & ONLY(DELETE)) && !spec->roles[ROLE_DELETED],
+         loses_groups = !(spec->never & ONLY(MOVE)) && spec->key.count &&
+                        diff_find_column(result, spec->key.items[0]) == NOT_FOUND;
+    if (traced > 0 && spec->delivery == DELIVERY_IN_PLACE && (loses_rows || loses_groups))
+        LIST_ADD(arena, untraced,
+                 arena_printf(arena,
+                              "%s is changed in place, so a row that has left a key since the rebuild cannot "
+                              "be traced to it, and may be what differs.",
+                              spec->name));
+    if (traced != 0)
+        return MIN_OF(traced, 0);
+    if (connection_fetch(
+            source->connection,
+            arena_printf(arena, "SELECT count(*) FROM %s WHERE %s", source->table.sql_name, condition), arena,
+            &rows, err) != 0)
+        return -1;
+    if (rows_integer(&rows, 0, 0))
+        LIST_ADD(arena, untraced,
+                 arena_printf(arena,
+                              "%s has %s newer than the rebuild, which cannot be traced to keys and may be "
+                              "what differs. Give that source an affects query.",
+                              spec->name, text_counted(arena, (uint64_t)rows_integer(&rows, 0, 0), "row")));
+    return 0;
+}
+
+int trace_since_rebuild(const struct project *project, const struct rebuild_point *point,
+                        const struct diff_result *result, struct arena *arena, struct traces *out,
+                        struct strings *untraced, struct error *err)
+{
+    if (!project->sources.count)
+        LIST_ADD(arena, untraced,
+                 "The project lists no sources, so changes since the rebuild count as differences.");
+    LIST_EACH (spec, &project->sources) {
+        struct live_source source;
+        int status = live_source_open(project, spec, INCREMENTAL, arena, &source, err) == 0
+                         ? trace_changes(project, point, &source, result, out, untraced, err)
+                         : -1;
+        live_source_close(&source);
+        if (status != 0)
+            return FAIL_IN(err, "the source %s", spec->name);
+    }
+    return 0;
+}
+
+/* Where the column holds dates, the whole of the first day is taken in. */
+static int trace_events(const struct project *project, const struct live_source *source, int64_t after,
+                        int64_t until, const struct diff_result *result, struct traces *out,
+                        struct error *err)
+{
+    struct arena *arena = source->arena;
+    const struct table_column *column =
+        table_find_column(&source->table, source->spec->roles[ROLE_EVENT_TIME]);
+    if (!column || column->type == TYPE_NUMBER)
+        return 0;
+    const char *name = live_source_name(source, column->name);
+    const char *bound =
+        arena_printf(arena, "'%s%s'", timestamp_text(arena, after, ' ', 0),
+                     column->zoned && !source->connection->dialect->local_literals ? "+00" : "");
+    const char *condition = arena_printf(arena, "(%s >= %s OR %s = '%s') AND %s < '%s'", name, bound, name,
+                                         date_text(arena, after), name, date_text(arena, until + DAY));
+    return traces_add(out, project, source, condition, bound, result, err) < 0 ? -1 : 0;
+}
+
+int trace_recent_events(const struct project *project, int64_t after, int64_t until,
+                        const struct diff_result *result, struct arena *arena, struct traces *out,
+                        struct error *err)
+{
+    LIST_EACH (spec, &project->sources) {
+        struct live_source source;
+        if (!spec->roles[ROLE_EVENT_TIME] ||
+            diff_find_column(result, spec->roles[ROLE_EVENT_TIME]) != NOT_FOUND)
+            continue;
+        int status = live_source_open(project, spec, INCREMENTAL, arena, &source, err) == 0
+                         ? trace_events(project, &source, after, until, result, out, err)
+                         : -1;
+        live_source_close(&source);
+        if (status != 0)
+            return FAIL_IN(err, "the source %s", spec->name);
+    }
+    return 0;
+}

@@ -1,0 +1,95 @@
+#include "verifier/shadow/live.h"
+
+int live_sides(const struct project *project, struct sides_spec *out, struct error *err)
+{
+    *out = (struct sides_spec){.folder = project->folder, .where = project->where};
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct job_spec *job = &project->jobs[side];
+        const char *relation = job->live ? job->live : job->result;
+        if (!relation)
+            return FAIL(err, "Give it a result, or under live what to read in production.",
+                        "%s: %s names no result", project->path, side_names[side]);
+        if (csv_has_extension(relation) && !text_mentions(relation, "select "))
+            out->sides[side].file = relation;
+        else if (!job->database || !*job->database)
+            return FAIL(err, "Add the live one, as in database: ${DATABASE_URL}.", "%s names no database",
+                        project->path);
+        else
+            out->sides[side] = (struct side_spec){.url = job->database, .relation = relation};
+    }
+    return 0;
+}
+
+const struct table_column *table_find_column(const struct table *table, const char *name)
+{
+    for (int exactly = 1; name && exactly >= 0; exactly--)
+        LIST_EACH (column, &table->columns)
+            if (exactly ? text_same(column->name, name) : text_same_name(column->name, name))
+                return column;
+    return NULL;
+}
+
+static int check_columns(const struct live_source *source, struct error *err)
+{
+    const struct source_spec *spec = source->spec;
+    for (size_t i = 0; i < ROLES + spec->key.count; i++) {
+        const char *name = i < ROLES ? spec->roles[i] : spec->key.items[i - ROLES];
+        if (name && !table_find_column(&source->table, name))
+            return FAIL(err, "Mend the source's entry in the project file.", "it has no column named %s",
+                        name);
+    }
+    return 0;
+}
+
+int live_source_open(const struct project *project, const struct source_spec *spec, enum side first,
+                     struct arena *arena, struct live_source *out, struct error *err)
+{
+    const char *urls[] = {project->jobs[first].database, project->jobs[!first].database};
+    *out = (struct live_source){.spec = spec, .arena = arena};
+    error_set(err, "Add the live one, as in database: ${DATABASE_URL}.", "the project names no database");
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        if (!urls[i] || (i && text_same(urls[0], urls[1])))
+            continue;
+        live_source_close(out);
+        out->side = i ? (enum side) !first : first;
+        if (connection_open(urls[i], project->folder, &out->connection, err) == 0 &&
+            connection_describe(out->connection, spec->name, arena, &out->table, err) == 0)
+            return check_columns(out, err);
+    }
+    return -1;
+}
+
+void live_source_close(struct live_source *source)
+{
+    connection_close(source->connection);
+    source->connection = NULL;
+}
+
+const char *live_source_name(const struct live_source *source, const char *column)
+{
+    struct buffer quoted = {0};
+    const struct table_column *found = table_find_column(&source->table, column);
+    sql_add_name(&quoted, source->connection->dialect, found ? found->name : column);
+    return arena_take(source->arena, &quoted);
+}
+
+const char *live_source_names(const struct live_source *source, const struct strings *columns)
+{
+    struct strings quoted = {0};
+    LIST_EACH (column, columns)
+        LIST_ADD(source->arena, &quoted, live_source_name(source, *column));
+    return strings_join(source->arena, &quoted, ", ");
+}
+
+const char *live_source_literal(const struct live_source *source, const char *column, const char *text)
+{
+    struct buffer literal = {0};
+    const struct table_column *found = table_find_column(&source->table, column);
+    if (!found || (found->type != TYPE_NUMBER && found->type != TYPE_AUTO) ||
+        !number_canonical(text, strlen(text), NUMBER_PLAIN, &literal) ||
+        !number_is_finite(literal.data, literal.size)) {
+        literal.size = 0;
+        sql_add_string(&literal, source->connection->dialect, text, strlen(text));
+    }
+    return arena_take(source->arena, &literal);
+}

@@ -1,0 +1,37 @@
+#include "verifier/shadow/looks.h"
+
+void looks_spell_key(const struct diff_result *result, const struct value *cells, struct buffer *out)
+{
+    out->size = 0;
+    for (size_t i = 0; i < result->key_count; i++)
+        value_order_key(&cells[i], out);
+}
+
+void looks_add_difference(struct looks *looks, struct map *suspects, const struct diff_result *result,
+                          const struct diff_row *row, struct buffer *scratch)
+{
+    if (looks->partitions.column != NOT_FOUND)
+        partitions_add_difference(&looks->partitions, row);
+    if (!looks->result->options->rechecks || diff_wrong_keys(result) > MOST_SUSPECTS)
+        return;
+    looks_spell_key(result, row->cells, scratch);
+    struct suspect *suspect =
+        map_enter(looks->arena, suspects, scratch->data, scratch->size, sizeof *suspect);
+    suspect->in_rebuild |= row->side == REBUILD;
+    if (row->starts_key && suspects->count <= MOST_NAMED_KEYS) {
+        struct value *key = ARENA_ARRAY(looks->arena, struct value, result->key_count);
+        for (size_t i = 0; i < result->key_count; i++)
+            key[i] = value_copy(looks->arena, &row->cells[i]);
+        suspect->key = key;
+    }
+}
+
+struct diff_options looks_options(const struct looks *looks, void *context)
+{
+    const struct diff_options *given = &looks->result->options->diff;
+    return (struct diff_options){.rules = looks->result->project->rules,
+                                 .limit = given->limit,
+                                 .memory = given->memory,
+                                 .threads = given->threads,
+                                 .context = context};
+}

@@ -1,0 +1,13 @@
+verifier_sources += files(
+    'alert.c',
+    'first_look.c',
+    'lag.c',
+    'live.c',
+    'looks.c',
+    'periods.c',
+    'recheck.c',
+    'settling.c',
+    'shadow.c',
+    'trace.c',
+    'traffic.c',
+)

@@ -1,0 +1,160 @@
+#include "verifier/shadow/periods.h"
+
+#define QUARTER_STARTS (1U << 1 | 1U << 4 | 1U << 7 | 1U << 10)
+
+struct moment {
+    int64_t start;
+    int months; /* that its spelling says it lasts */
+    bool week;
+};
+
+static int64_t digits_at(const char *data, size_t count)
+{
+    int64_t number = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_digit(data[i]))
+            return -1;
+        number = number * 10 + (data[i] - '0');
+    }
+    return number;
+}
+
+static bool start_on(int64_t year, int64_t month, int64_t day, int months, struct moment *out)
+{
+    struct date date = {(int)year, (int)month, (int)day};
+    if (year < 1900 || !date_is_valid(date))
+        return false;
+    *out = (struct moment){date_to_days(date) * DAY, months};
+    return true;
+}
+
+/* 2025, 202503, 20250304, 2025030410, or a count of seconds, milliseconds or microseconds since 1970. */
+static bool read_digits(const char *data, size_t size, struct moment *out)
+{
+    int64_t number = size <= 16 ? digits_at(data, size) : -1, year = size >= 4 ? digits_at(data, 4) : -1;
+    if (number < 0)
+        return false;
+    if (size == 4 || size == 6 || size == 8)
+        return start_on(year, size > 4 ? digits_at(data + 4, 2) : 1, size > 6 ? number % 100 : 1,
+                        size == 4 ? 12 : size == 6, out);
+    if (size == 10 && year >= 2000 && number % 100 < 24 && read_digits(data, 8, out)) {
+        out->start += number % 100 * HOUR;
+        return true;
+    }
+    *out = (struct moment){number * (size <= 10 ? SECOND : size == 13 ? MILLISECOND : 1)};
+    return size == 9 || size == 10 || size == 13 || size == 16;
+}
+
+static int weekday_of(int64_t days)
+{
+    return (int)((days % 7 + 10) % 7); /* Monday is 0 */
+}
+
+/* 2025-03, 2025/03, 2025-Q1 or 2025-W10. */
+static bool read_named_period(const char *data, size_t size, struct moment *out)
+{
+    if (size < 6 || size > 8)
+        return false;
+    size_t at = data[4] == '-' || data[4] == '/' || data[4] == ' ' ? 5 : 4;
+    char unit = to_lower(data[at]);
+    at += unit == 'q' || unit == 'w';
+    int64_t year = digits_at(data, 4), number = at > 4 ? digits_at(data + at, size - at) : -1;
+    if (unit != 'w')
+        return start_on(year, unit == 'q' ? number * 3 - 2 : number, 1, unit == 'q' ? 3 : 1, out);
+    if (number < 0 || number > 53 || !start_on(year, 1, 4, 0, out))
+        return false;
+    out->start += ((number - 1) * 7 - weekday_of(out->start / DAY)) * DAY;
+    return out->week = true;
+}
+
+static bool read_moment(const struct value *value, struct moment *out)
+{
+    struct timestamp time;
+    if (value->kind != VALUE_TIMESTAMP && value->kind != VALUE_TEXT && value->kind != VALUE_NUMBER)
+        return false;
+    if (!timestamp_parse(value->data, value->size, &time))
+        return read_digits(value->data, value->size, out) || read_named_period(value->data, value->size, out);
+    *out = (struct moment){timestamp_micros(&time) - time.offset * SECOND};
+    return true;
+}
+
+/* A day that was cut in another zone starts some hours off midnight. */
+static int64_t nearest_day(int64_t instant)
+{
+    return time_floor(instant + DAY / 2, DAY) / DAY;
+}
+
+void periods_note(struct periods *periods, const struct value *value)
+{
+    struct moment moment;
+    if (periods->not_times || !read_moment(value, &moment)) {
+        periods->not_times |= value->kind != VALUE_NULL && value->kind != VALUE_TIMESTAMP;
+        return;
+    }
+    struct date date = date_from_days(nearest_day(moment.start));
+    periods_merge(periods,
+                  &(struct periods){.any = true,
+                                    .within_hours = moment.start % HOUR != 0,
+                                    .hours = 1U << (moment.start - time_floor(moment.start, DAY)) / HOUR,
+                                    .days = 1U << date.day,
+                                    .months = 1U << date.month,
+                                    .weekdays = 1U << weekday_of(nearest_day(moment.start)),
+                                    .spelled_months = moment.months,
+                                    .spelled_weeks = moment.week,
+                                    .earliest = moment.start,
+                                    .latest = moment.start});
+}
+
+void periods_merge(struct periods *into, const struct periods *from)
+{
+    if (from->any) {
+        into->earliest = into->any ? MIN_OF(into->earliest, from->earliest) : from->earliest;
+        into->latest = into->any ? MAX_OF(into->latest, from->latest) : from->latest;
+    }
+    into->any |= from->any;
+    into->not_times |= from->not_times;
+    into->within_hours |= from->within_hours;
+    into->hours |= from->hours;
+    into->days |= from->days;
+    into->months |= from->months;
+    into->weekdays |= from->weekdays;
+    into->spelled_months = MAX_OF(into->spelled_months, from->spelled_months);
+    into->spelled_weeks |= from->spelled_weeks;
+}
+
+static int months_in_period(const struct periods *periods)
+{
+    int64_t range = periods->latest - periods->earliest;
+    if (periods->spelled_months || periods->days != 1U << 1)
+        return periods->spelled_months;
+    if (periods->months == 1U << 1 && range >= 365 * DAY)
+        return 12;
+    return !(periods->months & ~QUARTER_STARTS) && range >= 180 * DAY ? 3 : 1;
+}
+
+bool periods_span(const struct periods *periods, bool partition, const struct value *value, int64_t *start,
+                  int64_t *end)
+{
+    struct moment moment;
+    if (!periods_are_times(periods) || !read_moment(value, &moment))
+        return false;
+    *start = *end = moment.start;
+    /* Summer time gives the start of a day two different hours. */
+    bool days =
+        !periods->within_hours && (partition ? __builtin_popcount(periods->hours) <= 2 : periods->hours == 1);
+    int months = !days ? 0 : partition ? months_in_period(periods) : periods->spelled_months;
+    bool weeks = periods->spelled_weeks || (partition && __builtin_popcount(periods->weekdays) == 1 &&
+                                            periods->latest - periods->earliest >= 14 * DAY);
+    if (months) {
+        struct date date = date_from_days(nearest_day(moment.start));
+        int month = date.month - 1 + months;
+        *end += (date_to_days((struct date){date.year + month / 12, month % 12 + 1, 1}) -
+                 nearest_day(moment.start)) *
+                DAY;
+    } else if (days) {
+        *end += weeks ? 7 * DAY : DAY;
+    } else if (partition && !periods->within_hours) {
+        *end += HOUR;
+    }
+    return true;
+}

@@ -1,0 +1,155 @@
+/* Looking again at the keys that differed. One has healed only if it is then seen to agree. */
+#include "verifier/shadow/looks.h"
+
+struct recheck {
+    struct looks *looks;
+    struct diff_result result;
+    struct map suspects; /* that differ still */
+    bool vanished;       /* some key is on neither side */
+    bool renamed;        /* so what differs may go by another key now */
+    struct {
+        struct buffer scratch;
+        char keep_apart[64]; /* threads must not share a cache line */
+    } workers[DIFF_MOST_THREADS];
+};
+
+static struct suspect *find_suspect(struct recheck *recheck, size_t worker, const struct value *cells)
+{
+    struct buffer *key = &recheck->workers[worker].scratch;
+    looks_spell_key(&recheck->result, cells, key);
+    return map_find(&recheck->looks->suspects, key->data, key->size);
+}
+
+static int planned(void *context, const struct diff_result *result, struct error *err)
+{
+    const struct diff_result *first = &((struct recheck *)context)->looks->result->diff;
+    bool same = result->column_count == first->column_count && result->key_count == first->key_count;
+    for (size_t i = 0; same && i < result->column_count; i++)
+        same = text_same(result->columns[i].name, first->columns[i].name) &&
+               result->columns[i].type == first->columns[i].type;
+    return same ? 0 : FAIL(err, "Run it again.", "the columns changed before the recheck");
+}
+
+static void see_row(void *context, size_t worker, enum side side, const struct value *cells)
+{
+    struct suspect *suspect = find_suspect(context, worker, cells);
+    if (suspect)
+        suspect->seen_again[side] = true;
+}
+
+/* Where the whole row is the key, a row that changes and stays wrong has a new one. */
+static int scanned(void *context, struct error *err)
+{
+    struct recheck *recheck = context;
+    (void)err;
+    LIST_EACH (entry, &recheck->looks->suspects) {
+        const struct suspect *suspect = entry->value;
+        recheck->vanished |= !suspect->seen_again[INCREMENTAL] && !suspect->seen_again[REBUILD];
+        recheck->renamed |=
+            recheck->result.whole_row_key && suspect->in_rebuild && !suspect->seen_again[REBUILD];
+    }
+    LIST_EACH (entry, &recheck->looks->partitions.map)
+        ((struct partition *)entry->value)->keys = 0;
+    return 0;
+}
+
+static unsigned set_aside(void *context, size_t worker, const struct value *cells)
+{
+    struct recheck *recheck = context;
+    return recheck->renamed || find_suspect(recheck, worker, cells) ? EXCUSE_NONE : EXCUSE_NOT_RECHECKED;
+}
+
+static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
+                  struct error *err)
+{
+    struct recheck *recheck = context;
+    (void)err;
+    if (!row->set_aside)
+        looks_add_difference(recheck->looks, &recheck->suspects, result, row, &recheck->workers[0].scratch);
+    return 0;
+}
+
+/* Takes in at least the suspects' rows, and the same keys on both sides. Adds nothing if no column can. */
+static void add_condition(const struct looks *looks, enum side side, const struct dialect *dialect,
+                          struct buffer *out)
+{
+    for (size_t i = 0; i < looks->result->diff.key_count; i++) {
+        bool usable = looks->findable[INCREMENTAL][i] && looks->findable[REBUILD][i];
+        LIST_EACH (entry, &looks->suspects)
+            usable &= ((const struct suspect *)entry->value)->key[i].kind != VALUE_NULL;
+        if (!usable)
+            continue;
+        buffer_add_text(out, out->size ? " AND " : "");
+        sql_add_name(out, dialect, looks->findable[side][i]);
+        LIST_EACH (entry, &looks->suspects) {
+            buffer_add_text(out, entry == looks->suspects.items ? " IN (" : ", ");
+            sql_add_value(out, dialect, &((const struct suspect *)entry->value)->key[i]);
+        }
+        buffer_add_char(out, ')');
+    }
+}
+
+static bool narrow(const struct looks *looks, struct sides *sides)
+{
+    bool narrowed = false;
+    for (enum side side = 0; side < SIDES && sides->connections[INCREMENTAL] && sides->connections[REBUILD];
+         side++) {
+        struct buffer condition = {0};
+        add_condition(looks, side, sides->connections[side]->dialect, &condition);
+        narrowed = condition.size;
+        if (narrowed)
+            sides->relations[side].query =
+                arena_printf(looks->arena, "SELECT * FROM (%s\n) side WHERE %s", sides->relations[side].query,
+                             buffer_text(&condition));
+        buffer_free(&condition);
+    }
+    return narrowed;
+}
+
+/* Clears *narrowed if it reads everything after all. */
+static int compare(struct looks *looks, bool *narrowed, struct recheck *recheck, struct error *err)
+{
+    struct sides sides;
+    struct diff_options options = looks_options(looks, recheck);
+    options.watcher = (struct diff_watcher){planned, see_row, scanned, set_aside};
+    options.on_row = on_row;
+    *recheck = (struct recheck){.looks = looks};
+    int status = sides_resolve(&looks->spec, looks->arena, &sides, err);
+    *narrowed = *narrowed && status == 0 && narrow(looks, &sides);
+    if (status == 0)
+        status = sides_start(&sides, err) == 0
+                     ? diff_run(sides.inputs, &options, looks->arena, &recheck->result, err)
+                     : -1;
+    sides_close(&sides);
+    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
+        buffer_free(&recheck->workers[worker].scratch);
+    return status;
+}
+
+int look_again(struct looks *looks, struct error *err)
+{
+    struct diff_result *diff = &looks->result->diff;
+    struct recheck *recheck = ARENA_NEW(looks->arena, struct recheck);
+    bool narrowed = looks->suspects.count <= MOST_NAMED_KEYS;
+    int status = compare(looks, &narrowed, recheck, err);
+    /* A key that the condition failed to find would pass for healed. */
+    if (narrowed && (status != 0 || recheck->vanished || recheck->renamed)) {
+        narrowed = false;
+        status = compare(looks, &narrowed, recheck, err);
+    }
+    if (status != 0)
+        return -1;
+    const struct diff_result *again = &recheck->result;
+    looks->suspects = recheck->suspects;
+    for (enum diff_kind kind = 0; kind < KIND_TOLERATED; kind++)
+        diff->keys[kind] = again->keys[kind];
+    for (size_t i = 0; i < diff->column_count; i++) {
+        diff->columns[i].changed = again->columns[i].changed;
+        diff->columns[i].net = again->columns[i].net;
+    }
+    diff->differences = again->differences;
+    diff->hints = again->hints;
+    diff->bytes_read += again->bytes_read;
+    diff->equal = !diff_wrong_keys(diff) && !diff->only[INCREMENTAL].count && !diff->only[REBUILD].count;
+    return 0;
+}

@@ -1,0 +1,52 @@
+#include "verifier/shadow/settling.h"
+
+void settling_start(struct settling *settling, const struct project *project,
+                    const struct diff_result *result, int64_t now, int64_t settle, struct arena *arena)
+{
+    int64_t offset = clock_zone_offset(project->timezone, now);
+    *settling = (struct settling){.cutoff = now - settle,
+                                  .horizon = now + DAY,
+                                  .local_cutoff = now - settle + MIN_OF(offset, 0),
+                                  .partition = diff_find_column(result, project->partition)};
+    if (settling->partition != NOT_FOUND)
+        LIST_ADD(arena, &settling->columns, settling->partition);
+    LIST_EACH (source, &project->sources) {
+        size_t column = diff_find_column(result, source->roles[ROLE_EVENT_TIME]);
+        if (column != NOT_FOUND && !indexes_contain(&settling->columns, column))
+            LIST_ADD(arena, &settling->columns, column);
+    }
+    /* With room to spare, so that workers share no cache line. */
+    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
+        settling->periods[worker] = ARENA_ARRAY(arena, struct periods, settling->columns.count + 2);
+}
+
+void settling_note(struct settling *settling, size_t worker, const struct value *cells)
+{
+    for (size_t i = 0; i < settling->columns.count; i++)
+        periods_note(&settling->periods[worker][i], &cells[settling->columns.items[i]]);
+}
+
+bool settling_finish(struct settling *settling)
+{
+    bool usable = false;
+    for (size_t i = 0; i < settling->columns.count; i++) {
+        for (size_t worker = 1; worker < DIFF_MOST_THREADS; worker++)
+            periods_merge(&settling->periods[0][i], &settling->periods[worker][i]);
+        usable |= !settling->periods[0][i].not_times;
+    }
+    return usable;
+}
+
+bool settling_is_recent(const struct settling *settling, const struct value *cells)
+{
+    for (size_t i = 0; i < settling->columns.count; i++) {
+        size_t column = settling->columns.items[i];
+        int64_t start, end;
+        if (periods_span(&settling->periods[0][i], column == settling->partition, &cells[column], &start,
+                         &end) &&
+            start <= settling->horizon &&
+            end > (end - start >= DAY ? settling->local_cutoff : settling->cutoff))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,123 @@
+#include "common/interrupt.h"
+#include "verifier/shadow/looks.h"
+
+/* With nothing else to date it by, a rebuild is as old as the first run that saw it at that point. */
+static int date_by_ledger(struct shadow_result *shadow, struct ledger *ledger, struct error *err)
+{
+    struct rebuild_point *point = &shadow->rebuild;
+    struct run_filter filter = {shadow->project->name, RUN_SHADOW, .verdicts = ~VERDICT_BIT(VERDICT_ERROR)};
+    json_t *before;
+    if (!point->text || point->dated)
+        return 0;
+    if (ledger_latest(ledger, filter, &before, err) != 0)
+        return -1;
+    if (!text_same(record_text(before, "rebuild.as_of"), point->text) ||
+        !instant_parse(record_text(before, "rebuild.built_at"), &point->built_at))
+        point->built_at = shadow->now;
+    point->dated = true;
+    return 0;
+}
+
+static const char *doubt_about_rebuild(const struct shadow_result *shadow, struct arena *arena)
+{
+    const struct project *project = shadow->project;
+    int64_t age = shadow->now - shadow->rebuild.built_at;
+    if (project->as_of && !shadow->rebuild.text)
+        return "rebuild.as_of gives nothing, so the rebuild has not been built";
+    if (project->rebuild_max_age && age > project->rebuild_max_age)
+        return arena_printf(arena, "the rebuild is %s old, and rebuild.max_age is %s",
+                            duration_roughly(arena, age), duration_words(arena, project->rebuild_max_age));
+    return NULL;
+}
+
+/* The comparison stands without this, so a source that cannot be read is only a warning. */
+static int observe_sources(struct shadow_result *shadow, const struct run_stamp *stamp, struct ledger *ledger,
+                           struct arena *arena, struct error *err)
+{
+    const struct project *project = shadow->project;
+    json_t *before;
+    if (ledger_latest(ledger,
+                      (struct run_filter){project->name, RUN_SHADOW, .verdicts = ~VERDICT_BIT(VERDICT_ERROR)},
+                      &before, err) != 0)
+        return -1;
+    if (!text_same(record_text(before, "fingerprint_parts.sources"), stamp->fingerprint.parts[PART_SOURCES]))
+        before = NULL;
+    LIST_EACH (source, &project->sources) {
+        struct traffic traffic;
+        if (traffic_observe(project, source, json_object_get(record_get(before, "sources"), source->name),
+                            arena, &traffic, err) == 0) {
+            LIST_ADD(arena, &shadow->traffic, traffic);
+            continue;
+        }
+        if (interrupt_signalled())
+            return -1;
+        if (shadow->options->no_values)
+            connection_withhold_values(err);
+        LIST_ADD(
+            arena, &shadow->warnings,
+            arena_printf(arena, "cannot tell what reached the source %s: %s", source->name, err->message));
+    }
+    return 0;
+}
+
+static int recheck(struct looks *looks, struct error *err)
+{
+    struct shadow_result *shadow = looks->result;
+    const struct shadow_options *options = shadow->options;
+    uint64_t at_first = diff_wrong_keys(&shadow->diff);
+    if (options->rechecks && at_first > MOST_SUSPECTS)
+        LIST_ADD(looks->arena, &shadow->warnings,
+                 "more than a million keys differ, so they were not rechecked");
+    for (; shadow->rechecks < options->rechecks && looks->suspects.count; shadow->rechecks++) {
+        interrupt_after(0);
+        if (interrupt_sleep(options->wait, err) != 0)
+            return -1;
+        interrupt_after(options->timeout);
+        if (look_again(looks, err) != 0)
+            return -1;
+    }
+    shadow->lagging = at_first - MIN_OF(at_first, diff_wrong_keys(&shadow->diff));
+    return 0;
+}
+
+static int compare(struct looks *looks, struct error *err)
+{
+    struct shadow_result *shadow = looks->result;
+    if (look_first(looks, err) != 0 || recheck(looks, err) != 0)
+        return -1;
+    shadow->compared = true;
+    if (looks->partitions.column != NOT_FOUND)
+        partitions_write(&looks->partitions, looks->arena, &shadow->diff);
+    if (shadow->options->no_values)
+        diff_withhold_values(&shadow->diff);
+    LIST_EACH (warning, &shadow->diff.warnings)
+        LIST_ADD(looks->arena, &shadow->warnings, *warning);
+    if (shadow->diff.equal && !shadow->agreed_rows && !shadow->lagging &&
+        (shadow->left_out[EXCUSE_UNSETTLED] || shadow->left_out[EXCUSE_CHANGED_SINCE_REBUILD]))
+        shadow->doubt = "every key differs, and all were left out";
+    return 0;
+}
+
+int shadow_run(const struct project *project, const struct shadow_options *options,
+               const struct run_stamp *stamp, struct ledger *ledger, struct arena *arena,
+               struct shadow_result *out, struct error *err)
+{
+    struct looks looks = {.result = out, .arena = arena};
+    *out = (struct shadow_result){.project = project, .options = options, .now = stamp->at};
+    LIST_EACH (path, &stamp->fingerprint.unread)
+        LIST_ADD(arena, &out->warnings,
+                 arena_printf(arena, "cannot read %s, so this run will not count at the gate", *path));
+    interrupt_after(options->timeout);
+    bool done = live_sides(project, &looks.spec, err) == 0 &&
+                rebuild_point_read(project, arena, &out->rebuild, err) == 0 &&
+                date_by_ledger(out, ledger, err) == 0 &&
+                ((out->doubt = doubt_about_rebuild(out, arena)) || compare(&looks, err) == 0);
+    interrupt_after(options->timeout);
+    done = done && (options->skip_sources || observe_sources(out, stamp, ledger, arena, err) == 0);
+    interrupt_after(0);
+    partitions_free(&looks.partitions);
+    out->outcome = out->doubt ? VERDICT_INCONCLUSIVE : out->diff.equal ? VERDICT_CLEAN : VERDICT_WRONG;
+    if (!done && options->no_values)
+        connection_withhold_values(err);
+    return done ? 0 : -1;
+}

@@ -1,0 +1,49 @@
+/* `lockstep shadow`: the two live results compared, with lag told from divergence.
+ *
+ * Every row is compared. Lag only ever excuses a key that differs, so what agrees counts as evidence however
+ * recent it is. */
+#ifndef LOCKSTEP_SHADOW_H
+#define LOCKSTEP_SHADOW_H
+
+#include "verifier/ledger/ledger.h"
+#include "verifier/shadow/lag.h"
+#include "verifier/shadow/traffic.h"
+
+struct shadow_options {
+    struct diff_options diff; /* its rules are the project's, and it has no hooks but on_progress */
+    int64_t settle;           /* 0: none */
+    size_t rechecks;
+    int64_t wait, timeout; /* the second is for each look */
+    bool no_values, skip_sources;
+};
+
+/* Why a key that differs is not counted. */
+enum excuse { EXCUSE_NONE, EXCUSE_UNSETTLED, EXCUSE_CHANGED_SINCE_REBUILD, EXCUSE_NOT_RECHECKED, EXCUSES };
+
+/* Lives in the caller's arena. */
+struct shadow_result {
+    const struct project *project;
+    const struct shadow_options *options;
+    int64_t now;
+    enum run_verdict outcome;
+    const char *doubt; /* why it is inconclusive */
+    bool compared;
+    struct diff_result diff;
+    uint64_t left_out[EXCUSES];
+    uint64_t lagging; /* keys that healed */
+    size_t rechecks;
+    uint64_t agreed_rows, agreed_digest;
+    struct rebuild_point rebuild;
+    struct strings untraced; /* why lag may be among the differences */
+    struct {
+        LIST_FIELDS(struct traffic);
+    } traffic;
+    struct strings warnings;
+};
+
+/* Reads the ledger for the run before, and does not write to it. */
+int shadow_run(const struct project *project, const struct shadow_options *options,
+               const struct run_stamp *stamp, struct ledger *ledger, struct arena *arena,
+               struct shadow_result *out, struct error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* From some rows of a source to the rows of the result that they bear on. */
+#ifndef LOCKSTEP_SHADOW_TRACE_H
+#define LOCKSTEP_SHADOW_TRACE_H
+
+#include "common/map.h"
+#include "verifier/shadow/live.h"
+
+/* The values that some columns of the result hold in those rows. */
+struct trace {
+    struct indexes columns;
+    struct map values;
+};
+
+struct traces {
+    LIST_FIELDS(struct trace);
+};
+
+/* Traces the rows that meet a condition: by the source's `affects`, or else by columns with the same names.
+ * `bound` is the literal that `affects` gets as :as_of. Returns 1, or 0 if there is no way to, or -1. */
+int traces_add(struct traces *traces, const struct project *project, const struct live_source *source,
+               const char *condition, const char *bound, const struct diff_result *result, struct error *err);
+bool traces_cover(const struct traces *traces, const struct value *cells, struct buffer *scratch);
+
+#endif

@@ -1,0 +1,29 @@
+/* What a source shows to have happened since the run before.
+ *
+ * Each run counts the whole source, and the run before is taken off. Rows that have been purged in between
+ * can therefore hide changes, but not make them up. */
+#ifndef LOCKSTEP_SHADOW_TRAFFIC_H
+#define LOCKSTEP_SHADOW_TRAFFIC_H
+
+#include "verifier/ledger/run.h"
+#include "verifier/shadow/live.h"
+
+enum total { TOTAL_ROWS, TOTAL_CHANGES, TOTAL_KEYS, TOTAL_GONE, TOTAL_UPDATES, TOTALS };
+enum event { EVENT_NEW, EVENT_CORRECTION, EVENT_DELETE, EVENT_REPLAY, EVENTS };
+extern const char *const total_names[TOTALS], *const event_names[EVENTS];
+
+/* Any number may be NOT_KNOWN. */
+struct traffic {
+    const char *source;
+    int64_t totals[TOTALS];
+    const char *newest_stamp; /* of a source that is changed in place */
+    int64_t events[EVENTS];
+    /* What counts as a correction for the gate, since the run before and ever. */
+    int64_t corrections, corrections_total;
+};
+
+/* `before` is this source's part of the record of the run before, or NULL. */
+int traffic_observe(const struct project *project, const struct source_spec *spec, const json_t *before,
+                    struct arena *arena, struct traffic *out, struct error *err);
+
+#endif
