@@ -6,7 +6,7 @@
     build_packages=(gcc libc6-dev meson ninja-build pkg-config tzdata libcsv-dev libjansson-dev libpq-dev libsqlite3-dev
         libxxhash-dev libyaml-dev libzstd-dev unixodbc-dev zlib1g-dev)
     test_packages=(libcmocka-dev jq sqlite3 zstd procps time libxml2-utils bsdutils postgresql mariadb-server
-        odbc-postgresql libsqliteodbc odbc-mariadb)
+        odbc-postgresql libsqliteodbc odbc-mariadb strace chromium)
     lint_packages=(clang-format clang-tidy shellcheck git)
 }
 

@@ -1,4 +1,5 @@
 #include "connectors/postgres/postgres.h"
+#include "connectors/sql_tables.h"
 #include "connectors/sqlite/sqlite.h"
 #include "tests/support/unit.h"
 
@@ -67,6 +68,38 @@ TEST(text_stays_text)
     buffer_free(&sql);
 }
 
+/* Replaces every table with X. */
+static void check_tables(const char *sql, const char *expected)
+{
+    struct arena arena = {0};
+    struct table_references references = {0};
+    sql_find_tables(&arena, &postgres_dialect, sql, &references);
+    LIST_EACH (reference, &references)
+        reference->replacement = "X";
+    struct buffer shown = {0};
+    for (const char *at = sql_replace_tables(&arena, sql, &references); *at; at++)
+        buffer_add(&shown, at, *at != '\n');
+    assert_string_equal(arena_take(&arena, &shown), expected);
+    arena_free(&arena);
+}
+
+TEST(tables_are_found_where_they_stand_and_nowhere_else)
+{
+    check_tables("SELECT a, t FROM s.\"T\", u x JOIN v ON f(a, b), w AS y WHERE a IN (b, c) ORDER BY a, b",
+                 "SELECT a, t FROM (X) \"T\", (X)  x JOIN (X) v ON f(a, b), (X)  AS y WHERE a IN (b, c) "
+                 "ORDER BY a, b");
+    check_tables(
+        "SELECT extract(day FROM d), a IS DISTINCT FROM b, 'FROM t' FROM (t JOIN u USING (a, b)), f(1)",
+        "SELECT extract(day FROM d), a IS DISTINCT FROM b, 'FROM t' FROM ((X) t JOIN (X) u USING (a, b)), "
+        "f(1)");
+    check_tables(
+        "WITH t(a) AS (SELECT a FROM t), u AS (SELECT a, b FROM t) SELECT (SELECT 1 FROM s.t), a FROM u, t",
+        "WITH t(a) AS (SELECT a FROM (X) t), u AS (SELECT a, b FROM t) SELECT (SELECT 1 FROM (X) t), a FROM "
+        "u, t");
+    check_tables("SELECT * FROM (WITH RECURSIVE t AS (SELECT 1 FROM t) SELECT a, b FROM t) q, t",
+                 "SELECT * FROM (WITH RECURSIVE t AS (SELECT 1 FROM t) SELECT a, b FROM t) q, (X) t");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -74,6 +107,7 @@ int main(void)
         cmocka_unit_test(bodies_stay_whole),
         cmocka_unit_test(a_parameter_is_bound_only_where_it_is_code),
         cmocka_unit_test(text_stays_text),
+        cmocka_unit_test(tables_are_found_where_they_stand_and_nowhere_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,7 +66,7 @@ static void check_row(struct checklist *checklist, const char *since)
                                                   instant_words(arena, gate->shadow_runs.items[0].at -
                                                                            gate->span + wanted + SECOND - 1))
                                    : NULL,
-                  "%s", gate->clean_runs > 1 ? duration_roughly(arena, gate->span) : "no time");
+                  "%s", gate->clean_runs > 1 ? duration_roughly(arena, gate->span) : "no time so far");
 }
 
 static void check_age(struct checklist *checklist)
@@ -77,7 +77,7 @@ static void check_age(struct checklist *checklist)
             age = gate->clean_runs ? checklist->now - gate->shadow_runs.items[0].at : 0;
     const char *title = arena_printf(arena, "The last is at most %s old", duration_words(arena, most));
     if (!gate->clean_runs)
-        checklist_add(checklist, "recent", title, CONDITION_MISSING, NULL, "there is none");
+        checklist_add(checklist, "recent", title, CONDITION_MISSING, NULL, "no clean run counts");
     else if (age < -CLOCK_SLACK)
         checklist_add(checklist, "recent", title, CONDITION_MISSING, "Check the clocks, and LOCKSTEP_NOW.",
                       "it is dated %s from now", duration_roughly(arena, -age));
@@ -97,8 +97,10 @@ static void check_results(struct checklist *checklist)
         later = runs[i].agreed_rows ? &runs[i] : later;
     }
     checklist_add(checklist, "not_empty", "The results were not empty", met_if(rows),
-                  gate->clean_runs ? "Check that both sides name the live results." : NULL, "%s agreed",
-                  text_counted(checklist->arena, (uint64_t)rows, "row"));
+                  gate->clean_runs ? "Check that both sides name the live results." : NULL, "%s",
+                  gate->clean_runs ? arena_printf(checklist->arena, "%s agreed",
+                                                  text_counted(checklist->arena, (uint64_t)rows, "row"))
+                                   : "no clean run counts");
     checklist_add(checklist, "changed", "They changed meanwhile", met_if(changes),
                   gate->clean_runs ? "Wait until the job has had new data to apply." : NULL, "%s",
                   changes ? text_counted(checklist->arena, changes, "time") : "not once");

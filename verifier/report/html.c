@@ -4,53 +4,69 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* At the width of a phone, each row of a wide table becomes a card of named cells. */
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-    "'unsafe-inline'\">\n"
-    "<style>\n"
-    ":root{color-scheme:light dark;--ink:#1c2128;--paper:#fff;--quiet:#59636e;--line:#d5dbe1;--panel:#f5f7f9;"
-    "--good:#16723a;--bad:#c0262d;--doubt:#8a5a00;--mark:#ffe3e0;--less:#1f66b8}\n"
-    "@media(prefers-color-scheme:dark){:root{--ink:#e4e9ef;--paper:#12161c;--quiet:#9aa5b1;--line:#333c47;--"
-    "panel:#1b2129;"
-    "--good:#5fcf82;--bad:#ff8b85;--doubt:#e3b341;--mark:#4d2226;--less:#6cb0ff}}\n"
-    "body{max-width:62rem;margin:0 auto;padding:1rem;font:16px/1.5 "
-    "system-ui,sans-serif;color:var(--ink);background:var(--paper);"
-    "overflow-wrap:anywhere}\n"
+    "<meta http-equiv=\"Content-Security-Policy\" "
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<style>\n"
+    ":root{color-scheme:light dark;--ink:#1c2128;--paper:#fff;--quiet:#59636e;--line:#d5dbe1;\n"
+    "--panel:#f5f7f9;--good:#16723a;--bad:#c0262d;--doubt:#8a5a00;--mark:#ffe3e0;--less:#1f66b8}\n"
+    "@media(prefers-color-scheme:dark){\n"
+    ":root{--ink:#e4e9ef;--paper:#12161c;--quiet:#9aa5b1;--line:#333c47;\n"
+    "--panel:#1b2129;--good:#5fcf82;--bad:#ff8b85;--doubt:#e3b341;--mark:#4d2226;--less:#6cb0ff}}\n"
+    "body{max-width:66rem;margin:0 auto;padding:1rem;font:16px/1.5 system-ui,sans-serif;\n"
+    "color:var(--ink);background:var(--paper);overflow-wrap:anywhere}\n"
     "header{color:var(--quiet);font-size:.9rem}\n"
-    "h1{font-size:1.35rem;margin:.5rem 0 1rem;padding:.7rem 1rem;border-left:.4rem "
-    "solid;background:var(--panel)}\n"
+    "h1{font-size:1.35rem;margin:1rem 0;padding:.7rem 1rem;border-left:.4rem solid;\n"
+    "background:var(--panel)}\n"
     "h2{font-size:1.1rem;margin:2rem 0 .5rem}p{margin:.5rem 0}\n"
-    ".scroll,pre{overflow-x:auto;margin:1rem 0}pre{padding:.7rem "
-    "1rem;background:var(--panel);font-size:.85rem}\n"
+    ".scroll,pre{overflow-x:auto;margin:1rem 0}\n"
+    "pre{padding:.7rem 1rem;background:var(--panel);font-size:.85rem}\n"
     "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}\n"
-    "th,td{padding:.25rem "
-    ".7rem;text-align:left;white-space:pre;vertical-align:top}th{color:var(--quiet);font-weight:600}\n"
+    "th,td{padding:.25rem .7rem;text-align:left;vertical-align:top}\n"
+    "th,td{white-space:pre-wrap;overflow-wrap:break-word}.wide td{white-space:pre}\n"
+    "th{color:var(--quiet);font-weight:600}\n"
     "td{border-top:1px solid var(--line)}.continues td{border-top:0}.number{text-align:right}\n"
-    ".prose{white-space:normal;min-width:14rem}\n"
-    ".good{color:var(--good)}.bad{color:var(--bad)}.doubt{color:var(--doubt)}.quiet{color:var(--quiet)}\n"
-    "mark{color:inherit;background:var(--mark);font-weight:600;padding:.1rem .25rem;margin:0 "
-    "-.25rem;border-radius:.2rem}\n"
-    "ol{padding-left:2rem}li{padding:.3rem 0 .3rem .6rem;border-left:2px solid var(--line)}li "
-    "div{font-size:.9rem}\n"
-    "svg{display:block;width:min(34vw,22rem);height:1.3rem}rect{fill:var(--bad)}rect.less{fill:var(--less)}"
-    "line{stroke:var(--quiet)}\n"
+    ".good{color:var(--good)}.bad{color:var(--bad)}\n"
+    ".doubt{color:var(--doubt)}.quiet{color:var(--quiet)}\n"
+    "mark{color:inherit;background:var(--mark);font-weight:600;padding:.1rem .25rem;\n"
+    "margin:0 -.25rem;border-radius:.2rem}\n"
+    "ol{padding-left:2rem}li{padding:.3rem 0 .3rem .6rem;border-left:2px solid var(--line)}\n"
+    "li div{font-size:.9rem}\n"
+    "svg{display:block;width:min(22vw,22rem);height:1.3rem}line{stroke:var(--quiet)}\n"
+    "rect{fill:var(--bad)}rect.less{fill:var(--less)}\n"
     "figure{margin:1rem 0}figure svg{width:100%;height:4.5rem}figure rect{fill:currentColor}\n"
     "figcaption{color:var(--quiet);font-size:.85rem}figcaption span{white-space:nowrap}\n"
+    "@media(max-width:40rem){\n"
+    "h1{font-size:1.1rem}table{font-size:.82rem}th,td{padding:.25rem .3rem}td svg{width:12vw}\n"
+    ".wide,.wide tbody{display:block}.wide tr:first-child,.wide td:empty{display:none}\n"
+    ".wide tr{display:flex;flex-wrap:wrap;gap:0 .4rem;padding:.2rem 0}\n"
+    ".wide tr{border-top:1px solid var(--line)}.wide .continues{border-top-style:dotted}\n"
+    ".wide td{border:0;text-align:left;white-space:pre-wrap;overflow-wrap:anywhere}\n"
+    ".wide td::before{content:attr(data-name);display:block;font-size:.68rem;color:var(--quiet)}}\n"
     "</style>\n<title>";
 
 static const char *const tone_classes[] = {
     [TONE_PLAIN] = "plain", [TONE_GOOD] = "good",   [TONE_BAD] = "bad",
     [TONE_DOUBT] = "doubt", [TONE_QUIET] = "quiet", [TONE_MARKED] = "plain"};
 
-static void add_element(struct buffer *out, const char *name, const char *more_classes, enum tone tone,
-                        const char *text)
+static void add_element(struct buffer *out, const char *name, enum tone tone, const char *text)
 {
-    buffer_printf(out, "<%s class=\"%s%s\">%s", name, tone_classes[tone], more_classes,
-                  tone == TONE_MARKED ? "<mark>" : "");
+    buffer_printf(out, "<%s class=\"%s\">", name, tone_classes[tone]);
     add_markup_text(out, text);
-    buffer_printf(out, "%s</%s>", tone == TONE_MARKED ? "</mark>" : "", name);
+    buffer_printf(out, "</%s>", name);
+}
+
+static void add_cell(struct buffer *out, const char *name, struct report_cell cell, bool numeric,
+                     const char *column)
+{
+    buffer_printf(out, "<%s class=\"%s%s\" data-name=\"", name, tone_classes[cell.tone],
+                  numeric ? " number" : "");
+    add_markup_text(out, column);
+    buffer_add_text(out, cell.tone == TONE_MARKED ? "\"><mark>" : "\">");
+    add_markup_text(out, cell.text);
+    buffer_printf(out, "%s</%s>", cell.tone == TONE_MARKED ? "</mark>" : "", name);
 }
 
 static double bar_length(const struct report_row *row)
@@ -111,23 +127,20 @@ static void add_timeline(const struct block *timeline, struct buffer *out)
 
 static void add_table(const struct block *table, struct buffer *out)
 {
-    enum { LONGEST_UNWRAPPED = 52 };
+    enum { MOST_COLUMNS_ON_A_PHONE = 4 };
     size_t count = table->items[0]->count;
     struct arena arena = {0};
     bool *numeric = ARENA_ARRAY(&arena, bool, count);
     for (size_t i = 0; i < count; i++)
         numeric[i] = column_is_numeric(table, i);
-    buffer_add_text(out, "<div class=\"scroll\"><table>\n");
+    buffer_printf(out, "<div class=\"scroll\"><table%s>\n",
+                  count > MOST_COLUMNS_ON_A_PHONE ? " class=\"wide\"" : "");
     LIST_EACH (row, table) {
         bool header = row == table->items;
         buffer_add_text(out, (*row)->continues ? "<tr class=\"continues\">" : "<tr>");
         for (size_t i = 0; i < count; i++) {
-            struct report_cell cell = cell_at(*row, i);
-            add_element(out, header ? "th" : "td",
-                        numeric[i]                              ? " number"
-                        : strlen(cell.text) > LONGEST_UNWRAPPED ? " prose"
-                                                                : "",
-                        cell.tone, cell.text);
+            add_cell(out, header ? "th" : "td", cell_at(*row, i), numeric[i],
+                     cell_at(table->items[0], i).text);
             if (table->kind == BLOCK_BARS && i == 1 && header)
                 buffer_add_text(out, "<th></th>");
             else if (table->kind == BLOCK_BARS && i == 1)
@@ -145,7 +158,7 @@ static void add_steps(const struct block *steps, struct buffer *out)
     LIST_EACH (step, steps) {
         buffer_add_text(out, "<li>");
         for (size_t line = 0; line < (*step)->count; line++)
-            add_element(out, line ? "div" : "span", "", cell_at(*step, line).tone, cell_at(*step, line).text);
+            add_element(out, line ? "div" : "span", cell_at(*step, line).tone, cell_at(*step, line).text);
         buffer_add_text(out, "</li>\n");
     }
     buffer_add_text(out, "</ol>");
@@ -158,11 +171,11 @@ void render_html(const struct report *report, struct buffer *out)
     buffer_add_text(out, head);
     add_markup_text(out, report->title);
     buffer_add_text(out, "</title>\n</head>\n<body>\n");
-    add_element(out, "header", "", TONE_PLAIN, report->title);
+    add_element(out, "header", TONE_PLAIN, report->title);
     buffer_add_text(out, "\n<main>\n");
     LIST_EACH (block, &report->blocks) {
         if ((*block)->text)
-            add_element(out, elements[(*block)->kind], "", (*block)->tone, (*block)->text);
+            add_element(out, elements[(*block)->kind], (*block)->tone, (*block)->text);
         else if ((*block)->kind == BLOCK_TIMELINE)
             add_timeline(*block, out);
         else if ((*block)->kind == BLOCK_STEPS)

@@ -1,0 +1,207 @@
+#!/usr/bin/env bash
+# The gate, from recorded tests and shadow runs.
+# shellcheck source=tests/support/live.sh
+source "$(dirname "$0")/../support/live.sh"
+
+quick=(--depth quick)
+
+# unmet NAME...: exactly these conditions do not hold, in the JSON in `out`.
+unmet() {
+    holds "[.checklist[] | select(.status != \"met\").name] | join(\" \") == \"$*\""
+}
+
+# day N [STATUS]: a sale arrives, the job runs, and a shadow run follows.
+day() {
+    send "($1, $1, 1, $1, 'north', '2025-05-04', 100)"
+    live <job.sql
+    on_day "$1" "${2:-0}" shadow
+}
+
+# A project whose gate is open on day 3.
+open_gate() {
+    use_ledger_of_sales sqlite
+    lines rest.yml "$@"
+    cat rest.yml >>lockstep.yml
+    grep -q ^gate: lockstep.yml || echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
+    on_day 1 0 test "${quick[@]}"
+    day 2
+    day 3
+}
+
+test_a_sound_pipeline_earns_the_gate_and_loses_it() {
+    use_ledger_of_sales postgres
+    on_day 1 3 gate --format json
+    unmet test runs days recent not_empty changed correction
+    [[ ! -e .lockstep ]] || fail "the gate made a ledger"
+    on_day 1 0 test "${quick[@]}"
+    local n
+    for n in 1 2 3 4 5 6 7; do
+        day $n
+    done
+    on_day 7 3 gate --format json
+    unmet days correction
+    on_day 7 3 gate
+    mentions out "not enough evidence" "Keep it running until 2025-06-08 03:00:00 UTC"
+    send "(101, 101, -1, 1, 'north', '2025-05-04', 100), (102, 101, 1, 1, 'north', '2025-04-04', 100)"
+    day 8
+    on_day 8 0 gate
+    mentions out OPEN "1 correction"
+    on_day 11 3 gate --format json
+    unmet recent
+
+    cp careless.sql job.sql
+    on_day 8 3 gate
+    mentions out "none since the job changed"
+    day 9
+    send "(9, 9, 1, 9, 'north', '2025-05-04', 100)"
+    live <job.sql
+    on_day 10 1 shadow --format json
+    holds '.columns.cents.net == "100" and .sources.sales.replays == 1'
+    on_day 10 1 gate
+    send "(9, 9, 1, 9, 'north', '2025-05-04', 100)"
+    day 11 1
+    expect 0 history --format json
+    holds '.difference | .ongoing and .first_seen == "2025-06-10T03:00:00Z" and .last_clean == "2025-06-09T03:00:00Z" and .trend == "growing"'
+}
+
+test_what_changes_the_evidence_starts_the_count_again() {
+    open_gate
+    on_day 3 0 gate
+    mkdir before
+    cp ./*.sql lockstep.yml before
+    local edit
+    # shellcheck disable=SC2016
+    for edit in 'job|job.sql|$a-- edited' 'rebuild|rebuild.sql|s/<> 0/> 0/' 'setup|schema.sql|s/bigint/int/' \
+        'comparison|lockstep.yml|$atolerance: {cents: 1}' 'comparison|lockstep.yml|$aignore: [sales]' 'comparison|lockstep.yml|$awhere: cents > 0' \
+        'sources|lockstep.yml|s/batch_id}/batch_id, never: [replay]}/' 'rebuild|lockstep.yml|s/rebuild.sql}/rebuild.sql, live: other}/'; do
+        IFS='|' read -r part file script <<<"$edit"
+        sed -i "$script" "$file"
+        on_day 3 3 gate
+        mentions out "none since the $part changed"
+        cp before/* .
+    done
+    # Neither where it is, nor line endings, nor comments, nor the URL.
+    sed -i 's/$/\r/' job.sql
+    echo '# a comment' >>lockstep.yml
+    cp -R . ../moved
+    unset DATABASE_URL
+    on_day 3 0 gate ../moved
+}
+
+test_runs_of_another_job_or_without_a_verdict_break_the_row() {
+    open_gate
+    cp job.sql sound.sql
+    echo '-- edited' >>job.sql
+    day 4
+    cp sound.sql job.sql
+    day 5
+    on_day 5 3 gate --format json
+    unmet runs days changed
+    day 6
+    on_day 6 0 gate
+    DATABASE_URL=sqlite:absent.db on_day 7 2 shadow
+    day 8
+    on_day 8 3 gate
+    mentions out "1 since an error"
+    day 9
+    on_day 9 0 gate
+    on_day 5 3 gate --format json
+    unmet recent
+}
+
+test_empty_or_idle_results_are_no_evidence() {
+    use_ledger_of_sales sqlite
+    echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
+    on_day 1 0 test "${quick[@]}"
+    on_day 1 0 shadow
+    on_day 2 0 shadow
+    on_day 2 3 gate --format json
+    unmet not_empty changed
+    day 3
+    on_day 3 3 gate --format json
+    unmet runs days changed
+    on_day 4 0 shadow
+    on_day 4 3 gate --format json
+    unmet changed
+}
+
+test_only_a_whole_test_counts_and_the_last_decides() {
+    open_gate
+    lines s.yml "steps: [run, {sql: UPDATE revenue SET cents = 0}, run]"
+    on_day 3 1 test s.yml
+    on_day 3 0 gate
+    on_day 3 3 test --budget 0
+    on_day 3 3 gate
+    cp careless.sql job.sql
+    on_day 3 1 test "${quick[@]}"
+    lines s.yml 'steps: [run]'
+    on_day 3 0 test s.yml
+    on_day 3 1 gate --format json
+    holds '[.checklist[] | select(.status == "failed").name] == ["test", "replay"]'
+}
+
+test_an_accepted_finding_is_printed_and_lapses() {
+    use_ledger_of_sales sqlite
+    cp careless.sql job.sql
+    lines rest.yml 'gate: {runs: 1, days: 0, max_age: 36500d, require_correction: false}' \
+        'accept: [{hazard: replay, reason: the sender is being fixed, expires: 2099-01-01}]'
+    cat rest.yml >>lockstep.yml
+    on_day 1 0 test "${quick[@]}"
+    day 2
+    day 3
+    on_day 3 0 gate
+    mentions out accepted "the sender is being fixed"
+    LOCKSTEP_NOW=2099-01-02 expect 3 gate
+    mentions out "no longer accepted"
+}
+
+test_an_uncovered_hazard_needs_a_waiver_and_a_command_needs_watch() {
+    use_engine sqlite
+    lines schema.sql 'CREATE TABLE t (id INT UNIQUE NOT NULL, day DATE NOT NULL); CREATE TABLE kept (id INT);'
+    # shellcheck disable=SC2016
+    lines job.sh 'sqlite3 "$LOCKSTEP_DB" "INSERT INTO kept SELECT id FROM t EXCEPT SELECT id FROM kept"'
+    lines lockstep.yml 'database: sqlite:live.db' 'sandbox: sqlite' 'setup: schema.sql' 'incremental: {command: sh job.sh, result: kept}' \
+        'rebuild: {result: SELECT id FROM t}' 'sources: {t: {delivery: append, key: [id], event_time: day, within: {late: 3d}}}' 'watch: []' \
+        'gate: {runs: 2, days: 1}'
+    live <schema.sql
+    on_day 1 3 gate
+    mentions out "under watch"
+    sed -i 's/watch: .*/watch: ["*.sh"]/' lockstep.yml
+    on_day 1 0 test "${quick[@]}"
+    local n
+    for n in 1 2; do
+        live "INSERT INTO t VALUES ($n, '2025-01-01'); INSERT INTO kept VALUES ($n)"
+        on_day $n 0 shadow
+    done
+    on_day 2 3 gate --format json
+    unmet replay
+    sed -i 's/days: 1}/days: 1, waive: {replay: ""}}/' lockstep.yml
+    on_day 2 2 gate
+    mentions err "needs a hazard and a reason"
+    sed -i 's/replay: ""/replay: ids are unique/' lockstep.yml
+    on_day 2 0 gate
+    mentions out "ids are unique" "to 3 days behind" "no source can have one" "no source's delivery can express it"
+    echo '# edited' >>job.sh
+    on_day 2 3 gate
+    rm job.sh
+    on_day 2 3 gate
+    mentions out "cannot read *.sh"
+}
+
+test_runs_recorded_apart_open_the_gate_once_imported() {
+    use_ledger_of_sales sqlite
+    echo 'gate: {runs: 2, days: 1}' >>lockstep.yml
+    on_day 1 0 test "${quick[@]}" --state one --record runs/
+    send "(1, 1, 1, 1, 'north', '2025-05-04', 100)"
+    live <job.sql
+    on_day 1 0 shadow --state two --record runs/
+    send "(2, 2, -1, 1, 'north', '2025-05-04', 100), (3, 2, 1, 1, 'north', '2025-05-04', 70)"
+    live <job.sql
+    on_day 2 0 shadow --state three --record last.json
+    expect 0 history import last.json
+    expect 0 history import runs last.json --format json
+    holds '.added == 2 and .known == 1'
+    on_day 2 0 gate
+}
+
+main "$@"
