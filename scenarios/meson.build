@@ -43,6 +43,9 @@ library_scripts = files(
     'library/resurrect.yml',
     'library/null-from-a-later-date.yml',
     'library/crash-on-one-change.yml',
+    'library/insert-cancelling.yml',
+    'library/move-and-correct.yml',
+    'library/replay-after-delete.yml',
 )
 
 demo_pipeline = files(
