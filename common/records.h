@@ -57,6 +57,14 @@ static inline size_t record_start(const struct record_format *format, const stru
     return (uint32_t)(block->bounds[row * format->width] + 1);
 }
 
+/* True if every cell is NULL. */
+static inline bool record_is_empty(const struct record_format *format, const struct record_block *block,
+                                   size_t row)
+{
+    size_t start = record_start(format, block, row), size = record_start(format, block, row + 1) - start;
+    return size - (size > 1 && block->data[start + size - 2] == '\r') == format->width;
+}
+
 /* Copies a quoted cell's contents to *unescaped with doubled quotes made single, and moves it on. */
 void record_unescape(struct value *cell, char **unescaped);
 

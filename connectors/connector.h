@@ -22,6 +22,16 @@ enum connection_failure {
 
 struct connection;
 
+#define SLICE_NAME "lockstep_slice"
+
+/* A query that is to be run on each slice of a table in turn. All of it is SQL. */
+struct slicing {
+    const char *table, *condition;
+    const char *column; /* each of its values makes a slice; if NULL, each row does, and they count from 1 */
+    const char *order;  /* for those rows: an ORDER BY clause, or nothing */
+    const char *query;  /* reads the slice as SLICE_NAME */
+};
+
 /* An optional operation is a capability: NULL where the engine lacks it. */
 struct connection_ops {
     /* Nothing need run until the first row is asked for. */
@@ -39,6 +49,13 @@ struct connection_ops {
     /* Optional. Makes two reading connections to one database see the same data, for these queries.
      * Returns 0, or -1, or 1 or 2 if that query is at fault. */
     int (*share_snapshot)(struct connection *pair[2], const char *queries[2], struct error *err);
+    /* Optional. Each row starts with its slice's value or number. It costs a few scans in all. */
+    int (*query_slices)(struct connection *connection, const struct slicing *slicing, struct cursor **out,
+                        struct error *err);
+    /* Optional. Returns 0 if the query surely does not read the table, by a view or otherwise; or 1, or -1.
+     * It may end the transaction. */
+    int (*may_read)(struct connection *connection, const char *query, const struct table *table,
+                    struct error *err);
     /* Optional. */
     bool (*in_transaction)(struct connection *connection);
     void (*close)(struct connection *connection);

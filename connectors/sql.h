@@ -4,6 +4,20 @@
 
 #include "common/value.h"
 
+/* How to write a script that changes rows. In a template, @ stands for a table or a column. */
+struct script_dialect {
+    const char *client;       /* a command that runs a script, and stops at an error */
+    const char *start;        /* settles how literals are read, begins, and keeps other writers from @ */
+    const char *exact_text;   /* never NULL, and the same only for equal values, whatever the collation */
+    const char *joining[3];   /* before, between and after such texts, to make one that can be looked up */
+    const char *or_roll_back; /* after INSERT and UPDATE, where an error would leave the transaction open */
+    const char *drop_temporary;
+    const char *text_before, *text_after; /* around hex digits, where the client would mangle control bytes */
+    const char *infinity;                 /* where numbers are doubles, and need all their digits */
+    bool quoted_numbers;                  /* a string suits a column of any type */
+    bool update_joins;                    /* UPDATE a JOIN b SET, rather than UPDATE a SET … FROM b */
+};
+
 /* What differs between engines. */
 struct dialect {
     char name_quote;
@@ -17,6 +31,7 @@ struct dialect {
     bool local_literals;        /* with no such way, a literal is taken in the session's zone */
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
+    const struct script_dialect *script; /* NULL if too little is known of the engine */
 };
 
 enum sql_token_kind { SQL_END, SQL_WORD, SQL_NAME, SQL_STRING, SQL_NUMBER, SQL_SYMBOL };

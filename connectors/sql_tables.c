@@ -149,3 +149,21 @@ const char *sql_replace_tables(struct arena *arena, const char *sql,
     buffer_add_text(&out, sql);
     return arena_take(arena, &out);
 }
+
+const char *sql_without_having(struct arena *arena, const struct dialect *dialect, const char *sql)
+{
+    struct buffer out = {0};
+    const char *at = sql, *kept_from = sql;
+    size_t depth = 0;
+    for (struct sql_token token; (token = sql_next(dialect, &at)).kind != SQL_END;) {
+        depth = depth + sql_is(token, "(") - (depth && sql_is(token, ")"));
+        if (!depth && kept_from && sql_is(token, "having")) {
+            buffer_add(&out, kept_from, (size_t)(token.text - kept_from));
+            kept_from = NULL;
+        } else if (!depth && !kept_from && ends_from_list(token)) {
+            kept_from = token.text;
+        }
+    }
+    buffer_add_text(&out, kept_from ? kept_from : "");
+    return arena_take(arena, &out);
+}

@@ -24,4 +24,7 @@ void sql_find_tables(struct arena *arena, const struct dialect *dialect, const c
 const char *sql_replace_tables(struct arena *arena, const char *sql,
                                const struct table_references *references);
 
+/* The query without the HAVING clauses that are outside all parentheses. */
+const char *sql_without_having(struct arena *arena, const struct dialect *dialect, const char *sql);
+
 #endif

@@ -6,6 +6,7 @@ subdir('project')
 subdir('scenario')
 subdir('ledger')
 subdir('shadow')
+subdir('explain')
 subdir('report')
 subdir('cli')
 

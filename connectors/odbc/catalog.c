@@ -2,6 +2,7 @@
 
 /* The leading columns of what every catalog function returns. */
 enum { CATALOG, SCHEMA, NAME };
+enum { TABLE_TYPE = 3 };
 
 /* Where a table lies, as the catalog functions take it; NULL leaves a part open. */
 struct location {
@@ -145,6 +146,21 @@ static void describe_keys(struct odbc_connection *connection, const struct locat
     }
 }
 
+static bool is_view(struct odbc_connection *connection, const struct location *at, struct arena *arena)
+{
+    struct error ignored;
+    SQLHSTMT statement;
+    struct rows rows = {0};
+    if (odbc_statement(connection, &statement, &ignored) == 0)
+        odbc_collect(connection, statement, SQLTables(statement, LOCATED(at), NULL, 0), arena, &rows,
+                     &ignored);
+    for (size_t i = 0; i < rows.count; i++)
+        if (text_same(rows_text(&rows, i, NAME), (const char *)at->table) &&
+            rows_text(&rows, i, TABLE_TYPE) && text_mentions(rows_text(&rows, i, TABLE_TYPE), "view"))
+            return true;
+    return false;
+}
+
 int odbc_describe(struct connection *base, const struct table_name *name, struct arena *arena,
                   struct table *out, struct error *err)
 {
@@ -156,7 +172,8 @@ int odbc_describe(struct connection *base, const struct table_name *name, struct
     if (describe_columns(connection, &at, arena, out, err) != 0)
         return -1;
     describe_keys(connection, &at, arena, out);
-    if (base->purpose == PURPOSE_READ || !connection->engine->complete_table)
+    out->is_view = is_view(connection, &at, arena);
+    if (!connection->engine->complete_table)
         return 1;
     return connection->engine->complete_table(base, name, arena, out, err) == 0 ? 1 : -1;
 }
@@ -164,7 +181,7 @@ int odbc_describe(struct connection *base, const struct table_name *name, struct
 static void add_objects(struct odbc_connection *connection, const struct rows *rows, bool routines,
                         struct arena *arena, struct odbc_objects *out)
 {
-    enum { TABLE_TYPE = 3, ROUTINE_TYPE = 7 };
+    enum { ROUTINE_TYPE = 7 };
     for (size_t i = 0; i < rows->count; i++) {
         const char *catalog = rows_text(rows, i, CATALOG), *schema = rows_text(rows, i, SCHEMA),
                    *name = rows_text(rows, i, NAME);

@@ -105,6 +105,20 @@ static const struct dialect mariadb_dialect = {
     .instant_before = "",
     .write_identity = "",
     .begin = "START TRANSACTION",
+    .script =
+        &(const struct script_dialect){
+            .client = "mariadb",
+            .start = "SET NAMES utf8mb4;\nSET time_zone = '+00:00', sql_mode = "
+                     "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO';\n"
+                     "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;\nSTART TRANSACTION;",
+            .exact_text = "IFNULL(HEX(CAST(@ AS BINARY)), 'NULL')",
+            .joining = {"SHA2(CONCAT_WS(',', ", ", ", "), 256)"},
+            .or_roll_back = "",
+            .drop_temporary = "DROP TEMPORARY TABLE @",
+            .text_before = "_utf8mb4 x'",
+            .text_after = "'",
+            .update_joins = true,
+        },
 };
 
 #define MARIADB_ENGINE(engine_name)                                                                          \

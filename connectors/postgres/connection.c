@@ -26,6 +26,17 @@ const struct dialect postgres_dialect = {
     .instant_before = "TIMESTAMPTZ ",
     .write_identity = " OVERRIDING SYSTEM VALUE",
     .begin = "BEGIN",
+    .script =
+        &(const struct script_dialect){
+            .client = "psql -v ON_ERROR_STOP=1",
+            .start = "SET client_encoding = 'UTF8';\nBEGIN;\nSET LOCAL extra_float_digits = 3;\n"
+                     "SET LOCAL IntervalStyle = postgres;\nLOCK TABLE @ IN SHARE ROW EXCLUSIVE MODE;",
+            .exact_text = "quote_nullable(@::text)",
+            .joining = {"(", " || ", ") COLLATE \"C\""},
+            .or_roll_back = "",
+            .drop_temporary = "DROP TABLE pg_temp.@",
+            .quoted_numbers = true,
+        },
 };
 
 static int link_failed(struct postgres_connection *connection, struct error *err)
@@ -276,6 +287,8 @@ int postgres_open(const char *url, const char *database, const char *application
         .list_tables = postgres_list_tables,
         .write_schema = postgres_write_schema,
         .share_snapshot = postgres_share_snapshot,
+        .query_slices = postgres_query_slices,
+        .may_read = postgres_may_read,
         .in_transaction = in_transaction,
         .close = close_connection,
     };

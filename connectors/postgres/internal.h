@@ -33,6 +33,10 @@ int postgres_begin_reading(struct postgres_connection *connection, const char *i
 void postgres_type_column(Oid type, struct column *column);
 int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int postgres_share_snapshot(struct connection *pair[2], const char *queries[2], struct error *err);
+int postgres_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
+                          struct error *err);
+int postgres_may_read(struct connection *base, const char *query, const struct table *table,
+                      struct error *err);
 int postgres_describe(struct connection *base, const struct table_name *name, struct arena *arena,
                       struct table *out, struct error *err);
 int postgres_list_tables(struct connection *connection, struct arena *arena, struct strings *out,

@@ -6,6 +6,7 @@ connector_sources += files(
     'relay.c',
     'sandbox.c',
     'schema.c',
+    'slices.c',
     'snapshot.c',
 )
 drivers += dependency('libpq', include_type: 'system')

@@ -16,6 +16,19 @@ const struct dialect sqlite_dialect = {
     .instant_before = "",
     .write_identity = "",
     .begin = "BEGIN",
+    .script =
+        &(const struct script_dialect){
+            .client = "sqlite3 -bail",
+            .start = "BEGIN IMMEDIATE;",
+            .exact_text = "CASE WHEN typeof(@) = 'text' THEN 't' || hex(@) WHEN typeof(@) = 'real' AND "
+                          "@ = CAST(@ AS integer) THEN quote(CAST(@ AS integer)) ELSE quote(@) END",
+            .joining = {"(", " || ',' || ", ")"},
+            .or_roll_back = " OR ROLLBACK",
+            .drop_temporary = "DROP TABLE temp.@",
+            .text_before = "CAST(x'",
+            .text_after = "' AS text)",
+            .infinity = "9e999",
+        },
 };
 
 static int should_stop(void *context)
@@ -116,6 +129,32 @@ static int share_snapshot(struct connection *pair[2], const char *queries[2], st
                 "the database never stopped changing for long enough to read both sides at once");
 }
 
+struct table_watch {
+    const char *name;
+    bool read;
+};
+
+static int note_reading(void *context, int action, const char *table, const char *column, const char *schema,
+                        const char *view)
+{
+    struct table_watch *watch = context;
+    (void)column, (void)schema, (void)view;
+    watch->read |= action == SQLITE_READ && table && text_same_name(table, watch->name);
+    return SQLITE_OK;
+}
+
+static int may_read(struct connection *base, const char *query, const struct table *table, struct error *err)
+{
+    sqlite3 *db = ((struct sqlite_connection *)base)->db;
+    struct table_watch watch = {table->identity};
+    struct cursor *cursor = NULL;
+    sqlite3_set_authorizer(db, note_reading, &watch);
+    int status = sqlite_query(base, query, &cursor, err);
+    cursor_close(cursor);
+    sqlite3_set_authorizer(db, NULL, NULL);
+    return status == 0 ? watch.read : -1;
+}
+
 static bool in_transaction(struct connection *base)
 {
     return !sqlite3_get_autocommit(((struct sqlite_connection *)base)->db);
@@ -161,6 +200,8 @@ int sqlite_open(const char *path, enum connection_purpose purpose, struct connec
         .list_tables = sqlite_list_tables,
         .write_schema = sqlite_write_schema,
         .share_snapshot = share_snapshot,
+        .query_slices = sqlite_query_slices,
+        .may_read = may_read,
         .in_transaction = in_transaction,
         .close = close_connection,
     };

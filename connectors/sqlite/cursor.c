@@ -5,6 +5,7 @@ struct sqlite_cursor {
     struct cursor base;
     struct sqlite_connection *connection;
     sqlite3_stmt *statement;
+    sqlite3_stmt *slices;   /* if there is one, the statement runs for each value that this gives */
     struct buffer *spelled; /* for each column: a float's digits, or a blob's hex */
 };
 
@@ -55,10 +56,26 @@ static struct value read_cell(sqlite3_stmt *statement, int column, struct buffer
     return (struct value){spelled->data, spelled->size, VALUE_BYTES};
 }
 
+static int step(struct sqlite_cursor *cursor)
+{
+    bool between_slices = cursor->slices && !sqlite3_stmt_busy(cursor->statement);
+    int outcome = between_slices ? SQLITE_DONE : sqlite3_step(cursor->statement);
+    while (outcome == SQLITE_DONE && cursor->slices &&
+           (outcome = sqlite3_step(cursor->slices)) == SQLITE_ROW) {
+        sqlite3_reset(cursor->statement);
+        if ((outcome = sqlite3_bind_value(cursor->statement, 1, sqlite3_column_value(cursor->slices, 0))) ==
+            SQLITE_OK)
+            outcome = sqlite3_step(cursor->statement);
+        if (outcome != SQLITE_DONE)
+            break;
+    }
+    return outcome;
+}
+
 static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
 {
     struct sqlite_cursor *cursor = (struct sqlite_cursor *)base;
-    int outcome = sqlite3_step(cursor->statement);
+    int outcome = step(cursor);
     if (outcome == SQLITE_DONE)
         return CURSOR_END;
     if (outcome != SQLITE_ROW) {
@@ -76,6 +93,7 @@ static void close_cursor(struct cursor *base)
 {
     struct sqlite_cursor *cursor = (struct sqlite_cursor *)base;
     sqlite3_finalize(cursor->statement);
+    sqlite3_finalize(cursor->slices);
     cursor->connection->cursor = NULL;
     for (size_t i = 0; i < base->column_count; i++)
         buffer_free(&cursor->spelled[i]);
@@ -88,7 +106,7 @@ static int prepare(struct sqlite_cursor *cursor, const char *sql, struct error *
         sqlite_report(cursor->connection, err);
         return -1;
     }
-    if (sqlite3_bind_parameter_count(cursor->statement))
+    if (sqlite3_bind_parameter_count(cursor->statement) > (cursor->slices != NULL))
         return FAIL(err, "Write the value into the query.",
                     "the query has a parameter, which SQLite would take as NULL");
     if (cursor_set_width(base, (size_t)sqlite3_column_count(cursor->statement), err) != 0)
@@ -103,15 +121,53 @@ static int prepare(struct sqlite_cursor *cursor, const char *sql, struct error *
     return 0;
 }
 
-int sqlite_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+static int open_cursor(struct connection *connection, const char *slices, const char *sql,
+                       struct cursor **out, struct error *err)
 {
     static const struct cursor_ops ops = {.next_row = next_row, .close = close_cursor};
     struct sqlite_cursor *cursor = cursor_new(sizeof *cursor, &ops);
     cursor->connection = (struct sqlite_connection *)connection;
-    if (prepare(cursor, sql, err) != 0) {
+    bool ready =
+        !slices || sqlite3_prepare_v2(cursor->connection->db, slices, -1, &cursor->slices, NULL) == SQLITE_OK;
+    if (!ready)
+        sqlite_report(cursor->connection, err);
+    if (!ready || prepare(cursor, sql, err) != 0) {
         cursor_close(&cursor->base);
         return -1;
     }
     *out = cursor->connection->cursor = &cursor->base;
     return 0;
+}
+
+int sqlite_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+{
+    return open_cursor(connection, NULL, sql, out, err);
+}
+
+/* The rows are copied into a temporary table, which is this process's own: the file stays read-only. */
+int sqlite_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
+                        struct error *err)
+{
+    struct arena *arena = &connection->arena;
+    const char *column = slicing->column ? slicing->column : "_rowid_";
+    const char *copy = arena_printf(
+        arena,
+        "PRAGMA query_only = OFF; DROP TABLE IF EXISTS temp.lockstep_rows; "
+        "CREATE TEMP TABLE lockstep_rows AS SELECT * FROM %s WHERE %s %s; %s",
+        slicing->table, slicing->condition,
+        slicing->column ? arena_printf(arena, "ORDER BY %s", column) : slicing->order,
+        slicing->column
+            ? arena_printf(arena, "CREATE INDEX temp.lockstep_slices ON lockstep_rows (%s)", column)
+            : "");
+    int status = connection->ops->execute(connection, copy, err);
+    sqlite3_exec(((struct sqlite_connection *)connection)->db, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    if (status != 0)
+        return -1;
+    return open_cursor(connection, arena_printf(arena, "SELECT DISTINCT %s FROM temp.lockstep_rows", column),
+                       arena_printf(arena,
+                                    "WITH " SLICE_NAME
+                                    " AS (SELECT * FROM temp.lockstep_rows WHERE %s IS ?1) "
+                                    "SELECT ?1, * FROM (%s\n)",
+                                    column, slicing->query),
+                       out, err);
 }

@@ -35,13 +35,13 @@ struct invocation {
 struct command {
     const char *name, *summary;
     const char *usage, *examples, *description;
-    const struct option_group *groups[8];
+    const struct option_group *groups[10];
     /* On success, has started the report, or has printed all that it had to say and set only its status. */
     int (*run)(const struct invocation *invocation, struct report *report, struct error *err);
 };
 
 extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    init_command, demo_command;
+    explain_command, init_command, demo_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;

@@ -51,6 +51,13 @@ const struct option_group engine_options = {
         {0},
     }};
 
+const struct option_group breakdown_options = {
+    "Listing", (const struct option[]){
+                   {"partition", 0, "COL", "break the differences down by this column"},
+                   {"rows", 0, "FILE", "write every differing row as CSV"},
+                   {0},
+               }};
+
 static bool looks_like_url(const char *text)
 {
     size_t scheme = 0;
@@ -109,17 +116,18 @@ static int read_delimiter(const struct invocation *invocation, char *out, struct
     return 0;
 }
 
+int comparison_read_files(const struct invocation *invocation, struct csv_options *out, struct error *err)
+{
+    *out = (struct csv_options){.encoding = option_text(invocation, "encoding"),
+                                .null_text = option_text(invocation, "null"),
+                                .no_header = option_text(invocation, "no-header") != NULL};
+    return read_delimiter(invocation, &out->delimiter, err);
+}
+
 int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err)
 {
-    *out = (struct sides_spec){
-        .folder = ".",
-        .where = option_text(invocation, "where"),
-        .csv = {.encoding = option_text(invocation, "encoding"),
-                .null_text = option_text(invocation, "null"),
-                .no_header = option_text(invocation, "no-header") != NULL},
-    };
-    return read_operands(invocation, out, err) == 0 ? read_delimiter(invocation, &out->csv.delimiter, err)
-                                                    : -1;
+    *out = (struct sides_spec){.folder = ".", .where = option_text(invocation, "where")};
+    return read_operands(invocation, out, err) == 0 ? comparison_read_files(invocation, &out->csv, err) : -1;
 }
 
 static int read_settings(const struct invocation *invocation, const char *name, struct column_settings *out,

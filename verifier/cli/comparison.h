@@ -5,8 +5,9 @@
 #include "verifier/cli/terminal.h"
 #include "verifier/diff/sides.h"
 
-extern const struct option_group rule_options, file_options, engine_options;
+extern const struct option_group rule_options, file_options, engine_options, breakdown_options;
 
+int comparison_read_files(const struct invocation *invocation, struct csv_options *out, struct error *err);
 int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err);
 /* All of engine_options but --timeout. */
 int comparison_read_engine(const struct invocation *invocation, struct diff_options *out, struct error *err);

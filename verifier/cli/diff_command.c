@@ -56,11 +56,7 @@ static int run(const struct invocation *invocation, struct report *report, struc
         partitions_write(&listeners.partitions, invocation->arena, &result);
     if (option_text(invocation, "no-values"))
         diff_withhold_values(&result);
-    if (sides.identical)
-        LIST_ADD(invocation->arena, &result.warnings,
-                 arena_printf(invocation->arena,
-                              "both sides are the same: %s is compared with itself, which proves nothing",
-                              result.labels[REBUILD]));
+    sides_warn_if_identical(&sides, invocation->arena, &result);
     terminal_warn(&result.warnings);
     report_of_diff(report, invocation->arena, &result);
     status = 0;
@@ -74,13 +70,6 @@ done:
     return status;
 }
 
-static const struct option_group listing_options = {
-    "Listing", (const struct option[]){
-                   {"partition", 0, "COL", "break the differences down by this column"},
-                   {"rows", 0, "FILE", "write every differing row as CSV"},
-                   {0},
-               }};
-
 const struct command diff_command = {
     .name = "diff",
     .summary = "compare two results exactly",
@@ -93,6 +82,6 @@ const struct command diff_command = {
         "         or   URL RELATION   a table, a query or a .sql file; the second side may leave out the "
         "URL\n"
         "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING",
-    .groups = {&rule_options, &file_options, &engine_options, &listing_options, &output_options},
+    .groups = {&rule_options, &file_options, &engine_options, &breakdown_options, &output_options},
     .run = run,
 };

@@ -2,6 +2,7 @@ cli_sources = files(
     'comparison.c',
     'demo_command.c',
     'diff_command.c',
+    'explain_command.c',
     'gate_command.c',
     'help.c',
     'history_command.c',

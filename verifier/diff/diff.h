@@ -40,6 +40,8 @@ struct diff_progress {
 };
 
 struct diff_result;
+struct engine;
+struct tolerance;
 
 struct diff_row {
     enum diff_kind kind;
@@ -61,6 +63,8 @@ struct diff_watcher {
     /* Is asked of each row of a key that may differ. The key is left out of the counts and the verdict if
      * any row gives a reason other than 0. */
     unsigned (*set_aside)(void *context, size_t worker, const struct value *cells);
+    /* Last of all. It may go over the rows again, as revisit.h says. */
+    int (*finished)(void *context, struct engine *engine, struct error *err);
 };
 
 struct diff_options {
@@ -89,10 +93,10 @@ struct diff_column {
     size_t position[SIDES]; /* in each side's cursor */
     enum value_type type;
     struct reading readings[SIDES];
-    bool tolerant;
-    bool inferred;    /* reading its text as numbers or times made some cells equal */
-    uint64_t changed; /* keys of that kind in which it differs */
-    const char *net;  /* the incremental total less the rebuild's; NULL if it is not a finite number */
+    const struct tolerance *tolerance; /* or NULL */
+    bool inferred;                     /* reading its text as numbers or times made some cells equal */
+    uint64_t changed;                  /* keys of that kind in which it differs */
+    const char *net; /* the incremental total less the rebuild's; NULL if it is not a finite number */
 };
 
 struct difference {
@@ -135,6 +139,8 @@ size_t diff_find_column(const struct diff_result *result, const char *name);
 /* The same, but fails with a message that says what named it. */
 int diff_require_column(const struct diff_result *result, const char *role, const char *name, size_t *out,
                         struct error *err);
+/* Sets `out` to bytes that are the same exactly for rows with one key, and that order them by it. */
+void diff_spell_key(const struct diff_result *result, const struct value *cells, struct buffer *out);
 /* Takes out all that tells of the data: rows, keys, partitions, signed errors and hints. */
 void diff_withhold_values(struct diff_result *result);
 

@@ -13,6 +13,19 @@ int engine_blame(struct engine *engine, enum side side, struct error *err)
     return FAIL_IN(err, "%s side (%s)", side_names[side], engine->inputs[side].label);
 }
 
+int engine_read_stored(const struct engine *engine, const struct stored_block *stored, uint64_t offset,
+                       char *data, size_t size, struct error *err)
+{
+    return stored->in_file ? cursor_reread(engine->inputs[stored->side].cursor, offset, data, size, err)
+                           : spool_read(engine->spool, offset, data, size, err);
+}
+
+int engine_not_reproduced(struct error *err)
+{
+    return FAIL(err, "Compare it once nothing is writing to it, or compare a copy.",
+                "the data changed while it was being read");
+}
+
 void engine_progress(const struct engine *engine, size_t worker, const char *phase, double done)
 {
     if (worker == 0 && engine->options->on_progress)
@@ -52,6 +65,7 @@ static void add_warnings(const struct engine *engine, struct arena *arena, struc
 static int run_stages(struct engine *engine, struct sorter *kept, struct arena *arena,
                       struct diff_result *result, struct error *err)
 {
+    const struct diff_watcher *watcher = &engine->options->watcher;
     uint64_t kept_rows = 0;
     if (first_pass(engine, err) != 0 || second_pass(engine, kept, &kept_rows, err) != 0)
         return -1;
@@ -61,14 +75,17 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
         result->rows[side] = engine->rows[side];
         result->bytes_read += engine->inputs[side].cursor->bytes_read;
     }
-    spool_free(engine->spool);
     spool_free(engine->notes);
-    engine->spool = engine->notes = NULL;
+    engine->notes = NULL;
+    if (!watcher->finished) {
+        spool_free(engine->spool);
+        engine->spool = NULL;
+    }
     add_warnings(engine, arena, result);
-    if (engine->options->watcher.scanned &&
-        engine->options->watcher.scanned(engine->options->context, err) != 0)
+    if ((watcher->scanned && watcher->scanned(engine->options->context, err) != 0) ||
+        compare_groups(engine, kept, kept_rows, arena, result, err) != 0)
         return -1;
-    return compare_groups(engine, kept, kept_rows, arena, result, err);
+    return watcher->finished ? watcher->finished(engine->options->context, engine, err) : 0;
 }
 
 int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *options, struct arena *arena,

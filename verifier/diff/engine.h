@@ -23,7 +23,7 @@ struct stored_block {
     enum side side;
     bool in_file; /* rather than in the engine's spool */
     uint64_t offset, notes_offset;
-    size_t notes;
+    size_t size, notes;
 };
 
 struct engine {
@@ -48,6 +48,11 @@ struct engine {
 
 /* Puts the side's name in front of the error, and returns -1. */
 int engine_blame(struct engine *engine, enum side side, struct error *err);
+/* Reads again part of a block. */
+int engine_read_stored(const struct engine *engine, const struct stored_block *stored, uint64_t offset,
+                       char *data, size_t size, struct error *err);
+/* The error for rows that are not those that were read at first. */
+int engine_not_reproduced(struct error *err);
 /* Only worker 0 reports. */
 void engine_progress(const struct engine *engine, size_t worker, const char *phase, double done);
 

@@ -31,12 +31,6 @@ struct reader {
     struct fingerprint total;
 };
 
-static bool is_empty_row(const struct record_format *format, const struct record_block *block, size_t row)
-{
-    size_t start = record_start(format, block, row), size = record_start(format, block, row + 1) - start;
-    return size - (size > 1 && block->data[start + size - 2] == '\r') == format->width;
-}
-
 /* Records that are hashed as spelled are not parsed, but one that may be past the limit on nesting must be.
  */
 static int check_nesting(struct reader *reader, enum side side, struct error *err)
@@ -81,7 +75,7 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum si
     for (size_t row = 0; row < block.count; row++) {
         struct fingerprint hash = {0};
         size_t bucket = bucket_count;
-        if (UNLIKELY(skip_empty) && is_empty_row(&format, &block, row)) {
+        if (UNLIKELY(skip_empty) && record_is_empty(&format, &block, row)) {
             reader->skipped++;
         } else if ((as_spelled ? encode_key(encoder, side, &format, &block, row, err)
                                : encode_row(encoder, side, &format, &reader->block, row, 0, err)) != 0) {
@@ -127,6 +121,7 @@ static int store_block(struct reader *reader, enum side side, struct error *err)
     struct stored_block stored = {.side = side,
                                   .in_file = block->file_offset != NOT_IN_FILE,
                                   .offset = block->file_offset,
+                                  .size = block->size,
                                   .notes = reader->notes.size / sizeof(uint32_t)};
     if ((!stored.in_file &&
          spool_append(engine->spool, block->data, block->size, &stored.offset, err) != 0) ||

@@ -89,6 +89,11 @@ static enum look look_of_numbers(const struct value *a, const struct value *b)
     return fabs(x - y) <= 1e-6 * larger ? LOOK_FLOAT_NOISE : larger <= 1e-9 ? LOOK_NEAR_ZERO : LOOKS;
 }
 
+bool hints_is_float_noise(const struct value *a, const struct value *b)
+{
+    return value_is_finite_number(a) && value_is_finite_number(b) && look_of_numbers(a, b) != LOOKS;
+}
+
 static bool is_spelling_of(struct hints *hints, const struct value *text, const struct value *typed)
 {
     struct error ignored;

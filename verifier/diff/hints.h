@@ -16,4 +16,6 @@ void hints_merge(struct hints *into, const struct hints *from);
 /* Adds to result->hints, once the counts are in. */
 void hints_write(const struct hints *hints, struct arena *arena, struct diff_result *result);
 
+bool hints_is_float_noise(const struct value *a, const struct value *b);
+
 #endif

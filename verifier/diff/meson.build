@@ -10,6 +10,7 @@ verifier_sources += files(
     'partitions.c',
     'plan.c',
     'result.c',
+    'revisit.c',
     'samples.c',
     'second_pass.c',
     'sides.c',

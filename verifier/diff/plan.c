@@ -250,11 +250,12 @@ static int plan_column(const struct planner *planner, const struct settings_by_c
     plan->has_json |= type == TYPE_JSON;
     plan->same_spelling &=
         position == positions[REBUILD] && reading_same(&readings[INCREMENTAL], &readings[REBUILD]);
-    result->columns[index] = (struct diff_column){.name = arena_text(planner->arena, pair[INCREMENTAL]->name),
-                                                  .position = {position, positions[REBUILD]},
-                                                  .type = type,
-                                                  .readings = {readings[INCREMENTAL], readings[REBUILD]},
-                                                  .tolerant = asked.tolerant};
+    result->columns[index] =
+        (struct diff_column){.name = arena_text(planner->arena, pair[INCREMENTAL]->name),
+                             .position = {position, positions[REBUILD]},
+                             .type = type,
+                             .readings = {readings[INCREMENTAL], readings[REBUILD]},
+                             .tolerance = asked.tolerant ? &plan->tolerances[index] : NULL};
     return 0;
 }
 

@@ -29,6 +29,13 @@ int diff_require_column(const struct diff_result *result, const char *role, cons
     return -1;
 }
 
+void diff_spell_key(const struct diff_result *result, const struct value *cells, struct buffer *out)
+{
+    out->size = 0;
+    for (size_t i = 0; i < result->key_count; i++)
+        value_order_key(&cells[i], out);
+}
+
 void diff_withhold_values(struct diff_result *result)
 {
     result->values_withheld = true;

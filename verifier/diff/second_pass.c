@@ -75,20 +75,12 @@ static int read_spans(struct fetcher *fetcher, const struct stored_block *stored
             last++;
         size_t size = last->offset + last->size - first->offset;
         char *stretch = buffer_room(&fetcher->stretch, size);
-        if ((stored->in_file
-                 ? cursor_reread(engine->inputs[stored->side].cursor, first->offset, stretch, size, err)
-                 : spool_read(engine->spool, first->offset, stretch, size, err)) != 0)
+        if (engine_read_stored(engine, stored, first->offset, stretch, size, err) != 0)
             return -1;
         for (const struct span *span = first; span <= last; span++)
             buffer_add(&fetcher->block.bytes, stretch + (span->offset - first->offset), span->size);
     }
     return 0;
-}
-
-static int not_reproduced(struct error *err)
-{
-    return FAIL(err, "Compare it once nothing is writing to it, or compare a copy.",
-                "the data changed while it was being read");
 }
 
 static int take_rows(struct fetcher *fetcher, enum side side, struct error *err)
@@ -101,7 +93,7 @@ static int take_rows(struct fetcher *fetcher, enum side side, struct error *err)
     bool as_spelled = engine->plan.same_spelling && !pass->rehashed;
     if (records_split_all(format, &fetcher->block, err) != 0 ||
         block->count != fetcher->spans.size / sizeof(struct span))
-        return not_reproduced(err);
+        return engine_not_reproduced(err);
     encoder_fit(encoder, block);
     for (size_t row = 0; row < block->count; row++) {
         if (encode_row(encoder, side, format, block, row, KEPT_HEADER, err) != 0)
@@ -204,7 +196,7 @@ static int fetch_all_that_differs(struct pass *pass, struct error *err)
     }
     for (size_t i = 0; i < engine->plan.count; i++)
         engine->respelled[i] += pass->respelled[i];
-    return adds_up(pass) ? 0 : not_reproduced(err);
+    return adds_up(pass) ? 0 : engine_not_reproduced(err);
 }
 
 /* Hashes the chosen rows in canonical form, and unchooses each bucket that then agrees. Unless it is only a

@@ -168,6 +168,15 @@ int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides 
     return sides_resolve(spec, arena, out, err) == 0 ? sides_start(out, err) : -1;
 }
 
+void sides_warn_if_identical(const struct sides *sides, struct arena *arena, struct diff_result *result)
+{
+    if (sides->identical)
+        LIST_ADD(arena, &result->warnings,
+                 arena_printf(arena,
+                              "both sides are the same: %s is compared with itself, which proves nothing",
+                              result->labels[REBUILD]));
+}
+
 void sides_close(struct sides *sides)
 {
     for (enum side side = 0; side < SIDES; side++) {

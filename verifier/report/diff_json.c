@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static json_t *json_of_row(const struct diff_result *result, const struct value *cells, size_t count)
+json_t *json_of_row(const struct diff_result *result, const struct value *cells, size_t count)
 {
     json_t *row = json_object();
     for (size_t i = 0; i < count; i++)

@@ -248,6 +248,15 @@ void report_diff_details(struct report *report, const struct diff_result *result
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s", *hint);
 }
 
+void report_diff_case(struct report *report, const struct diff_result *result, const char *verdict)
+{
+    struct arena *arena = report->arena;
+    LIST_ADD(arena, &report->cases,
+             (struct report_case){
+                 arena_printf(arena, "%s equals %s", result->labels[INCREMENTAL], result->labels[REBUILD]),
+                 result->equal ? CASE_PASSED : CASE_FAILED, verdict, 0, report->blocks.count});
+}
+
 void report_of_diff(struct report *report, struct arena *arena, const struct diff_result *result)
 {
     const char *verdict = diff_verdict_line(arena, result);
@@ -257,8 +266,5 @@ void report_of_diff(struct report *report, struct arena *arena, const struct dif
     report_say(report, BLOCK_VERDICT, result->equal ? TONE_GOOD : TONE_BAD, "%s", verdict);
     report_diff_sides(report, result);
     report_diff_details(report, result, "--limit shows more, and --rows FILE writes them all.");
-    LIST_ADD(arena, &report->cases,
-             (struct report_case){
-                 arena_printf(arena, "%s equals %s", result->labels[INCREMENTAL], result->labels[REBUILD]),
-                 result->equal ? CASE_PASSED : CASE_FAILED, verdict, 0, report->blocks.count});
+    report_diff_case(report, result, verdict);
 }

@@ -10,6 +10,10 @@ void report_of_diff(struct report *report, struct arena *arena, const struct dif
 
 /* The parts, for reports that hold a comparison. `names` are what to call the two sides. */
 void diff_to_json(const struct diff_result *result, json_t *object);
+/* Of the first `count` columns. */
+json_t *json_of_row(const struct diff_result *result, const struct value *cells, size_t count);
+/* One JUnit case, told by all the blocks so far. */
+void report_diff_case(struct report *report, const struct diff_result *result, const char *verdict);
 const char *diff_verdict_line(struct arena *arena, const struct diff_result *result);
 void report_diff_sides(struct report *report, const struct diff_result *result);
 /* All that follows the sides. */

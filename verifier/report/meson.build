@@ -1,6 +1,7 @@
 verifier_sources += files(
     'diff_json.c',
     'diff_report.c',
+    'explain_report.c',
     'gate_report.c',
     'history_report.c',
     'html.c',
@@ -9,6 +10,7 @@ verifier_sources += files(
     'metrics.c',
     'record.c',
     'report.c',
+    'reproduction.c',
     'rows_file.c',
     'shadow_report.c',
     'story.c',

@@ -88,6 +88,7 @@ static int trace_changes(const struct project *project, const struct rebuild_poi
     const char *column = position_column(point, source), *text = point_for(point, spec);
     struct rows rows;
     if (!column || !text) {
+        out->incomplete = true;
         LIST_ADD(arena, untraced,
                  arena_printf(arena,
                               "%s has no loaded_at or change_id to hold against as_of, so its changes "
@@ -114,7 +115,9 @@ static int trace_changes(const struct project *project, const struct rebuild_poi
             arena_printf(arena, "SELECT count(*) FROM %s WHERE %s", source->table.sql_name, condition), arena,
             &rows, err) != 0)
         return -1;
+    out->incomplete |= rows_integer(&rows, 0, 0) > 0;
     if (rows_integer(&rows, 0, 0))
+
         LIST_ADD(arena, untraced,
                  arena_printf(arena,
                               "%s has %s newer than the rebuild, which cannot be traced to keys and may be "
@@ -127,7 +130,9 @@ int trace_since_rebuild(const struct project *project, const struct rebuild_poin
                         const struct diff_result *result, struct arena *arena, struct traces *out,
                         struct strings *untraced, struct error *err)
 {
+    out->incomplete |= !project->sources.count;
     if (!project->sources.count)
+
         LIST_ADD(arena, untraced,
                  "The project lists no sources, so changes since the rebuild count as differences.");
     LIST_EACH (spec, &project->sources) {

@@ -1,12 +1,5 @@
 #include "verifier/shadow/looks.h"
 
-void looks_spell_key(const struct diff_result *result, const struct value *cells, struct buffer *out)
-{
-    out->size = 0;
-    for (size_t i = 0; i < result->key_count; i++)
-        value_order_key(&cells[i], out);
-}
-
 void looks_add_difference(struct looks *looks, struct map *suspects, const struct diff_result *result,
                           const struct diff_row *row, struct buffer *scratch)
 {
@@ -14,7 +7,7 @@ void looks_add_difference(struct looks *looks, struct map *suspects, const struc
         partitions_add_difference(&looks->partitions, row);
     if (!looks->result->options->rechecks || diff_wrong_keys(result) > MOST_SUSPECTS)
         return;
-    looks_spell_key(result, row->cells, scratch);
+    diff_spell_key(result, row->cells, scratch);
     struct suspect *suspect =
         map_enter(looks->arena, suspects, scratch->data, scratch->size, sizeof *suspect);
     suspect->in_rebuild |= row->side == REBUILD;

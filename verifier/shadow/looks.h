@@ -35,7 +35,6 @@ int look_again(struct looks *looks, struct error *err);
 /* For both. */
 void looks_add_difference(struct looks *looks, struct map *suspects, const struct diff_result *result,
                           const struct diff_row *row, struct buffer *scratch);
-void looks_spell_key(const struct diff_result *result, const struct value *cells, struct buffer *out);
 /* Options with the project's rules, and no hooks. */
 struct diff_options looks_options(const struct looks *looks, void *context);
 

@@ -16,7 +16,7 @@ struct recheck {
 static struct suspect *find_suspect(struct recheck *recheck, size_t worker, const struct value *cells)
 {
     struct buffer *key = &recheck->workers[worker].scratch;
-    looks_spell_key(&recheck->result, cells, key);
+    diff_spell_key(&recheck->result, cells, key);
     return map_find(&recheck->looks->suspects, key->data, key->size);
 }
 

@@ -13,6 +13,7 @@ struct trace {
 
 struct traces {
     LIST_FIELDS(struct trace);
+    bool incomplete; /* rows may have changed that lead to no key */
 };
 
 /* Traces the rows that meet a condition: by the source's `affects`, or else by columns with the same names.

@@ -1,0 +1,169 @@
+#include "verifier/cli/comparison.h"
+#include "verifier/cli/project_options.h"
+#include "verifier/report/diff_report.h"
+#include "verifier/report/explain_report.h"
+#include "verifier/shadow/live.h"
+
+struct listeners {
+    struct progress progress;
+    struct rows_file rows;
+};
+
+static void on_progress(void *context, const struct diff_progress *state)
+{
+    comparison_show_progress(&((struct listeners *)context)->progress, state);
+}
+
+static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
+                  struct error *err)
+{
+    return rows_file_add(&((struct listeners *)context)->rows, result, row, err);
+}
+
+static int read_project(const struct invocation *invocation, struct explain_options *out, struct error *err)
+{
+    struct project *project = ARENA_NEW(invocation->arena, struct project);
+    const char *where = option_text(invocation, "where");
+    if (project_load_named(invocation, USE_LIVE, project, err) != 0)
+        return -1;
+    if (where)
+        project->where = project->where
+                             ? arena_printf(invocation->arena, "(%s\n) AND (%s\n)", project->where, where)
+                             : where;
+    out->project = project;
+    out->diff.rules = project->rules;
+    out->partition = out->partition ? out->partition : project->partition;
+    return live_sides(project, &out->sides, err) == 0
+               ? comparison_read_files(invocation, &out->sides.csv, err)
+               : -1;
+}
+
+static int read_options(const struct invocation *invocation, struct explain_options *out, struct error *err)
+{
+    const struct strings *operands = &invocation->operands;
+    bool of_project = !operands->count || (operands->count == 1 && !connector_for(operands->items[0]) &&
+                                           !csv_has_extension(operands->items[0]));
+    uint64_t most_queries = EXPLAIN_DEFAULT_QUERIES;
+    out->partition = option_text(invocation, "partition");
+    out->repair = option_text(invocation, "repair") != NULL;
+    out->no_values = option_text(invocation, "no-values") != NULL;
+    if (!of_project && option_text(invocation, "file"))
+        return FAIL(err, "Leave out one or the other.", "explain takes two sides or a project, not both");
+    if (out->repair && text_same(option_text(invocation, "repair"), option_text(invocation, "rows")))
+        return FAIL(err, "Choose another file.", "--repair and --rows name one file");
+    if ((of_project ? read_project(invocation, out, err)
+                    : comparison_read_sides(invocation, &out->sides, err)) != 0 ||
+        comparison_read_options(invocation, &out->diff, err) != 0 ||
+        option_count(invocation, "max-queries", 0, &most_queries, err) != 0 ||
+        option_check_output(invocation, "rows", err) != 0 ||
+        option_check_output(invocation, "repair", err) != 0)
+        return -1;
+    out->most_queries = most_queries;
+    return 0;
+}
+
+/* A project's own SQL is as much an input as an operand is. */
+static int refuse_project_file(const struct invocation *invocation, const struct project *project,
+                               struct error *err)
+{
+    const char *path = option_text(invocation, "repair");
+    struct strings files = {0};
+    if (!project || !path)
+        return 0;
+    LIST_EACH (file, &project->setup)
+        LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, *file));
+    for (const struct job_spec *job = project->jobs; job < project->jobs + SIDES; job++) {
+        job_files(project, job, invocation->arena, &files);
+        for (int live = 0; live < 2; live++)
+            if (live ? job->live : job->result)
+                LIST_ADD(invocation->arena, &files,
+                         path_join(invocation->arena, project->folder, live ? job->live : job->result));
+    }
+    LIST_EACH (file, &files)
+        if (file_same(path, *file))
+            return FAIL(err, "Choose another file.",
+                        "--repair would overwrite %s, which is part of the project", path);
+    return 0;
+}
+
+static int read_onset(const struct invocation *invocation, const struct project *project,
+                      struct ledger **ledger, struct onset *out, struct error *err)
+{
+    struct project_fingerprint fingerprint;
+    struct runs runs = {0};
+    json_t *record;
+    if (ledger_open(project_state_folder(invocation, project), false, ledger, err) != 0 ||
+        ledger_list(*ledger, (struct run_filter){project->name, RUN_SHADOW, .verdicts = CONCLUSIVE},
+                    invocation->arena, &runs, err) != 0)
+        return -1;
+    if (!runs.count || runs.items[0].outcome != VERDICT_CLEAN)
+        return episode_find(*ledger, &runs, invocation->arena, &out->episode, err);
+    if (ledger_record(*ledger, runs.items, &record, err) != 0)
+        return -1;
+    project_fingerprint(project, invocation->arena, &fingerprint);
+    out->last_clean = runs.items;
+    out->changed_since = record_changed_parts(invocation->arena, record, fingerprint.parts);
+    return 0;
+}
+
+static int run(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    const char *rows_path = option_text(invocation, "rows"), *repair_path = option_text(invocation, "repair");
+    struct listeners listeners = {.progress = progress_start(invocation)};
+    struct explain_options options = {
+        .diff = {.on_progress = on_progress, .on_row = rows_path ? on_row : NULL, .context = &listeners}};
+    struct explanation *explanation = ARENA_NEW(invocation->arena, struct explanation);
+    struct draft repair = {0};
+    struct ledger *ledger = NULL;
+    struct onset onset = {0};
+    int status = -1;
+    if (read_options(invocation, &options, err) != 0 ||
+        refuse_project_file(invocation, options.project, err) != 0 ||
+        (rows_path && draft_open(&listeners.rows.draft, rows_path, err) != 0) ||
+        (repair_path && draft_open(&repair, repair_path, err) != 0) ||
+        explain_run(&options, invocation->arena, explanation, err) != 0 ||
+        (rows_path && rows_file_finish(&listeners.rows, &explanation->diff, err) != 0) ||
+        (repair_path && (draft_write(&repair, explanation->repair, strlen(explanation->repair), err) != 0 ||
+                         draft_commit(&repair, err) != 0)))
+        goto done;
+
+    progress_clear(&listeners.progress);
+    /* In an incident, the rest is worth having without the ledger. */
+    bool dated = options.project && read_onset(invocation, options.project, &ledger, &onset, err) == 0;
+    if (options.project && !dated)
+        terminal_warn_of(err);
+    terminal_warn(&explanation->diff.warnings);
+    report_of_explanation(report, invocation->arena, explanation, dated ? &onset : NULL, repair_path);
+    status = 0;
+done:
+    progress_clear(&listeners.progress);
+    ledger_close(ledger);
+    draft_close(&repair);
+    rows_file_close(&listeners.rows);
+    return status;
+}
+
+static const struct option_group explaining_options = {
+    "Explaining",
+    (const struct option[]){
+        {"repair", 0, "FILE", "write SQL that makes the incremental table equal to the rebuild"},
+        {"max-queries", 0, "N", "rebuild queries to spend on finding batches (default 100; 0 for none)"},
+        {0},
+    }};
+
+const struct command explain_command = {
+    .name = "explain",
+    .summary = "say where a difference lies, what caused it, and how to repair it",
+    .usage = "lockstep explain [PROJECT] [OPTIONS]\n"
+             "lockstep explain INCREMENTAL REBUILD [-k COL,COL] [OPTIONS]",
+    .examples = "lockstep explain --repair repair.sql\n"
+                "lockstep explain postgresql://localhost/shop monthly_revenue rebuild.sql",
+    .description = "Compares a project's live results, or two sides as `diff` does, and exits as that would. "
+                   "It tells where\n"
+                   "the wrong keys gather and what shape they have; with a project, also which batch they "
+                   "come from and\n"
+                   "since when. It only reads.",
+    .groups = {&explaining_options, &project_options, &rule_options, &file_options, &engine_options,
+               &breakdown_options, &output_options},
+    .run = run,
+};

@@ -1,0 +1,83 @@
+#include "verifier/diff/revisit.h"
+
+#include "common/interrupt.h"
+#include "common/memory.h"
+#include "common/workers.h"
+#include "verifier/diff/engine.h"
+
+struct pass {
+    struct engine *engine;
+    enum side side;
+    row_visitor *visit;
+    void *context;
+    _Atomic size_t blocks_taken;
+};
+
+const struct value *row_view_cells(struct row_view *view, struct error *err)
+{
+    if (encode_row(&view->encoder, view->side, view->format, &view->block, view->row, 0, err) != 0)
+        return NULL;
+    decode_cells(view->encoder.row.data, view->cells, view->encoder.plan->count);
+    return view->cells;
+}
+
+const struct value *row_view_original(struct row_view *view)
+{
+    char *unescaped = view->encoder.unescaped.data;
+    for (size_t i = 0; i < view->format->width; i++)
+        view->cells[i] = record_cell(view->format, &view->block, view->row, i, &unescaped);
+    return view->cells;
+}
+
+static int visit_block(const struct pass *pass, const struct stored_block *stored, struct row_view *view,
+                       struct error *err)
+{
+    struct buffer *bytes = &view->block.bytes;
+    bytes->size = 0;
+    if (interrupt_check(err) != 0 ||
+        engine_read_stored(pass->engine, stored, stored->offset, buffer_room(bytes, stored->size),
+                           stored->size, err) != 0)
+        return -1;
+    bytes->size = stored->size;
+    if (records_split_all(view->format, &view->block, err) != 0)
+        return engine_not_reproduced(err);
+    encoder_fit(&view->encoder, &view->block);
+    bool skip_empty = pass->engine->options->rules.skip_empty_rows;
+    for (view->row = view->block.count; view->row--;)
+        if (!(skip_empty && record_is_empty(view->format, &view->block, view->row)) &&
+            pass->visit(pass->context, view, err) != 0)
+            return -1;
+    return 0;
+}
+
+static int visit_blocks(void *context, size_t worker, struct error *err)
+{
+    struct pass *pass = context;
+    struct engine *engine = pass->engine;
+    const struct cursor *cursor = engine->inputs[pass->side].cursor;
+    const struct stored_block *blocks = (const void *)engine->blocks.data;
+    size_t count = engine->blocks.size / sizeof *blocks, taken;
+    struct row_view view = {worker, pass->side, &cursor->format,
+                            .cells = memory_zeroed(cursor->column_count, sizeof(struct value))};
+    encoder_start(&view.encoder, &engine->plan, engine->seed);
+    int status = 0;
+    while (status == 0 && !engine->failed && (taken = ++pass->blocks_taken) <= count) {
+        if (blocks[count - taken].side == pass->side)
+            status = visit_block(pass, &blocks[count - taken], &view, err);
+        engine_progress(engine, worker, "surveying", (double)taken / (double)count);
+    }
+    encoder_free(&view.encoder);
+    record_block_free(&view.block);
+    free(view.cells);
+    return status;
+}
+
+int revisit_rows(struct engine *engine, enum side side, row_visitor *visit, void *context, struct error *err)
+{
+    struct pass pass = {engine, side, visit, context};
+    return workers_run(&(struct crew){engine->threads, visit_blocks, NULL, &pass, &engine->failed}, err) ==
+                       0 &&
+                   cursor_check_unchanged(engine->inputs[side].cursor, err) == 0
+               ? 0
+               : engine_blame(engine, side, err);
+}

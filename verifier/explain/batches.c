@@ -1,0 +1,269 @@
+#include "verifier/explain/batches.h"
+
+#include "common/interrupt.h"
+#include "verifier/explain/inquiry.h"
+
+#include <math.h>
+
+/* A source that is joined to a large table would have that read again for each batch. */
+#define PATIENCE_IN_COMPARISONS 50
+#define LEAST_PATIENCE MINUTE
+
+struct search {
+    struct explanation *explanation;
+    const struct wrong_keys *wrong;
+    struct rebuilds rebuilds;
+    size_t most_queries;
+    struct contributions *by_source; /* in the order of the sources */
+    struct batch_list batches;
+    bool *adds_up;
+    struct inquiry inquiry;
+    double *without; /* for each key and measure: the rebuild with the accused hidden */
+};
+
+static int split(void *context, struct batch *batch, struct error *err)
+{
+    struct search *search = context;
+    const struct contributions *contributions = search->by_source;
+    while (contributions->source != batch->source)
+        contributions++;
+    int status = search->explanation->rebuild_queries < search->most_queries
+                     ? batch_split(contributions, batch, err)
+                     : 0;
+    batch->split = true;
+    return status;
+}
+
+static bool is_ever_wrong(const struct wrong_keys *wrong, size_t measure)
+{
+    LIST_EACH (key, &wrong->keys)
+        if (fabs((*key)->error[measure]) > (*key)->slack[measure])
+            return true;
+    return false;
+}
+
+/* False if no measure that is wrong adds up. */
+static bool note_what_adds_up(struct search *search, const struct contributions *contributions)
+{
+    const struct wrong_keys *wrong = search->wrong;
+    struct strings others = {0};
+    bool any = false;
+    for (size_t i = 0; i < wrong->measures.count; i++) {
+        any |= contributions->adds_up[i] && is_ever_wrong(wrong, i);
+        if (i && !contributions->adds_up[i] && is_ever_wrong(wrong, i))
+            LIST_ADD(wrong->arena, &others, wrong->result->columns[wrong->measures.items[i]].name);
+    }
+    const char *names = others.count ? strings_join(wrong->arena, &others, ", ") : "what differs";
+    if (!any)
+        explanation_limit(
+            search->explanation, contributions->source->live.spec->name,
+            arena_printf(wrong->arena, "%s does not add up over batches, as a sum or a count does", names));
+    else if (others.count)
+        LIST_ADD(wrong->arena, &search->explanation->limits,
+                 arena_printf(wrong->arena,
+                              "%s does not add up over batches, so they are matched on the other columns.",
+                              names));
+    for (size_t i = 0; any && i < wrong->measures.count; i++)
+        search->adds_up[i] &= contributions->adds_up[i];
+    return any;
+}
+
+/* Holds the inquiry afresh, over this source's batches and all earlier ones. */
+static int take_in(struct search *search, size_t index, struct error *err)
+{
+    struct contributions *contributions = &search->by_source[index];
+    if (contributions_measure(contributions, &search->rebuilds, search->rebuilds.sources.items[index],
+                              search->most_queries, err) != 0)
+        return -1;
+    if (contributions->obstacle)
+        explanation_limit(search->explanation, contributions->source->live.spec->name,
+                          contributions->obstacle);
+    if (contributions->obstacle || !note_what_adds_up(search, contributions))
+        return 0;
+    LIST_EACH (batch, &contributions->batches)
+        LIST_ADD(search->wrong->arena, &search->batches, *batch);
+    arena_free(&search->inquiry.arena);
+    search->inquiry = (struct inquiry){search->wrong, .split = split, .context = search};
+    inquiry_start(&search->inquiry, &search->batches, search->adds_up);
+    return inquiry_hold(&search->inquiry, err);
+}
+
+static void take_row_without(void *context, const struct value *slice, const struct value *cells,
+                             const struct wrong_key *key, const struct buffer *spelled_key)
+{
+    struct search *search = context;
+    size_t width = search->wrong->measures.count;
+    (void)slice, (void)spelled_key;
+    for (size_t i = 0; key && i < width; i++)
+        search->without[key->index * width + i] += wrong_keys_amount(search->wrong, cells, i);
+}
+
+static void hide_accused(const struct inquiry *inquiry, struct batched_source *source)
+{
+    struct arena *arena = source->live.arena;
+    struct strings literals = {0};
+    for (const struct suspect *suspect = inquiry->suspects;
+         suspect < inquiry->suspects + inquiry->suspect_count; suspect++) {
+        const struct batch *batch = suspect->batch;
+        for (size_t i = 0; suspect->times && batch->source == source && i <= batch->copies.count; i++)
+            LIST_ADD(arena, &literals,
+                     live_source_literal(&source->live, source->column,
+                                         (i ? batch->copies.items[i - 1] : batch)->label));
+    }
+    source->rows =
+        literals.count
+            ? rows_where(source, arena_printf(arena, "%s IS NULL OR %s NOT IN (%s)", source->quoted_column,
+                                              source->quoted_column, strings_join(arena, &literals, ", ")))
+            : NULL;
+}
+
+/* True if the real rebuild loses, without the accused, just what they were found to add. A copy counts for
+ * nothing: a rebuild that counts each leaves it open which of them is at fault. */
+static bool is_confirmed(const struct search *search, const struct wrong_key *key)
+{
+    const struct lead *lead = &search->inquiry.leads[key->index];
+    LIST_EACH (i, &search->inquiry.measures) {
+        double expected = key->rebuilt[*i], size = 0;
+        bool reached = false;
+        LIST_EACH (reach, lead) {
+            double amount = reach->suspect->times ? reach->term->amounts[*i] : 0;
+            expected -= amount;
+            size += fabs(amount);
+            reached |= amount != 0;
+        }
+        if (reached && fabs(expected - search->without[key->index * search->wrong->measures.count + *i]) >
+                           key->slack[*i] + 1e-13 * size)
+            return false;
+    }
+    return true;
+}
+
+static const char *evidence_against(struct arena *arena, const struct suspect *suspect)
+{
+    if (suspect->partly)
+        return suspect->times > 0 ? "the excess is exactly what part of this batch contributes"
+                                  : "the shortfall is exactly what part of this batch contributes";
+    if (suspect->times > 1)
+        return arena_printf(arena, "the excess is exactly %d times what this batch contributes",
+                            suspect->times);
+    return suspect->times > 0 ? "the excess is exactly what this batch contributes"
+                              : "the shortfall is exactly what this batch contributes";
+}
+
+static void name_suspect(struct search *search, const struct suspect *suspect)
+{
+    struct arena *arena = search->wrong->arena;
+    const struct batch *batch = suspect->batch,
+                       *original = batch->copies.count ? batch->copies.items[batch->copies.count - 1] : NULL;
+    const char *source = batch->source->live.spec->name;
+    struct key_list keys = {0};
+    LIST_EACH (key, &suspect->keys)
+        if (is_confirmed(search, *key))
+            LIST_ADD(arena, &keys, *key);
+    if (keys.count * 2 <= suspect->keys.count) {
+        if (suspect->keys.count)
+            explanation_limit(search->explanation, source,
+                              original
+                                  ? "two batches contribute the same, and either would fit"
+                                  : "the rebuild does not add up over batches: without one, it loses more or "
+                                    "less than that batch gives alone");
+        return;
+    }
+    enum fault fault = suspect->partly      ? FAULT_PARTLY_APPLIED
+                       : suspect->times > 0 ? FAULT_APPLIED_TWICE
+                                            : FAULT_NEVER_APPLIED;
+    struct diagnosis *diagnosis =
+        explanation_add(search->explanation, fault, &keys, evidence_against(arena, suspect));
+    diagnosis->source = source;
+    diagnosis->batch = (original && suspect->times < 0 ? original : batch)->label;
+    diagnosis->repeats = original && suspect->times > 0 ? original->label : NULL;
+    diagnosis->excess = suspect->times > 0;
+}
+
+static int confirm(struct search *search, struct error *err)
+{
+    const struct inquiry *inquiry = &search->inquiry;
+    const struct wrong_keys *wrong = search->wrong;
+    bool any = false;
+    if (inquiry->rivals.count && inquiry->open_count)
+        explanation_limit(search->explanation, NULL, "several would fit equally well");
+    LIST_EACH (source, &search->rebuilds.sources) {
+        hide_accused(inquiry, *source);
+        any |= (*source)->rows != NULL;
+    }
+    search->without = ARENA_ARRAY(wrong->arena, double, wrong->keys.count * wrong->measures.count);
+    if (any &&
+        rebuilds_run(&search->rebuilds, search->rebuilds.query, NULL, take_row_without, search, err) != 0)
+        return -1;
+    for (size_t i = 0; i < inquiry->suspect_count; i++)
+        if (inquiry->suspects[i].times)
+            name_suspect(search, &inquiry->suspects[i]);
+    return 0;
+}
+
+static void name_stale_keys(struct search *search, const struct contributions *contributions)
+{
+    struct key_list keys = {0};
+    LIST_EACH (key, &contributions->stale)
+        if (!(*key)->explained)
+            LIST_ADD(search->wrong->arena, &keys, *key);
+    struct diagnosis *diagnosis = explanation_add(search->explanation, FAULT_STALE, &keys,
+                                                  "the incremental row is that of an earlier batch");
+    if (diagnosis)
+        diagnosis->source = contributions->source->live.spec->name;
+}
+
+static int search_sources(struct search *search, struct error *err)
+{
+    struct rebuilds *rebuilds = &search->rebuilds;
+    const struct wrong_keys *wrong = search->wrong;
+    search->by_source = ARENA_ARRAY(wrong->arena, struct contributions, rebuilds->sources.count);
+    search->adds_up =
+        memset(ARENA_ARRAY(wrong->arena, bool, wrong->measures.count), true, wrong->measures.count);
+    for (size_t i = 0; i < rebuilds->sources.count && (!search->batches.count || search->inquiry.open_count);
+         i++) {
+        rebuilds->connection->deadline =
+            clock_elapsed() +
+            MAX_OF(PATIENCE_IN_COMPARISONS * search->explanation->comparison_took, LEAST_PATIENCE);
+        if (take_in(search, i, err) == 0)
+            continue;
+        if (interrupt_pending())
+            return -1;
+        explanation_give_up(search->explanation, rebuilds->sources.items[i]->live.spec->name, err);
+        if (rebuilds_reconnect(rebuilds, err) != 0)
+            return -1;
+    }
+    if (!rebuilds->sources.count)
+        return 0;
+    rebuilds->connection->deadline = 0;
+    if (confirm(search, err) != 0)
+        return -1;
+    for (size_t i = 0; i < rebuilds->sources.count; i++)
+        name_stale_keys(search, &search->by_source[i]);
+    return 0;
+}
+
+int find_batches(struct explanation *explanation, const struct explain_options *options, struct sides *sides,
+                 struct error *err)
+{
+    struct search search = {explanation, &explanation->wrong, .most_queries = options->most_queries};
+    bool batched = false;
+    for (size_t i = 0; options->project && i < options->project->sources.count; i++)
+        batched |= options->project->sources.items[i].roles[ROLE_BATCH] ||
+                   options->project->sources.items[i].roles[ROLE_LOADED_AT];
+    if (options->project && !batched)
+        explanation_limit(explanation, NULL, "no source has a batch or loaded_at role");
+    else if (batched && explanation->wrong.sampled)
+        explanation_limit(explanation, NULL, "that takes every wrong key. Raise --memory");
+    if (!batched || explanation->wrong.sampled || !options->most_queries)
+        return 0;
+    int status = rebuilds_open(&search.rebuilds, options->project, sides, explanation, err) == 0
+                     ? search_sources(&search, err)
+                     : -1;
+    rebuilds_close(&search.rebuilds);
+    arena_free(&search.inquiry.arena);
+    if (status == 0 || interrupt_pending())
+        return status;
+    explanation_give_up(explanation, NULL, err);
+    return 0;
+}
