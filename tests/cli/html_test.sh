@@ -23,7 +23,7 @@ measure() {
 test_reports_read_well_in_light_and_dark_and_on_a_phone() {
     command -v chromium >/dev/null || skip "Chromium is not installed"
     [[ $build != *sanitized ]] || skip "the pages are the same in every build"
-    local scheme pages=(diff test gate history)
+    local scheme pages=(diff test gate history explain)
     use_ledger_of_sales sqlite
     cp careless.sql job.sql
     expect 1 test --format html -o test.html
@@ -36,6 +36,7 @@ test_reports_read_well_in_light_and_dark_and_on_a_phone() {
     on_day 2 1 gate --format html -o gate.html
     expect 0 history --format html -o history.html
     expect 1 diff "$DATABASE_URL" revenue rebuild.sql --partition month --format html -o diff.html
+    expect 1 explain --format html -o explain.html
     ! grep -qE 'https?:|url\(' ./*.html || fail "a page names an outside address"
 
     for scheme in light dark; do
@@ -47,6 +48,7 @@ test_reports_read_well_in_light_and_dark_and_on_a_phone() {
     holds "all(.[] | select(.name == \"diff\" or .name == \"history\"); .bars >= 3 and (.text | contains(\"$markup\")))"
     holds 'all(.[] | select(.name == "diff"); .marks >= 4)'
     holds 'all(.[] | select(.name == "test"); .steps >= 3)'
+    holds 'all(.[] | select(.name == "explain"); .bars >= 2 and (.text | contains("applied twice")))'
     holds 'all(.[] | select(.name == "gate"); .bars == 2)'
 }
 

@@ -100,6 +100,19 @@ TEST(tables_are_found_where_they_stand_and_nowhere_else)
                  "SELECT * FROM (WITH RECURSIVE t AS (SELECT 1 FROM t) SELECT a, b FROM t) q, (X) t");
 }
 
+TEST(only_the_outermost_having_is_dropped)
+{
+    struct arena arena = {0};
+    assert_string_equal(
+        sql_without_having(&arena, &postgres_dialect,
+                           "SELECT 'having' FROM (SELECT a FROM t GROUP BY a HAVING a > 1) s GROUP BY 1 "
+                           "HAVING sum(a) > (SELECT 1 LIMIT 1) UNION ALL SELECT a FROM t GROUP BY a HAVING a "
+                           "> 2 ORDER BY 1"),
+        "SELECT 'having' FROM (SELECT a FROM t GROUP BY a HAVING a > 1) s GROUP BY 1 "
+        "UNION ALL SELECT a FROM t GROUP BY a ORDER BY 1");
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +121,7 @@ int main(void)
         cmocka_unit_test(a_parameter_is_bound_only_where_it_is_code),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(tables_are_found_where_they_stand_and_nowhere_else),
+        cmocka_unit_test(only_the_outermost_having_is_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

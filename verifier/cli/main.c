@@ -79,6 +79,11 @@ static int dispatch(struct invocation *invocation, char **arguments, struct buff
         return 0;
     }
     const char *input = invocation->output ? invocation_input_at(invocation, invocation->output) : NULL;
+    /* No report is SQL or YAML, so such a file is likely part of a project. */
+    if (invocation->output &&
+        (text_ends(invocation->output, ".sql") || text_ends(invocation->output, ".yml")) &&
+        file_exists(invocation->output))
+        input = invocation->output;
     if (input) {
         invocation->output = NULL;
         return FAIL(err, "Choose another file for the report.",

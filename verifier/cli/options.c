@@ -3,7 +3,9 @@
 #include "common/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 const struct option_group output_options = {
     "Output", (const struct option[]){
@@ -89,6 +91,18 @@ int invocation_parse(struct invocation *invocation, char **arguments, struct err
     return status;
 }
 
+static bool is_database(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic] = {1};
+    int fd = text_starts(path, "/dev/") ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool found = fd >= 0 && file_read_at(fd, start, sizeof start, 0) == sizeof start &&
+                 memcmp(start, magic, sizeof magic) == 0;
+    if (fd >= 0)
+        close(fd);
+    return found;
+}
+
 const char *invocation_input_at(const struct invocation *invocation, const char *path)
 {
     struct strings inputs = option_all(invocation, "file");
@@ -96,7 +110,7 @@ const char *invocation_input_at(const struct invocation *invocation, const char 
     LIST_EACH (operand, &invocation->operands)
         LIST_ADD(invocation->arena, &inputs,
                  text_starts(*operand, "sqlite:") ? *operand + strlen("sqlite:") : *operand);
-    if (text_same(path_name(path), "ledger.db"))
+    if (text_same(path_name(path), "ledger.db") || is_database(path))
         return path;
     LIST_EACH (input, &inputs)
         if (!text_starts(*input, "/dev/") && file_same(path, *input))

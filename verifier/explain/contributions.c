@@ -9,6 +9,7 @@
 #define MOST_BATCHES 200000
 #define MOST_TERMS 2000000
 #define MOST_ROWS_SPLIT 100000
+#define BATCHES_IN_ONE_QUERY 64
 #define SLICE_ROWS "SELECT * FROM " SLICE_NAME
 
 struct reader {
@@ -152,6 +153,25 @@ static const char *compare_with(const struct batch *batch, const char *operator)
                                         live_source_literal(&source->live, source->column, batch->label));
 }
 
+/* One statement runs the rebuild on each of these batches alone. None of them is NULL. */
+static int run_on_each(struct reader *reader, size_t first, size_t end, struct error *err)
+{
+    struct contributions *contributions = reader->contributions;
+    struct buffer query = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct batch *batch = contributions->batches.items[i];
+        stand_in(contributions, rows_where(contributions->source, compare_with(batch, "=")));
+        buffer_add_text(&query, i == first ? "SELECT " : " UNION ALL SELECT ");
+        sql_add_string(&query, contributions->rebuilds->connection->dialect, batch->label,
+                       strlen(batch->label));
+        buffer_printf(&query, " AS lockstep_name, result.* FROM (%s\n) result",
+                      rebuilds_rewrite(contributions->rebuilds, contributions->query));
+    }
+    reader->batch = NULL;
+    return rebuilds_run_labelled(contributions->rebuilds, arena_take(reader->wrong->arena, &query), take_row,
+                                 reader, err);
+}
+
 static int halve(struct reader *reader, size_t first, size_t end, size_t last_query, struct error *err)
 {
     struct contributions *contributions = reader->contributions;
@@ -164,8 +184,10 @@ static int halve(struct reader *reader, size_t first, size_t end, size_t last_qu
         return 0;
     }
     /* NULL comes first or last, and is in no range. */
-    bool may_matter =
-        end - first == contributions->batches.count || !batches[first]->label || !batches[end - 1]->label;
+    bool has_null = !batches[first]->label || !batches[end - 1]->label;
+    bool may_matter = end - first == contributions->batches.count || has_null;
+    if (end - first > 1 && end - first <= BATCHES_IN_ONE_QUERY && !has_null)
+        return run_on_each(reader, first, end, err);
     if (end - first == 1 || !may_matter) {
         struct batch *batch = reader->batch = end - first == 1 ? batches[first] : new_batch(reader, NULL);
         size_t terms = reader->terms;

@@ -198,6 +198,18 @@ static int read_rows(const struct rebuilds *rebuilds, struct cursor *cursor, boo
     return step;
 }
 
+int rebuilds_run_labelled(struct rebuilds *rebuilds, const char *query, rebuilt_row_taker *take,
+                          void *context, struct error *err)
+{
+    struct cursor *cursor = NULL;
+    rebuilds->explanation->rebuild_queries++;
+    int status = connection_query(rebuilds->connection, query, &cursor, err) == 0
+                     ? read_rows(rebuilds, cursor, true, take, context, err)
+                     : -1;
+    cursor_close(cursor);
+    return status;
+}
+
 int rebuilds_run(struct rebuilds *rebuilds, const char *query, struct slicing *slicing,
                  rebuilt_row_taker *take, void *context, struct error *err)
 {

@@ -43,5 +43,8 @@ typedef void rebuilt_row_taker(void *context, const struct value *slice, const s
 /* Runs the rewritten query, once or on each slice. */
 int rebuilds_run(struct rebuilds *rebuilds, const char *query, struct slicing *slicing,
                  rebuilt_row_taker *take, void *context, struct error *err);
+/* Runs a query as it stands, whose rows are a slice's name and then a row of the rebuild. */
+int rebuilds_run_labelled(struct rebuilds *rebuilds, const char *query, rebuilt_row_taker *take,
+                          void *context, struct error *err);
 
 #endif

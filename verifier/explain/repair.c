@@ -7,6 +7,8 @@
 #include <math.h>
 
 #define DIGITS_THAT_SURVIVE 15
+#define TOO_SMALL_TO_PARSE 1e-280 /* SQLite's own reading of a number loses digits below this */
+#define LONGEST_DECIMAL 67        /* MariaDB cuts a longer literal short, unless it has an exponent */
 
 const char *const repair_step_names[REPAIR_STEPS] = {"'update'", "'replace'", "'insert'"};
 
@@ -86,8 +88,12 @@ static void add_number(struct buffer *out, const struct dialect *dialect, const 
         sql_add_string(out, dialect, number->data, number->size);
     else if (script->infinity && isinf(nearest))
         buffer_printf(out, "%s%s", nearest < 0 ? "-" : "", script->infinity);
+    else if (script->infinity && nearest != 0 && fabs(nearest) < TOO_SMALL_TO_PARSE)
+        buffer_printf(out, "%.20e / %.0f", nearest * 0x1p62, 0x1p62);
     else if (script->infinity && number->size > DIGITS_THAT_SURVIVE && (!is_whole || fabs(nearest) > 0x1p63))
         buffer_printf(out, "%.20e", nearest);
+    else if (number->size > LONGEST_DECIMAL)
+        buffer_printf(out, "%.16e", nearest);
     else
         sql_add_value(out, dialect, number);
 }

@@ -5,9 +5,12 @@
 #define PARTITIONS_SHOWN ((size_t)15)
 #define COLUMNS_SHOWN 8
 #define ROWS_SHOWN_PER_KEY 4
+#define LONGEST_SUM 60
 
 const char *signed_text(struct arena *arena, const char *number)
 {
+    if (number && strlen(number) > LONGEST_SUM)
+        return arena_printf(arena, "about %+.6g", number_to_double(number, strlen(number)));
     return !number || *number == '-' || text_same(number, "0") ? number : arena_printf(arena, "+%s", number);
 }
 
