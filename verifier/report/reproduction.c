@@ -28,8 +28,11 @@ const char *scenario_for(struct arena *arena, const struct diagnosis *diagnosis,
                          "a row changes group",
                          {"  - repeat:\n      each: grouping\n      steps: [move@, run]\n", ""}},
         [FAULT_STALE] = {HAZARD_CORRECT,
-                         "a row is corrected",
-                         {"  - repeat:\n      each: value\n      steps: [correct@, run]\n", ""}},
+                         "a row is corrected, and an older batch is sent again",
+                         {"  - repeat:\n      each: value\n      steps: [correct@, run]\n",
+                          "  - repeat:\n      each: nullable\n      steps: [{correct: {value: new}}, run, "
+                          "{correct: {value: nothing}}, run]\n"
+                          "  - replay: {batch: 1}\n  - run\n"}},
         [FAULT_LEFTOVER] = {HAZARD_DELETE,
                             "rows go until their group is empty",
                             {"  - delete: {row: alone}\n  - run\n  - repeat:\n      times: 4\n      steps: "
@@ -38,11 +41,12 @@ const char *scenario_for(struct arena *arena, const struct diagnosis *diagnosis,
         [FAULT_TAIL] = {HAZARD_FUTURE,
                         "a row from the future moves the watermark",
                         {"  - future@\n  - run\n  - insert@\n  - run\n", ""}},
-        [FAULT_NULL_KEY] = {HAZARD_NULL,
-                            "NULL arrives, and its row is sent again",
-                            {"  - repeat:\n      each: nullable\n      steps: [\"null\", run, {insert: {row: "
-                             "same}}, run, replay, run]\n",
-                             ""}},
+        [FAULT_NULL_KEY] =
+            {HAZARD_NULL,
+             "NULL arrives, and its row is sent again",
+             {"  - repeat:\n      each: nullable\n      steps: [\"null\", run, {replay: {batch: last}}, run, "
+              "{insert: {row: same}}, run]\n",
+              ""}},
     };
     struct buffer text = {0};
     if (!known[diagnosis->fault].name)
