@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# Throwaway servers that listen only on sockets in a folder of their own. They stop when the shell exits.
+# Throwaway servers that listen only on sockets in a folder of their own, or on loopback. They stop when the shell exits.
+# shellcheck source=scripts/lib/trino.sh
+source "$(dirname "${BASH_SOURCE[0]}")/trino.sh"
 
 server_folders=()
 mariadb_pid=
@@ -65,6 +67,7 @@ stop_servers() {
         kill "$mariadb_pid" || true
         wait "$mariadb_pid" || true
     fi
+    stop_trino
     rm -rf "${server_folders[@]}"
 }
 

@@ -3,13 +3,14 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "${BASH_SOURCE[0]}")/shell.sh"
 
-# use_engine sqlite|postgres|mariadb: makes an empty live database, and sets DATABASE_URL.
+# use_engine sqlite|postgres|mariadb|trino: makes an empty live database, and sets DATABASE_URL.
 use_engine() {
     engine=$1
     case $engine in
     sqlite) export DATABASE_URL=sqlite:live.db ;;
     postgres) new_postgres && export DATABASE_URL=$pg ;;
     mariadb) new_mariadb && export DATABASE_URL=$mariadb_odbc ;;
+    trino) new_trino && export DATABASE_URL=$trino ;;
     esac
 }
 
@@ -26,14 +27,16 @@ live() {
 
 # pair COLUMNS [PROJECT LINE...]: two live tables, `kept` and `rebuilt`, and a project that compares them.
 pair() {
-    live "CREATE TABLE kept ($1); CREATE TABLE rebuilt ($1);"
+    live "CREATE TABLE kept ($1);
+        CREATE TABLE rebuilt ($1);"
     shift
     # shellcheck disable=SC2016
     lines lockstep.yml 'name: pair' 'database: ${DATABASE_URL}' 'incremental: {result: kept}' 'rebuild: {result: rebuilt}' "$@"
 }
 
 both() {
-    live "INSERT INTO kept VALUES $1; INSERT INTO rebuilt VALUES $1;"
+    live "INSERT INTO kept VALUES $1;
+        INSERT INTO rebuilt VALUES $1;"
 }
 
 # A pipeline that sums signed sales by region and month, with a sound job and one that counts a retry twice.

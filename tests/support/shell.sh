@@ -106,6 +106,23 @@ on_mariadb() {
     mariadb --no-defaults -S "$TEST_MARIADB_SOCKET" -u root --default-character-set=utf8mb4 -NB "$mariadb_name" "$@"
 }
 
+# Sets `trino` to a new, empty schema in the memory catalog.
+new_trino() {
+    [[ -n ${TEST_TRINO_URL:-} ]] || skip "no Trino server; scripts/test starts one where there is micromamba"
+    trino_name=test_$$_$RANDOM
+    "$root/scripts/trino-sql" <<<"CREATE SCHEMA $trino_name"
+    export trino=$TEST_TRINO_URL/memory/$trino_name no_proxy=127.0.0.1
+}
+
+# on_trino [SQL]: runs it, or standard input. The memory catalog has no UPDATE or DELETE.
+on_trino() {
+    if (($#)); then
+        on_trino <<<"$*"
+    else
+        "$root/scripts/trino-sql" "$trino_name"
+    fi
+}
+
 # Copies an example pipeline here.
 use_example() {
     cp -R "$examples/$1/." .
@@ -134,7 +151,7 @@ main() {
     mkdir "$work/here"
     cd "$work/here"
     export TMPDIR=$work/tmp
-    unset JOB DATABASE_URL NO_COLOR
+    unset JOB DATABASE_URL NO_COLOR TRINO_PASSWORD TRINO_TOKEN
     # A name may carry an argument after a colon.
     "${1%%:*}" "${1#*:}"
 }
