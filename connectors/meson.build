@@ -17,6 +17,10 @@ odbc = dependency('odbc', required: get_option('odbc'))
 if odbc.found()
     subdir('odbc')
 endif
+libcurl = dependency('libcurl', version: '>=7.66', required: get_option('trino'))
+if libcurl.found()
+    subdir('trino')
+endif
 
 # The drivers' headers are not passed on: nothing outside this folder may use them.
 connectors = declare_dependency(

@@ -3,6 +3,7 @@
 #include "connectors/odbc/odbc.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
+#include "connectors/trino/trino.h"
 
 #define ALL_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -13,6 +14,8 @@ const struct connector *const connectors[] = {
                               postgres_open_sandbox, true, "libpq-dev"},
     &(const struct connector){"odbc", ALL_OF("odbc:"), ODBC_CONNECT, ODBC_OPEN_SANDBOX, false,
                               "unixodbc-dev"},
+    &(const struct connector){"trino", ALL_OF("trino://"), TRINO_CONNECT, NULL, false,
+                              "libcurl4-openssl-dev"},
     NULL,
 };
 
@@ -29,9 +32,10 @@ int connector_require(const char *url, const struct connector **out, struct erro
 {
     *out = connector_for(url);
     if (!*out)
-        return FAIL(
-            err, "A URL starts with postgresql://, sqlite: or odbc:. Other engines are reached through ODBC.",
-            "\"%.*s\" does not start a database URL", (int)strcspn(url, ":=@ "), url);
+        return FAIL(err,
+                    "A URL starts with postgresql://, sqlite:, trino:// or odbc:. Other engines are reached "
+                    "through ODBC.",
+                    "\"%.*s\" does not start a database URL", (int)strcspn(url, ":=@ "), url);
     if ((*out)->connect)
         return 0;
     error_set(err, NULL, "this lockstep was built without %s", (*out)->name);

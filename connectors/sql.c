@@ -277,3 +277,13 @@ void sql_add_value(struct buffer *out, const struct dialect *dialect, const stru
     else
         sql_add_string(out, dialect, value->data, value->size);
 }
+
+void sql_add_value_for(struct buffer *out, const struct dialect *dialect, const struct table_column *column,
+                       const struct value *value)
+{
+    if (dialect->add_typed_literal && column && value->kind != VALUE_NULL && value->kind != VALUE_BYTES &&
+        value->kind != VALUE_BOOLEAN)
+        dialect->add_typed_literal(out, column, value->data, value->size);
+    else
+        sql_add_value(out, dialect, value);
+}

@@ -2,7 +2,7 @@
 #ifndef LOCKSTEP_SQL_H
 #define LOCKSTEP_SQL_H
 
-#include "common/value.h"
+#include "connectors/catalog.h"
 
 /* How to write a script that changes rows. In a template, @ stands for a table or a column. */
 struct script_dialect {
@@ -32,6 +32,10 @@ struct dialect {
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
     const struct script_dialect *script; /* NULL if too little is known of the engine */
+    /* Where a string does not take the type of the column that it is compared with. */
+    void (*add_typed_literal)(struct buffer *out, const struct table_column *column, const char *data,
+                              size_t size);
+    size_t most_branches; /* whole queries in one UNION ALL, if the engine takes only a few; else 0 */
 };
 
 enum sql_token_kind { SQL_END, SQL_WORD, SQL_NAME, SQL_STRING, SQL_NUMBER, SQL_SYMBOL };
@@ -75,5 +79,8 @@ void sql_add_name(struct buffer *out, const struct dialect *dialect, const char 
 void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size);
 /* A literal for a canonical value. */
 void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value);
+/* The same, for comparing with that column, of which the type alone will do. */
+void sql_add_value_for(struct buffer *out, const struct dialect *dialect, const struct table_column *column,
+                       const struct value *value);
 
 #endif

@@ -3,7 +3,7 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-connectors=(csv sqlite postgres odbc_sqlite odbc_postgres odbc_mariadb)
+connectors=(csv sqlite postgres odbc_sqlite odbc_postgres odbc_mariadb trino)
 big=12345678901234567890123456789012345678
 
 list_tests() {
@@ -79,6 +79,16 @@ open_side() {
         }
         side=("$mariadb_odbc" awkward)
         ;;
+    trino)
+        [[ -n ${trino:-} ]] || {
+            new_trino
+            rows "U&'tab\\0009here\\000Aline\\000D\\000Aback\\005Cslash \"q\" \\005CN'" "rpad('é', 524288, 'é')" "x'" |
+                sed "1s/INSERT INTO awkward/CREATE TABLE awkward AS SELECT id, t AS \"Mixed Case\", CAST(a AS decimal(38)) AS amount, ratio, \\
+                    CAST(d AS date) AS day, CAST(m AS timestamp(6)) AS moment, flag, json_parse(j) AS doc, data FROM (/
+                    \$s/;\$/) given (id, t, a, ratio, d, m, flag, j, data);/" | on_trino
+        }
+        side=("$trino" awkward)
+        ;;
     esac
 }
 
@@ -87,6 +97,8 @@ test_equals_every_other() {
     open_side "$1"
     own=("${side[@]}")
     for other in "${connectors[@]}"; do
+        # The other pairs do not wait for a Trino. With one, its own case pairs it with each.
+        [[ $other != trino || $1 == trino ]] || continue
         open_side "$other"
         # MariaDB has no boolean of its own, and a file declares nothing.
         expect 0 diff "${own[@]}" "${side[@]}" -k Id --type flag=boolean --format json
@@ -110,7 +122,8 @@ test_tells_near_values_apart() {
 test_reads_keys_and_fails_clearly() {
     open_side "$1"
     expect 1 diff "${side[@]}" 'SELECT * FROM awkward WHERE 1 = 0' --format json
-    holds '.key == ["Id"] and .keys.extra == 7'
+    holds '.keys.extra == 7'
+    [[ $1 == trino ]] || holds '.key == ["Id"]' # Trino has no primary keys
     expect 0 diff "${side[0]}" 'SELECT day FROM awkward WHERE 1 = 0' 'SELECT day FROM awkward;' --where 'day IS NULL AND day IS NOT NULL'
     mentions err "both sides are empty"
     expect 2 diff "${side[@]}" awkwrd

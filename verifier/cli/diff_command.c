@@ -81,7 +81,8 @@ const struct command diff_command = {
         "  A side is   FILE           .csv, .tsv, .gz, .zst, a pipe, or -\n"
         "         or   URL RELATION   a table, a query or a .sql file; the second side may leave out the "
         "URL\n"
-        "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING",
+        "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING\n"
+        "              trino://USER@HOST:PORT/CATALOG/SCHEMA",
     .groups = {&rule_options, &file_options, &engine_options, &breakdown_options, &output_options},
     .run = run,
 };

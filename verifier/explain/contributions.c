@@ -186,7 +186,8 @@ static int halve(struct reader *reader, size_t first, size_t end, size_t last_qu
     /* NULL comes first or last, and is in no range. */
     bool has_null = !batches[first]->label || !batches[end - 1]->label;
     bool may_matter = end - first == contributions->batches.count || has_null;
-    if (end - first > 1 && end - first <= BATCHES_IN_ONE_QUERY && !has_null)
+    size_t most_branches = contributions->rebuilds->connection->dialect->most_branches;
+    if (end - first > 1 && end - first <= (most_branches ? most_branches : BATCHES_IN_ONE_QUERY) && !has_null)
         return run_on_each(reader, first, end, err);
     if (end - first == 1 || !may_matter) {
         struct batch *batch = reader->batch = end - first == 1 ? batches[first] : new_batch(reader, NULL);

@@ -158,11 +158,13 @@ static int trace_events(const struct project *project, const struct live_source 
     if (!column || column->type == TYPE_NUMBER)
         return 0;
     const char *name = live_source_name(source, column->name);
-    const char *bound =
-        arena_printf(arena, "'%s%s'", timestamp_text(arena, after, ' ', 0),
-                     column->zoned && !source->connection->dialect->local_literals ? "+00" : "");
-    const char *condition = arena_printf(arena, "(%s >= %s OR %s = '%s') AND %s < '%s'", name, bound, name,
-                                         date_text(arena, after), name, date_text(arena, until + DAY));
+    const char *zone = column->zoned && !source->connection->dialect->local_literals ? "+00" : "";
+    const char *bound = live_source_literal(
+        source, column->name, arena_printf(arena, "%s%s", timestamp_text(arena, after, ' ', 0), zone));
+    const char *condition =
+        arena_printf(arena, "(%s >= %s OR %s = %s) AND %s < %s", name, bound, name,
+                     live_source_literal(source, column->name, date_text(arena, after)), name,
+                     live_source_literal(source, column->name, date_text(arena, until + DAY)));
     return traces_add(out, project, source, condition, bound, result, err) < 0 ? -1 : 0;
 }
 

@@ -83,13 +83,14 @@ const char *live_source_names(const struct live_source *source, const struct str
 
 const char *live_source_literal(const struct live_source *source, const char *column, const char *text)
 {
-    struct buffer literal = {0};
+    struct buffer literal = {0}, number = {0};
     const struct table_column *found = table_find_column(&source->table, column);
-    if (!found || (found->type != TYPE_NUMBER && found->type != TYPE_AUTO) ||
-        !number_canonical(text, strlen(text), NUMBER_PLAIN, &literal) ||
-        !number_is_finite(literal.data, literal.size)) {
-        literal.size = 0;
-        sql_add_string(&literal, source->connection->dialect, text, strlen(text));
-    }
+    struct value value = value_of_text(text);
+    if (found && (found->type == TYPE_NUMBER || found->type == TYPE_AUTO) &&
+        number_canonical(text, value.size, NUMBER_PLAIN, &number) &&
+        number_is_finite(number.data, number.size))
+        value = (struct value){number.data, number.size, VALUE_NUMBER};
+    sql_add_value_for(&literal, source->connection->dialect, found, &value);
+    buffer_free(&number);
     return arena_take(source->arena, &literal);
 }

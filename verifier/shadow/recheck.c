@@ -79,11 +79,12 @@ static void add_condition(const struct looks *looks, enum side side, const struc
             usable &= ((const struct suspect *)entry->value)->key[i].kind != VALUE_NULL;
         if (!usable)
             continue;
+        struct table_column column = {.type = looks->result->diff.columns[i].type};
         buffer_add_text(out, out->size ? " AND " : "");
         sql_add_name(out, dialect, looks->findable[side][i]);
         LIST_EACH (entry, &looks->suspects) {
             buffer_add_text(out, entry == looks->suspects.items ? " IN (" : ", ");
-            sql_add_value(out, dialect, &((const struct suspect *)entry->value)->key[i]);
+            sql_add_value_for(out, dialect, &column, &((const struct suspect *)entry->value)->key[i]);
         }
         buffer_add_char(out, ')');
     }

@@ -1,0 +1,15 @@
+connector_sources += files(
+    'address.c',
+    'catalog.c',
+    'cells.c',
+    'connection.c',
+    'cursor.c',
+    'dialect.c',
+    'http.c',
+    'query.c',
+    'scan.c',
+    'statement.c',
+    'types.c',
+)
+drivers += [libcurl, dependency('jansson')]
+connector_flags += '-DWITH_TRINO'
