@@ -150,6 +150,14 @@ const char *text_nearest(const char *name, const struct strings *candidates)
     return nearest;
 }
 
+const char *text_fill(struct arena *arena, const char *template, const char *filling)
+{
+    struct buffer text = {0};
+    for (const char *at = template; *at; at++)
+        buffer_add(&text, *at == '@' ? filling : at, *at == '@' ? strlen(filling) : 1);
+    return arena_take(arena, &text);
+}
+
 const char *text_count(struct arena *arena, uint64_t count)
 {
     char digits[24];

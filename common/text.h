@@ -68,6 +68,8 @@ size_t text_index(const char *const *names, const char *name);
 const char *text_nearest(const char *name, const struct strings *candidates);
 /* The text as one word of a shell command. */
 const char *text_for_shell(struct arena *arena, const char *text);
+/* The template with each @ replaced. */
+const char *text_fill(struct arena *arena, const char *template, const char *filling);
 /* "1,234,567" */
 const char *text_count(struct arena *arena, uint64_t count);
 /* "1 row", "2 rows" */

@@ -21,6 +21,7 @@ enum connection_failure {
 };
 
 struct connection;
+struct pushdown;
 
 #define SLICE_NAME "lockstep_slice"
 
@@ -59,6 +60,7 @@ struct connection_ops {
     /* Optional. */
     bool (*in_transaction)(struct connection *connection);
     void (*close)(struct connection *connection);
+    const struct pushdown *pushdown; /* optional */
 };
 
 /* The first member of each connector's own struct. */
@@ -67,6 +69,7 @@ struct connection {
     const struct dialect *dialect;
     enum connection_purpose purpose;
     const char *database; /* the same for two connections only if they reach the same data */
+    bool is_far;          /* rows cost more to send than to hash where they are */
     enum connection_failure failure;
     int64_t deadline; /* by clock_elapsed, for every statement; 0 for none */
     struct arena arena;

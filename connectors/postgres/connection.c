@@ -188,6 +188,7 @@ int postgres_begin_reading(struct postgres_connection *connection, const char *i
         "%sBEGIN ISOLATION LEVEL %s READ ONLY; " OUTPUT_SETTINGS(
             "LOCAL") "SET LOCAL row_security = off; SET LOCAL idle_in_transaction_session_timeout = 0",
         PQtransactionStatus(connection->link) == PQTRANS_IDLE ? "" : "ROLLBACK; ", isolation);
+    connection->keeps_snapshot = text_same(isolation, "REPEATABLE READ");
     return postgres_run(connection, sql, NULL, err);
 }
 
@@ -273,7 +274,10 @@ static int prepare_session(struct postgres_connection *connection, struct error 
                      "|| pg_catalog.current_database()",
                      NULL, &connection->base.arena, &rows, err) != 0)
         return -1;
+    const char *address = PQhostaddr(connection->link);
     connection->base.database = rows_text(&rows, 0, 0);
+    connection->base.is_far =
+        address && *address && !text_starts(address, "127.") && !text_same(address, "::1");
     return 0;
 }
 
@@ -291,6 +295,7 @@ int postgres_open(const char *url, const char *database, const char *application
         .may_read = postgres_may_read,
         .in_transaction = in_transaction,
         .close = close_connection,
+        .pushdown = &postgres_pushdown,
     };
     static const char *const keywords[] = {
         "dbname", "dbname", "application_name", "fallback_application_name", "client_encoding", NULL};

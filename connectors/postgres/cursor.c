@@ -12,6 +12,7 @@ struct postgres_cursor {
     struct cursor base;
     struct postgres_connection *connection;
     const char *copy;
+    Oid *types;
     bool started, ended;
     uint64_t rows;
 };
@@ -37,10 +38,16 @@ void postgres_type_column(Oid type, struct column *column)
     }
 }
 
+Oid postgres_column_oid(const struct cursor *cursor, size_t column)
+{
+    return ((const struct postgres_cursor *)cursor)->types[column];
+}
+
 static int start_copy(struct postgres_cursor *cursor, struct error *err)
 {
     PGresult *result;
     cursor->started = true;
+    cursor->connection->cursor = &cursor->base;
     if (postgres_run(cursor->connection, cursor->copy, &result, err) != 0)
         return -1;
     bool as_described =
@@ -108,9 +115,11 @@ static int describe(struct postgres_cursor *cursor, const char *sql, struct erro
         postgres_finish(connection, PQsendDescribePrepared(connection->link, ""), &result, err) != 0)
         return -1;
     int status = cursor_set_width(base, (size_t)PQnfields(result), err);
+    cursor->types = ARENA_ARRAY(&base->arena, Oid, base->column_count);
     for (size_t i = 0; i < base->column_count; i++) {
+        cursor->types[i] = PQftype(result, (int)i);
         base->columns[i].name = arena_text(&base->arena, PQfname(result, (int)i));
-        postgres_type_column(PQftype(result, (int)i), &base->columns[i]);
+        postgres_type_column(cursor->types[i], &base->columns[i]);
     }
     PQclear(result);
     return status;
@@ -140,6 +149,6 @@ int postgres_query(struct connection *connection, const char *sql, struct cursor
         cursor_close(&cursor->base);
         return -1;
     }
-    *out = cursor->connection->cursor = &cursor->base;
+    *out = &cursor->base;
     return 0;
 }

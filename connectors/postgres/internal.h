@@ -11,6 +11,7 @@ struct postgres_connection {
     PGconn *link;
     struct cursor *cursor; /* the one that is open */
     bool lock_timed_out;   /* how the last statement failed */
+    bool keeps_snapshot;   /* every statement of this transaction sees the same data */
 };
 
 /* `database` and `application`, if given, replace those in the URL. */
@@ -31,6 +32,7 @@ int postgres_ask(struct postgres_connection *connection, const char *sql, const 
 int postgres_begin_reading(struct postgres_connection *connection, const char *isolation, struct error *err);
 
 void postgres_type_column(Oid type, struct column *column);
+Oid postgres_column_oid(const struct cursor *cursor, size_t column);
 int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int postgres_share_snapshot(struct connection *pair[2], const char *queries[2], struct error *err);
 int postgres_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
@@ -43,5 +45,7 @@ int postgres_list_tables(struct connection *connection, struct arena *arena, str
                          struct error *err);
 int postgres_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
                           struct error *err);
+
+extern const struct pushdown postgres_pushdown;
 
 #endif

@@ -3,6 +3,7 @@ connector_sources += files(
     'cluster.c',
     'connection.c',
     'cursor.c',
+    'pushdown.c',
     'relay.c',
     'sandbox.c',
     'schema.c',

@@ -20,9 +20,7 @@ day() {
 # A project whose gate is open on day 3.
 open_gate() {
     use_ledger_of_sales sqlite
-    lines rest.yml "$@"
-    cat rest.yml >>lockstep.yml
-    grep -q ^gate: lockstep.yml || echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
+    echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
     on_day 1 0 test "${quick[@]}"
     day 2
     day 3

@@ -2,6 +2,7 @@
 
 #include "common/interrupt.h"
 #include "common/secret.h"
+#include "verifier/cli/terminal.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -46,7 +47,8 @@ const struct option_group engine_options = {
         {"no-values", 0, NULL, "keep rows, keys and signed errors out of the report"},
         {"memory", 0, "SIZE", "spill to TMPDIR past this (default 512M)"},
         {"threads", 0, "N", "default: all processors"},
-        {"strategy", 0, "NAME", "auto (the default) or stream"},
+        {"strategy", 0, "NAME", "auto (the default), stream, or pushdown: the engines hash their rows"},
+        {"verbose", 'v', NULL, "show the SQL of pushdown, or why a side is streamed"},
         {"timeout", 0, "DURATION", "give up after this long"},
         {0},
     }};
@@ -196,18 +198,23 @@ static int read_rules(const struct invocation *invocation, struct diff_rules *ru
 
 int comparison_read_engine(const struct invocation *invocation, struct diff_options *out, struct error *err)
 {
-    const char *strategy = option_text(invocation, "strategy");
+    static const char *const strategies[] = {
+        [STRATEGY_STREAM] = "stream", [STRATEGY_AUTO] = "auto", [STRATEGY_PUSHDOWN] = "pushdown", NULL};
+    const char *named = option_text(invocation, "strategy");
+    size_t strategy = named ? text_index(strategies, named) : STRATEGY_AUTO;
     uint64_t limit = invocation->format == FORMAT_JSON || invocation->format == FORMAT_HTML
                          ? KEYS_SHOWN_TO_PROGRAMS
                          : KEYS_SHOWN_TO_PEOPLE,
              threads = 0;
 
-    if (strategy && !text_same(strategy, "auto") && !text_same(strategy, "stream"))
-        return option_invalid(invocation, "strategy", "auto or stream", err);
+    if (strategy == NOT_FOUND)
+        return option_invalid(invocation, "strategy", "auto, stream or pushdown", err);
     if (option_count(invocation, "limit", 0, &limit, err) != 0 ||
         option_count(invocation, "threads", 1, &threads, err) != 0 ||
         option_size(invocation, "memory", &out->memory, err) != 0)
         return -1;
+    out->strategy = (enum strategy)strategy;
+    out->on_note = option_text(invocation, "verbose") ? terminal_note : NULL;
     out->limit = limit;
     out->threads = threads;
     return 0;

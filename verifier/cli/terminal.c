@@ -49,6 +49,11 @@ static void say(const char *prefix, const char *text)
     buffer_free(&lines);
 }
 
+void terminal_note(const char *text)
+{
+    say("lockstep: ", text);
+}
+
 void terminal_warn(const struct strings *warnings)
 {
     LIST_EACH (warning, warnings)

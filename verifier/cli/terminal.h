@@ -7,6 +7,7 @@
 int terminal_print(const struct buffer *text, struct error *err);
 /* Renders the report in the invocation's format, to its file or to standard output. */
 int terminal_deliver(const struct invocation *invocation, const struct report *report, struct error *err);
+void terminal_note(const char *text);
 void terminal_warn(const struct strings *warnings);
 /* An error that does not stop the command. */
 void terminal_warn_of(const struct error *err);

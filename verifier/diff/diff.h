@@ -10,6 +10,8 @@ extern const char *const side_names[SIDES];
 enum diff_kind { KIND_MISSING, KIND_EXTRA, KIND_DUPLICATED, KIND_CHANGED, KIND_TOLERATED, KINDS };
 extern const char *const diff_kind_names[KINDS];
 
+enum strategy { STRATEGY_STREAM, STRATEGY_AUTO, STRATEGY_PUSHDOWN };
+
 #define DIFF_DEFAULT_MEMORY (512 * MIB)
 #define DIFF_MOST_THREADS ((size_t)64)
 /* Of one key's rows on one side, no more than this are kept to be shown. */
@@ -39,6 +41,7 @@ struct diff_progress {
     double done; /* of this phase, from 0 to 1; negative if unknown */
 };
 
+struct connection;
 struct diff_result;
 struct engine;
 struct tolerance;
@@ -73,6 +76,8 @@ struct diff_options {
     size_t memory;       /* 0: the default */
     size_t threads;      /* 0: all processors */
     unsigned blind_bits; /* of each bucket's sum, which are disregarded: tests force collisions so */
+    enum strategy strategy;
+    void (*on_note)(const char *text); /* what is done and why, with the SQL */
     void (*on_progress)(void *context, const struct diff_progress *progress);
     /* Gets every row of every key that differs beyond a tolerance, set aside or not, in key order, once the
      * counts are known. */
@@ -86,6 +91,8 @@ struct diff_input {
     struct cursor *cursor;
     const char *label; /* what a person calls it */
     struct strings primary_key;
+    struct connection *connection; /* with the query that the cursor is yet to read; or NULL */
+    const char *query;
 };
 
 struct diff_column {
@@ -126,7 +133,7 @@ struct diff_result {
     struct {
         LIST_FIELDS(const struct partition *);
     } partitions;
-    const char *strategy;
+    bool pushed_down[SIDES];
     uint64_t bytes_read;
 };
 

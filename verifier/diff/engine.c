@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/workers.h"
+#include "verifier/diff/pushdown.h"
 
 #define MEMORY_PER_THREAD (2 * MIB)
 #define ROWS_PER_BUCKET 12
@@ -67,12 +68,16 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
 {
     const struct diff_watcher *watcher = &engine->options->watcher;
     uint64_t kept_rows = 0;
+    if (pushdown_is_wanted(engine) && pushdown_run(engine, arena, result, err) != 0)
+        return -1;
+    result->bytes_read = engine->bytes_elsewhere;
+    engine->bucket_count = choose_bucket_count(engine);
     if (first_pass(engine, err) != 0 || second_pass(engine, kept, &kept_rows, err) != 0)
         return -1;
     for (enum side side = 0; side < SIDES; side++) {
         if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
             return engine_blame(engine, side, err);
-        result->rows[side] = engine->rows[side];
+        result->rows[side] = engine->rows[side] + engine->agreed_rows;
         result->bytes_read += engine->inputs[side].cursor->bytes_read;
     }
     spool_free(engine->notes);
@@ -99,7 +104,6 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     *out = (struct diff_result){
-        .strategy = "stream",
         .labels = {arena_text(arena, inputs[INCREMENTAL].label), arena_text(arena, inputs[REBUILD].label)}};
     if (plan_make(inputs, &options->rules, arena, &engine.plan, out, err) != 0 ||
         (options->watcher.planned && options->watcher.planned(options->context, out, err) != 0))
@@ -109,7 +113,6 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
     engine.threads = options->threads ? options->threads : workers_available();
     engine.threads =
         MIN_OF(MIN_OF(engine.threads, DIFF_MOST_THREADS), MAX_OF(engine.memory / MEMORY_PER_THREAD, 4));
-    engine.bucket_count = choose_bucket_count(&engine);
     engine.respelled = ARENA_ARRAY(arena, _Atomic uint64_t, engine.plan.count);
     /* The cap is shared out so: a sixteenth for spools; half for the buckets, and later for sorting; an
      * eighth each for large groups and for listing rows; the rest for blocks, samples and the allocator's
@@ -120,6 +123,7 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
 
     int status = run_stages(&engine, kept, arena, out, err);
     sorter_free(kept);
+    pushdown_close(&engine);
     spool_free(engine.spool);
     spool_free(engine.notes);
     memory_unmap(engine.sums, (engine.bucket_count + 1) * sizeof *engine.sums);

@@ -44,6 +44,10 @@ struct engine {
     struct spool *spool, *notes;
     pthread_mutex_t lock; /* for `total` and `blocks` */
     struct buffer blocks; /* of struct stored_block */
+
+    struct narrowing *narrowing; /* of pushdown.c, if that ran */
+    uint64_t agreed_rows;        /* that it kept from each side */
+    uint64_t bytes_elsewhere;    /* that it read through other cursors */
 };
 
 /* Puts the side's name in front of the error, and returns -1. */

@@ -9,11 +9,16 @@ verifier_sources += files(
     'pairing.c',
     'partitions.c',
     'plan.c',
+    'pushdown.c',
+    'pushdown_choice.c',
+    'pushdown_hash.c',
     'result.c',
     'revisit.c',
     'samples.c',
     'second_pass.c',
     'sides.c',
+    'stash.c',
     'tolerance.c',
     'typing.c',
 )
+verifier_libraries += dependency('libmd')

@@ -157,9 +157,12 @@ int sides_start(struct sides *sides, struct error *err)
                       : 0;
     if (outcome != 0)
         return outcome < 0 ? -1 : blame(sides, (enum side)(outcome - 1), err);
-    for (enum side side = 0; side < SIDES; side++)
+    for (enum side side = 0; side < SIDES; side++) {
+        sides->inputs[side].connection = pair[side];
+        sides->inputs[side].query = queries[side];
         if (pair[side] && connection_query(pair[side], queries[side], &sides->inputs[side].cursor, err) != 0)
             return blame(sides, side, err);
+    }
     return 0;
 }
 

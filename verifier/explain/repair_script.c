@@ -18,21 +18,13 @@ static bool is_chosen(const struct repair_column *column, enum choice choice)
     return choice == ALL || (!column->declared->generated && (choice == WRITABLE || column->supplied));
 }
 
-static const char *filled(struct arena *arena, const char *template, const char *name)
-{
-    struct buffer text = {0};
-    for (; *template; template ++)
-        buffer_add(&text, *template == '@' ? name : template, *template == '@' ? strlen(name) : 1);
-    return arena_take(arena, &text);
-}
-
 static const char *listed(const struct repair *repair, enum choice choice, const char *template,
                           const char *between)
 {
     struct strings parts = {0};
     LIST_EACH (column, &repair->columns)
         if (is_chosen(column, choice))
-            LIST_ADD(repair->arena, &parts, filled(repair->arena, template, column->name));
+            LIST_ADD(repair->arena, &parts, text_fill(repair->arena, template, column->name));
     return strings_join(repair->arena, &parts, between);
 }
 
@@ -154,7 +146,7 @@ const char *repair_script(const struct repair *repair)
                   "-- Written by lockstep explain, to make %s equal to the rebuild.\n"
                   "-- Stop the job, read this, and run it with `%s`. It changes all of them or none.\n%s\n",
                   text_counted(repair->arena, repair->keys, "key"), script->client,
-                  filled(repair->arena, script->start, repair->table->sql_name));
+                  text_fill(repair->arena, script->start, repair->table->sql_name));
     buffer_add_text(&out, "\n-- Their rows as they were read.\n");
     add_rows(&out, repair, "lockstep_before", &repair->before);
     buffer_add_text(&out, "\n-- Their rows as they should be.\n");
@@ -171,7 +163,7 @@ const char *repair_script(const struct repair *repair)
     add_insert(&out, repair, STEP_INSERT);
     buffer_add_char(&out, '\n');
     for (size_t i = 0; i < COUNT_OF(temporaries); i++)
-        buffer_printf(&out, "%s;\n", filled(repair->arena, script->drop_temporary, temporaries[i]));
+        buffer_printf(&out, "%s;\n", text_fill(repair->arena, script->drop_temporary, temporaries[i]));
     buffer_add_text(&out, "COMMIT;\n");
     return arena_take(repair->arena, &out);
 }

@@ -88,6 +88,11 @@ void diff_to_json(const struct diff_result *result, json_t *object)
     json_put(object, "hints", json_of_strings(&result->hints));
     json_put(object, "warnings", json_of_strings(&result->warnings));
     json_t *stats = json_put(object, "stats", json_object());
-    json_put(stats, "strategy", json_of_text(result->strategy));
+    bool pushed = result->pushed_down[INCREMENTAL] || result->pushed_down[REBUILD];
+    json_put(stats, "strategy", json_of_text(pushed ? "pushdown" : "stream"));
+    json_t *pushed_down = json_put(stats, "pushed_down", json_array());
+    for (enum side side = 0; side < SIDES; side++)
+        if (result->pushed_down[side])
+            json_array_append_new(pushed_down, json_of_text(side_names[side]));
     json_put(stats, "bytes_read", json_of_count(result->bytes_read));
 }

@@ -1,0 +1,75 @@
+#include "connectors/pushdown.h"
+#include "connectors/postgres/internal.h"
+
+#define FIRST_WITH_TRIM_SCALE 130000
+#define BITS_OF(send, type) "CASE WHEN @ = 'NaN' THEN 'NaN' ELSE encode(" send "(@ + 0::" type "), 'hex') END"
+
+/* Both scans see one snapshot. The buckets would spill to disk under the default work_mem. */
+static int begin(struct connection *base, const char **obstacle, struct error *err)
+{
+    struct postgres_connection *connection = (struct postgres_connection *)base;
+    if (PQserverVersion(connection->link) < FIRST_WITH_TRIM_SCALE)
+        *obstacle = "it is older than PostgreSQL 13";
+    else if (!text_same(PQparameterStatus(connection->link, "server_encoding"), "UTF8"))
+        *obstacle = "the database's encoding is not UTF-8";
+    if (!connection->keeps_snapshot && postgres_begin_reading(connection, "REPEATABLE READ", err) != 0)
+        return -1;
+    return postgres_run(
+        connection,
+        "SAVEPOINT lockstep; SELECT pg_catalog.set_config('work_mem', "
+        "greatest(setting::bigint, 65536)::text, true) FROM pg_catalog.pg_settings WHERE name = 'work_mem'",
+        NULL, err);
+}
+
+static int end(struct connection *base, struct error *err)
+{
+    return postgres_run((struct postgres_connection *)base, "ROLLBACK TO SAVEPOINT lockstep", NULL, err);
+}
+
+static struct common_text text_of(const struct cursor *cursor, size_t column, bool as_text)
+{
+    static const struct {
+        Oid oid;
+        struct common_text text;
+    } types[] = {
+        {16, {FORM_BOOLEAN, "@::text"}},
+        {17, {FORM_BYTES, "'x' || encode(@, 'hex')"}},
+        {20, {FORM_INTEGER, "@"}},
+        {21, {FORM_INTEGER, "@"}},
+        {23, {FORM_INTEGER, "@"}},
+        {25, {FORM_TEXT, "@"}},
+        {26, {FORM_DECIMAL, "@"}},
+        {700, {FORM_REAL, BITS_OF("float4send", "float4")}},
+        {701, {FORM_DOUBLE, BITS_OF("float8send", "float8")}},
+        {1043, {FORM_TEXT, "@"}},
+        {1082, {FORM_INSTANT, "@::timestamp"}},
+        {1083, {FORM_TIME, "@"}},
+        {1114, {FORM_INSTANT, "@"}},
+        {1184, {FORM_INSTANT, "@ AT TIME ZONE 'UTC'"}},
+        {1700, {FORM_DECIMAL, "trim_scale(@)"}},
+    };
+    Oid type = postgres_column_oid(cursor, column);
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].oid == type && (!as_text || types[i].text.form == FORM_TEXT))
+            return types[i].text;
+    /* A cast to text may differ from what COPY prints, and IS NULL holds for a record of NULLs. */
+    return (struct common_text){FORM_TEXT, "CASE WHEN num_nulls(@) = 0 THEN concat(@) END"};
+}
+
+static const char *bit_is_set(struct arena *arena, const char *bitmap, const char *index)
+{
+    return arena_printf(arena, "get_bit(%s, (%s)::int) = 1", bitmap, index);
+}
+
+const struct pushdown postgres_pushdown = {
+    .begin = begin,
+    .end = end,
+    .text_of = text_of,
+    .delimited = "@, ','",
+    .counted = "octet_length(@), ':', @",
+    .hash = "('x' || substr(md5(@), 1, 16))::bit(64)::bigint",
+    .sum = "sum(@)",
+    /* Without a volatile call, the planner expects a bucket for each key, and hashes in one process. */
+    .fence = ", clock_timestamp()",
+    .bit_is_set = bit_is_set,
+};

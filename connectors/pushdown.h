@@ -1,0 +1,46 @@
+/* What an engine must say in SQL to hash rows where they are. In a template, @ stands for the operand. */
+#ifndef LOCKSTEP_PUSHDOWN_H
+#define LOCKSTEP_PUSHDOWN_H
+
+#include "connectors/cursor.h"
+
+struct connection;
+
+/* The texts that every engine and lockstep itself give a value. */
+enum common_form {
+    FORM_NONE,
+    FORM_INTEGER, /* as FORM_DECIMAL, and % applies to the column */
+    FORM_DECIMAL, /* -1.5: no exponent and no needless zero */
+    FORM_DOUBLE,  /* its bits in lower-case hex, with no negative zero; or NaN */
+    FORM_REAL,
+    FORM_BOOLEAN, /* true, false */
+    FORM_INSTANT, /* 2025-03-04 00:00:00 in UTC, and any fraction without needless zeros */
+    FORM_TIME,    /* 10:30:00, and likewise */
+    FORM_BYTES,   /* x, and lower-case hex */
+    FORM_TEXT,    /* just as a cursor delivers it */
+};
+
+struct common_text {
+    enum common_form form;
+    const char *template; /* NULL only for NULL */
+};
+
+/* A cursor that has not been read from must not keep the connection from running other queries. */
+struct pushdown {
+    /* Optional, as a pair. What fails between them leaves the connection usable. `begin` sets *obstacle if
+     * this server will not do. */
+    int (*begin)(struct connection *connection, const char **obstacle, struct error *err);
+    int (*end)(struct connection *connection, struct error *err);
+    /* A column's text, by its own type, or else in FORM_TEXT. */
+    struct common_text (*text_of)(const struct cursor *cursor, size_t column, bool as_text);
+    /* Arguments of concat, to which NULL adds nothing: the text and a comma; its bytes, a colon and the text.
+     */
+    const char *delimited, *counted;
+    const char *hash;  /* the first 8 bytes of the md5 of its UTF-8, as a signed big-endian integer */
+    const char *sum;   /* of those, exactly */
+    const char *fence; /* ends a select list, so that it is computed before it is grouped */
+    /* A condition on a bitmap whose first bit is the lowest of its first byte. */
+    const char *(*bit_is_set)(struct arena *arena, const char *bitmap, const char *index);
+};
+
+#endif
