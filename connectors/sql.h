@@ -35,7 +35,7 @@ struct dialect {
     /* Where a string does not take the type of the column that it is compared with. */
     void (*add_typed_literal)(struct buffer *out, const struct table_column *column, const char *data,
                               size_t size);
-    size_t most_branches; /* whole queries in one UNION ALL, if the engine takes only a few; else 0 */
+    size_t most_branches; /* to try in one UNION ALL, where the engine may refuse a large plan; else 0 */
 };
 
 enum sql_token_kind { SQL_END, SQL_WORD, SQL_NAME, SQL_STRING, SQL_NUMBER, SQL_SYMBOL };

@@ -53,5 +53,5 @@ const struct dialect trino_dialect = {
     .write_identity = "",
     .add_typed_literal = add_typed_literal,
     /* A query may have 150 stages, and each branch takes a few. */
-    .most_branches = 16,
+    .most_branches = 32,
 };

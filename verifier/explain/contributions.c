@@ -17,7 +17,8 @@ struct reader {
     const struct wrong_keys *wrong;
     struct map by_label;
     struct batch *batch; /* that the rows come from, unless they say */
-    size_t terms;
+    size_t terms, rows;
+    size_t most_branches;
     struct key_state {
         const struct batch *last; /* to have reached it */
         size_t term;
@@ -98,6 +99,7 @@ static void take_row(void *context, const struct value *slice, const struct valu
     const struct wrong_keys *wrong = reader->wrong;
     const size_t *place = slice ? map_find(&reader->by_label, slice->data, slice->size) : NULL;
     struct batch *batch = place ? reader->contributions->batches.items[*place] : reader->batch;
+    reader->rows++;
     if (!batch || reader->terms > MOST_TERMS) /* it has only just arrived */
         return;
     if (!key) {
@@ -153,23 +155,31 @@ static const char *compare_with(const struct batch *batch, const char *operator)
                                         live_source_literal(&source->live, source->column, batch->label));
 }
 
-/* One statement runs the rebuild on each of these batches alone. None of them is NULL. */
+/* One statement runs the rebuild on each of these batches alone. None of them is NULL.
+ * Returns 1 if the engine may have found that too large, and fewer should be tried. */
 static int run_on_each(struct reader *reader, size_t first, size_t end, struct error *err)
 {
     struct contributions *contributions = reader->contributions;
+    const struct connection *connection = contributions->rebuilds->connection;
+    size_t rows = reader->rows;
     struct buffer query = {0};
     for (size_t i = first; i < end; i++) {
         const struct batch *batch = contributions->batches.items[i];
         stand_in(contributions, rows_where(contributions->source, compare_with(batch, "=")));
         buffer_add_text(&query, i == first ? "SELECT " : " UNION ALL SELECT ");
-        sql_add_string(&query, contributions->rebuilds->connection->dialect, batch->label,
-                       strlen(batch->label));
+        sql_add_string(&query, connection->dialect, batch->label, strlen(batch->label));
         buffer_printf(&query, " AS lockstep_name, result.* FROM (%s\n) result",
                       rebuilds_rewrite(contributions->rebuilds, contributions->query));
     }
     reader->batch = NULL;
-    return rebuilds_run_labelled(contributions->rebuilds, arena_take(reader->wrong->arena, &query), take_row,
-                                 reader, err);
+    if (rebuilds_run_labelled(contributions->rebuilds, arena_take(reader->wrong->arena, &query), take_row,
+                              reader, err) == 0)
+        return 0;
+    reader->most_branches = (end - first + 1) / 2;
+    return connection->dialect->most_branches && connection->failure == FAILURE_STATEMENT &&
+                   reader->rows == rows
+               ? 1
+               : -1;
 }
 
 static int halve(struct reader *reader, size_t first, size_t end, size_t last_query, struct error *err)
@@ -186,9 +196,12 @@ static int halve(struct reader *reader, size_t first, size_t end, size_t last_qu
     /* NULL comes first or last, and is in no range. */
     bool has_null = !batches[first]->label || !batches[end - 1]->label;
     bool may_matter = end - first == contributions->batches.count || has_null;
-    size_t most_branches = contributions->rebuilds->connection->dialect->most_branches;
-    if (end - first > 1 && end - first <= (most_branches ? most_branches : BATCHES_IN_ONE_QUERY) && !has_null)
-        return run_on_each(reader, first, end, err);
+    if (end - first > 1 && end - first <= reader->most_branches && !has_null) {
+        int status = run_on_each(reader, first, end, err);
+        if (status <= 0)
+            return status;
+        may_matter = true;
+    }
     if (end - first == 1 || !may_matter) {
         struct batch *batch = reader->batch = end - first == 1 ? batches[first] : new_batch(reader, NULL);
         size_t terms = reader->terms;
@@ -228,6 +241,8 @@ static int measure_with(struct contributions *out, size_t most_queries, struct e
     struct reader reader = {
         out, wrong, .keys = ARENA_ARRAY(wrong->arena, struct key_state, wrong->keys.count),
         .without_source = ARENA_ARRAY(wrong->arena, double, wrong->keys.count * wrong->measures.count)};
+    size_t most_branches = rebuilds->connection->dialect->most_branches;
+    reader.most_branches = most_branches ? most_branches : BATCHES_IN_ONE_QUERY;
     struct slicing slicing = {out->source->live.table.sql_name, "1 = 1", out->source->quoted_column};
     if (list_batches(&reader, err) != 0 || (!out->obstacle && read_base(&reader, err) != 0))
         return -1;
