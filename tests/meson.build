@@ -11,3 +11,5 @@ foreach name : [
 ]
     test(name, executable(name.underscorify(), name + '.c', dependencies: [verifier, cmocka, cc.find_library('csv')]))
 endforeach
+
+executable('fake_trino', 'support/fake_trino.c', dependencies: common)
