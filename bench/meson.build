@@ -1,1 +1,2 @@
 executable('gen_pair', 'gen_pair.c')
+executable('throttle', 'throttle.c')

@@ -31,6 +31,8 @@ struct pushdown {
      * this server will not do. */
     int (*begin)(struct connection *connection, const char **obstacle, struct error *err);
     int (*end)(struct connection *connection, struct error *err);
+    /* Optional, for an engine whose cursors make no estimate. 0 if it cannot tell. */
+    uint64_t (*estimate_rows)(struct connection *connection, const char *query);
     /* A column's text, by its own type, or else in FORM_TEXT. */
     struct common_text (*text_of)(const struct cursor *cursor, size_t column, bool as_text);
     /* Arguments of concat, to which NULL adds nothing: the text and a comma; its bytes, a colon and the text.

@@ -12,6 +12,7 @@ static const struct connection_ops ops = {
     .describe = trino_describe,
     .list_tables = trino_list_tables,
     .close = close_connection,
+    .pushdown = &trino_pushdown,
 };
 
 int trino_connect(const char *url, const char *folder, struct connection **out, struct error *err)
@@ -29,6 +30,7 @@ int trino_connect(const char *url, const char *folder, struct connection **out, 
     connection->base.database =
         arena_printf(arena, "%s/%s/%s", address->origin, address->catalog ? address->catalog : "",
                      address->schema ? address->schema : "");
+    connection->base.is_far = true; /* even on loopback, pages of JSON are slow */
     *out = &connection->base;
     return 0;
 }

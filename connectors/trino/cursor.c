@@ -71,6 +71,11 @@ static void close_cursor(struct cursor *base)
     trino_scratch_free(&cursor->scratch);
 }
 
+const struct trino_column *trino_cursor_column(const struct cursor *cursor, size_t column)
+{
+    return &((const struct trino_cursor *)cursor)->columns.items[column];
+}
+
 int trino_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
 {
     static const struct cursor_ops ops = {.next_block = next_block, .close = close_cursor};

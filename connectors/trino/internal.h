@@ -132,10 +132,12 @@ void trino_scratch_free(struct trino_scratch *scratch);
 /* cursor.c, catalog.c, dialect.c */
 
 int trino_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
+const struct trino_column *trino_cursor_column(const struct cursor *cursor, size_t column);
 int trino_describe(struct connection *base, const struct table_name *name, struct arena *arena,
                    struct table *out, struct error *err);
 int trino_list_tables(struct connection *base, struct arena *arena, struct strings *out, struct error *err);
 
 extern const struct dialect trino_dialect;
+extern const struct pushdown trino_pushdown;
 
 #endif

@@ -6,6 +6,7 @@ connector_sources += files(
     'cursor.c',
     'dialect.c',
     'http.c',
+    'pushdown.c',
     'query.c',
     'scan.c',
     'statement.c',

@@ -32,7 +32,7 @@ struct hashing {
     char salt[SALT_SIZE + 1];
 };
 
-/* True if the strategy asks for it, and some side's engine has the means. */
+/* By the strategy. It may fill in the cursors' estimates. */
 bool pushdown_is_wanted(const struct engine *engine);
 /* Fills in the rest from `engine`, `arena` and any `obstacles`. */
 void pushdown_choose(struct hashing *hashing, const struct diff_result *result);

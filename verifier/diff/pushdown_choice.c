@@ -20,16 +20,19 @@ static const struct pushdown *means_of(const struct engine *engine, enum side si
 bool pushdown_is_wanted(const struct engine *engine)
 {
     const struct diff_options *options = engine->options;
-    if (options->strategy != STRATEGY_AUTO)
-        return options->strategy == STRATEGY_PUSHDOWN;
-    for (enum side side = 0; side < SIDES && !options->watcher.see_row && !options->watcher.finished;
-         side++) {
-        uint64_t rows = engine->inputs[side].cursor->expected_rows;
-        if (means_of(engine, side) && engine->inputs[side].connection->is_far &&
-            (!rows || rows >= ROWS_WORTH_PUSHING))
-            return true;
+    bool wanted = options->strategy == STRATEGY_PUSHDOWN;
+    if (!wanted &&
+        (options->strategy == STRATEGY_STREAM || options->watcher.see_row || options->watcher.finished))
+        return false;
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct diff_input *input = &engine->inputs[side];
+        const struct pushdown *means = means_of(engine, side);
+        uint64_t *rows = &input->cursor->expected_rows;
+        if (means && means->estimate_rows)
+            *rows = means->estimate_rows(input->connection, input->query);
+        wanted |= means && input->connection->is_far && (!*rows || *rows >= ROWS_WORTH_PUSHING);
     }
-    return false;
+    return wanted;
 }
 
 static const char *general_obstacle(const struct engine *engine, enum side side)

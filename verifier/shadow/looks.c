@@ -26,5 +26,7 @@ struct diff_options looks_options(const struct looks *looks, void *context)
                                  .limit = given->limit,
                                  .memory = given->memory,
                                  .threads = given->threads,
+                                 .strategy = given->strategy,
+                                 .on_note = given->on_note,
                                  .context = context};
 }

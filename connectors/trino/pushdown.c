@@ -1,0 +1,74 @@
+#include "connectors/pushdown.h"
+#include "connectors/trino/internal.h"
+
+#define AS_TEXT "CAST(@ AS varchar)"
+#define TRIMMED(text) "rtrim(rtrim(" text ", '0'), '.')"
+#define BITS_OF(size, zero) "if(is_nan(@), 'NaN', lower(to_hex(to_ieee754_" size "(@ + " zero "))))"
+#define ROW_COUNT_COLUMN 4
+
+/* The last row of the statistics is for the whole query. */
+static uint64_t estimate_rows(struct connection *connection, const char *query)
+{
+    struct trino_statement statement = {(struct trino_connection *)connection,
+                                        .sql =
+                                            arena_printf(&connection->arena, "SHOW STATS FOR (%s\n)", query)};
+    struct error ignored; /* what matters comes up again when the query runs */
+    double rows = 0;
+    while (trino_statement_advance(&statement, &ignored) > 0) {
+        json_t *page = json_loadb(statement.page.data, statement.page.size, 0, NULL),
+               *data = json_object_get(page, "data");
+        if (json_array_size(data))
+            rows = json_number_value(
+                json_array_get(json_array_get(data, json_array_size(data) - 1), ROW_COUNT_COLUMN));
+        json_decref(page);
+    }
+    trino_statement_close(&statement);
+    return rows > 0 && rows < 0x1p63 ? (uint64_t)rows : 0;
+}
+
+static struct common_text text_of(const struct cursor *cursor, size_t column, bool as_text)
+{
+    static const struct common_text texts[TRINO_ROW + 1] = {
+        [TRINO_BOOLEAN] = {FORM_BOOLEAN, AS_TEXT},
+        [TRINO_INTEGER] = {FORM_INTEGER, AS_TEXT},
+        [TRINO_DECIMAL] = {FORM_DECIMAL, TRIMMED(AS_TEXT)},
+        [TRINO_REAL] = {FORM_REAL, BITS_OF("32", "REAL '0'")},
+        [TRINO_DOUBLE] = {FORM_DOUBLE, BITS_OF("64", "0e0")},
+        [TRINO_CHAR] = {FORM_TEXT, "rpad(" AS_TEXT ", length(@), ' ')"},
+        [TRINO_VARCHAR] = {FORM_TEXT, "@"},
+        [TRINO_VARBINARY] = {FORM_BYTES, "'x' || lower(to_hex(@))"},
+        [TRINO_UUID] = {FORM_TEXT, AS_TEXT},
+        [TRINO_JSON] = {FORM_TEXT, "json_format(@)"},
+        [TRINO_DATE] = {FORM_INSTANT, AS_TEXT " || ' 00:00:00'"},
+        [TRINO_TIMESTAMP] = {FORM_INSTANT, TRIMMED(AS_TEXT)},
+        [TRINO_ZONED_TIMESTAMP] = {FORM_INSTANT,
+                                   TRIMMED("CAST(CAST(at_timezone(@, 'UTC') AS timestamp(12)) AS varchar)")},
+        [TRINO_TIME] = {FORM_TIME, TRIMMED(AS_TEXT)},
+    };
+    const struct trino_column *own = trino_cursor_column(cursor, column);
+    struct common_text text = texts[own->type.kind];
+    bool has_no_point = text_ends(own->type_name, "(0)") || text_ends(own->type_name, ",0)") ||
+                        text_ends(own->type_name, " 0)");
+    if (text_same(text.template, TRIMMED(AS_TEXT)) && has_no_point)
+        text.template = AS_TEXT;
+    return !as_text || text.form == FORM_TEXT ? text : (struct common_text){FORM_NONE};
+}
+
+static const char *bit_is_set(struct arena *arena, const char *bitmap, const char *index)
+{
+    return arena_printf(arena,
+                        "bitwise_and(from_big_endian_32(lpad(substr(%s, %s / 8 + 1, 1), 4, X'00')), "
+                        "bitwise_left_shift(1, CAST(%s %% 8 AS integer))) <> 0",
+                        bitmap, index, index);
+}
+
+const struct pushdown trino_pushdown = {
+    .estimate_rows = estimate_rows,
+    .text_of = text_of,
+    .delimited = "coalesce(@, ''), ','",
+    .counted = "coalesce(concat(CAST(length(to_utf8(@)) AS varchar), ':', @), ':')",
+    .hash = "from_big_endian_64(substr(md5(to_utf8(@)), 1, 8))",
+    .sum = "sum(CAST(@ AS decimal(38, 0)))",
+    .fence = "",
+    .bit_is_set = bit_is_set,
+};
