@@ -57,6 +57,11 @@ struct connection_ops {
      * It may end the transaction. */
     int (*may_read)(struct connection *connection, const char *query, const struct table *table,
                     struct error *err);
+    /* Optional. Adds the names of the user's functions that run procedural code. */
+    int (*list_slow_functions)(struct connection *connection, struct arena *arena, struct strings *out,
+                               struct error *err);
+    /* Optional, where a query that fails would keep later ones from running. */
+    int (*recover)(struct connection *connection, struct error *err);
     /* Optional. */
     bool (*in_transaction)(struct connection *connection);
     void (*close)(struct connection *connection);

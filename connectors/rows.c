@@ -4,6 +4,12 @@
 
 int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, struct error *err)
 {
+    return rows_collect_some(arena, cursor, SIZE_MAX, out, err);
+}
+
+int rows_collect_some(struct arena *arena, struct cursor *cursor, size_t most, struct rows *out,
+                      struct error *err)
+{
     *out = (struct rows){.width = cursor->column_count,
                          .columns = ARENA_ARRAY(arena, struct column, cursor->column_count)};
     for (size_t i = 0; i < out->width; i++) {
@@ -12,14 +18,14 @@ int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, s
         out->columns[i].survey.example = arena_text(arena, cursor->columns[i].survey.example);
     }
     const struct value *cells;
-    enum cursor_step step;
-    while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
+    enum cursor_step step = CURSOR_END;
+    while (out->count < most && (step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
         struct value *row = ARENA_ARRAY(arena, struct value, out->width);
         for (size_t i = 0; i < out->width; i++)
             row[i] = value_copy(arena, &cells[i]);
         LIST_ADD(arena, out, row);
     }
-    return step == CURSOR_END ? 0 : -1;
+    return step == CURSOR_ERROR ? -1 : 0;
 }
 
 struct rows_cursor {

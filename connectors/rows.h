@@ -12,6 +12,9 @@ struct rows {
 
 /* Reads the cursor to its end. */
 int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, struct error *err);
+/* The same, but stops at that many rows. */
+int rows_collect_some(struct arena *arena, struct cursor *cursor, size_t most, struct rows *out,
+                      struct error *err);
 /* A scan over the rows, which must outlive it. */
 NEVER_NULL struct cursor *rows_cursor(const struct rows *rows);
 /* The column with that name, or failing that the one that differs only in letter case, or NOT_FOUND. */

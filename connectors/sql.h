@@ -18,6 +18,17 @@ struct script_dialect {
     bool update_joins;                    /* UPDATE a JOIN b SET, rather than UPDATE a SET … FROM b */
 };
 
+/* How to write checks. In a template, @ stands for the operand. An engine that has this also takes LIMIT. */
+struct check_dialect {
+    const char *as_text; /* which compares byte for byte */
+    const char *as_double;
+    const char *is_number; /* where a column may hold anything */
+    const char *row; /* several values as one that DISTINCT takes; else the script's exact text is used */
+    const char *matches[3]; /* before a text, between it and a regular expression, and after */
+    const char *hash;       /* of a text: at least 16 bits, and not negative */
+    size_t most_columns;    /* in a select list */
+};
+
 /* What differs between engines. */
 struct dialect {
     char name_quote;
@@ -32,6 +43,7 @@ struct dialect {
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
     const struct script_dialect *script; /* NULL if too little is known of the engine */
+    const struct check_dialect *checks;  /* likewise */
     /* Where a string does not take the type of the column that it is compared with. */
     void (*add_typed_literal)(struct buffer *out, const struct table_column *column, const char *data,
                               size_t size);

@@ -3,8 +3,9 @@ verifier_libraries = []
 
 subdir('diff')
 subdir('project')
-subdir('scenario')
 subdir('ledger')
+subdir('checks')
+subdir('scenario')
 subdir('shadow')
 subdir('explain')
 subdir('report')

@@ -1,5 +1,6 @@
 #include "common/interrupt.h"
 #include "connectors/odbc/internal.h"
+#include "connectors/sqlite/sqlite.h"
 
 #include <time.h>
 
@@ -229,6 +230,8 @@ static void learn_dialect(struct odbc_connection *connection)
                                     .write_identity = "",
                                     .begin = "BEGIN TRANSACTION",
                                 };
+    if (connection->engine->dialect == &sqlite_dialect)
+        connection->dialect.checks = &sqlite_checks_without_functions;
 }
 
 static int start_session(struct odbc_connection *connection, struct error *err)

@@ -105,6 +105,11 @@ static const struct dialect mariadb_dialect = {
     .instant_before = "",
     .write_identity = "",
     .begin = "START TRANSACTION",
+    .checks = &(const struct check_dialect){.as_text = "CONVERT(@ USING utf8mb4) COLLATE utf8mb4_nopad_bin",
+                                            .as_double = "CAST(@ AS DOUBLE)",
+                                            .matches = {"(", " REGEXP ", ")"},
+                                            .hash = "crc32(@)",
+                                            .most_columns = 1000},
     .script =
         &(const struct script_dialect){
             .client = "mariadb",

@@ -194,3 +194,25 @@ int postgres_list_tables(struct connection *connection, struct arena *arena, str
         LIST_ADD(arena, out, rows_text(&rows, i, 0));
     return 0;
 }
+
+/* A function in SQL is as slow as one that it calls. */
+int postgres_list_slow_functions(struct connection *connection, struct arena *arena, struct strings *out,
+                                 struct error *err)
+{
+    static const char sql[] =
+        "WITH RECURSIVE own AS (SELECT proname, lanname, p.oid FROM pg_catalog.pg_proc p "
+        "JOIN pg_catalog.pg_language l ON l.oid = prolang WHERE prokind = 'f' AND lanname NOT IN ('c', "
+        "'internal') "
+        "AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)), "
+        "in_sql AS (SELECT proname, lower(pg_catalog.pg_get_functiondef(oid)) AS body FROM own WHERE lanname "
+        "= 'sql'), "
+        "slow AS (SELECT proname FROM own WHERE lanname <> 'sql' UNION SELECT in_sql.proname FROM in_sql, "
+        "slow "
+        "WHERE strpos(body, lower(slow.proname) || '(') > 0) TABLE slow";
+    struct rows rows;
+    if (postgres_ask((struct postgres_connection *)connection, sql, NULL, arena, &rows, err) != 0)
+        return -1;
+    LIST_EACH (row, &rows)
+        LIST_ADD(arena, out, (*row)->data);
+    return 0;
+}

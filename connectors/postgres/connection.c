@@ -26,6 +26,12 @@ const struct dialect postgres_dialect = {
     .instant_before = "TIMESTAMPTZ ",
     .write_identity = " OVERRIDING SYSTEM VALUE",
     .begin = "BEGIN",
+    .checks = &(const struct check_dialect){.as_text = "CAST(@ AS text)",
+                                            .as_double = "CAST(@ AS float8)",
+                                            .row = "ROW(@)",
+                                            .matches = {"(", " ~ ", ")"},
+                                            .hash = "(hashtext(@) & 65535)",
+                                            .most_columns = 1664},
     .script =
         &(const struct script_dialect){
             .client = "psql -v ON_ERROR_STOP=1",
@@ -197,6 +203,13 @@ static int execute(struct connection *base, const char *sql, struct error *err)
     return postgres_run((struct postgres_connection *)base, sql, NULL, err);
 }
 
+static int recover(struct connection *base, struct error *err)
+{
+    return base->purpose == PURPOSE_READ
+               ? postgres_begin_reading((struct postgres_connection *)base, "READ COMMITTED", err)
+               : 0;
+}
+
 static bool in_transaction(struct connection *base)
 {
     return PQtransactionStatus(((struct postgres_connection *)base)->link) != PQTRANS_IDLE;
@@ -293,6 +306,8 @@ int postgres_open(const char *url, const char *database, const char *application
         .share_snapshot = postgres_share_snapshot,
         .query_slices = postgres_query_slices,
         .may_read = postgres_may_read,
+        .list_slow_functions = postgres_list_slow_functions,
+        .recover = recover,
         .in_transaction = in_transaction,
         .close = close_connection,
         .pushdown = &postgres_pushdown,

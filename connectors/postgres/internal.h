@@ -43,6 +43,8 @@ int postgres_describe(struct connection *base, const struct table_name *name, st
                       struct table *out, struct error *err);
 int postgres_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
                          struct error *err);
+int postgres_list_slow_functions(struct connection *connection, struct arena *arena, struct strings *out,
+                                 struct error *err);
 int postgres_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
                           struct error *err);
 

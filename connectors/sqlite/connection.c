@@ -8,6 +8,12 @@
 #define LOCK_WAIT_SECONDS 30
 #define SNAPSHOT_ATTEMPTS 1000
 
+#define CHECKS_IN_ANY_SQLITE                                                                                 \
+    .as_text = "CAST(@ AS text) COLLATE BINARY", .as_double = "CAST(@ AS real)",                             \
+    .is_number = "(typeof(@) IN ('integer', 'real'))", .most_columns = 2000
+
+const struct check_dialect sqlite_checks_without_functions = {CHECKS_IN_ANY_SQLITE};
+
 const struct dialect sqlite_dialect = {
     .name_quote = '"',
     .bracket_names = true,
@@ -16,6 +22,8 @@ const struct dialect sqlite_dialect = {
     .instant_before = "",
     .write_identity = "",
     .begin = "BEGIN",
+    .checks = &(const struct check_dialect){CHECKS_IN_ANY_SQLITE, .matches = {"lockstep_matches(", ", ", ")"},
+                                            .hash = "lockstep_hash(@)"},
     .script =
         &(const struct script_dialect){
             .client = "sqlite3 -bail",
@@ -179,6 +187,8 @@ static int configure(struct sqlite_connection *connection, struct error *err)
     struct connection *base = &connection->base;
     sqlite3_busy_handler(connection->db, wait_for_lock, connection);
     sqlite3_progress_handler(connection->db, STEPS_BETWEEN_CHECKS, should_stop, connection);
+    if (base->purpose != PURPOSE_JOB)
+        sqlite_add_functions(connection->db);
     if (base->purpose == PURPOSE_READ) {
         /* Otherwise a mistyped "column" is silently a string. */
         sqlite3_db_config(connection->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);

@@ -17,6 +17,7 @@ int sqlite_open(const char *path, enum connection_purpose purpose, struct connec
 /* Reports the error that the library has just returned. */
 void sqlite_report(struct sqlite_connection *connection, struct error *err);
 
+void sqlite_add_functions(sqlite3 *db);
 int sqlite_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int sqlite_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
                         struct error *err);

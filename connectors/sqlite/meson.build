@@ -2,6 +2,8 @@ connector_sources += files(
     'catalog.c',
     'connection.c',
     'cursor.c',
+    'functions.c',
     'sandbox.c',
 )
 drivers += dependency('sqlite3', version: '>=3.37')
+drivers += dependency('libpcre2-8')

@@ -10,6 +10,8 @@ int sqlite_open_sandbox(const char *url, const struct sandbox_options *options, 
 
 /* Also for SQLite reached through another driver. */
 extern const struct dialect sqlite_dialect;
+/* For a connection that is not this connector's own. */
+extern const struct check_dialect sqlite_checks_without_functions;
 /* What a column declared as `type_name`, which may be NULL, is meant to hold. */
 void sqlite_type_column(const char *type_name, struct column *column);
 

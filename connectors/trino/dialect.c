@@ -51,6 +51,12 @@ const struct dialect trino_dialect = {
     .bytes_after = "'",
     .instant_before = "",
     .write_identity = "",
+    .checks = &(const struct check_dialect){.as_text = "CAST(@ AS varchar)",
+                                            .as_double = "CAST(@ AS double)",
+                                            .row = "ROW(@)",
+                                            .matches = {"regexp_like(", ", ", ")"},
+                                            .hash = "crc32(to_utf8(@))",
+                                            .most_columns = 1000},
     .add_typed_literal = add_typed_literal,
     /* A query may have 150 stages, and each branch takes a few. */
     .most_branches = 32,

@@ -41,7 +41,7 @@ struct command {
 };
 
 extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    explain_command, init_command, demo_command;
+    explain_command, check_command, init_command, demo_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;

@@ -78,13 +78,14 @@ static bool looks_like_file(const char *text)
     return csv_has_extension(text) && !query;
 }
 
-static int read_operands(const struct invocation *invocation, struct sides_spec *out, struct error *err)
+static int read_operands(const struct invocation *invocation, enum side first_side, enum side end,
+                         struct sides_spec *out, struct error *err)
 {
     static const char hint[] =
         "A side is a file, or a URL and then a table, a query or a .sql file. See `lockstep diff --help`.";
     const struct strings *operands = &invocation->operands;
     size_t at = 0;
-    for (enum side side = 0; side < SIDES; side++) {
+    for (enum side side = first_side; side < end; side++) {
         if (at == operands->count)
             return FAIL(err, hint, "the %s side is missing", side_names[side]);
         const char *first = operands->items[at++],
@@ -99,7 +100,8 @@ static int read_operands(const struct invocation *invocation, struct sides_spec 
             out->sides[side] = (struct side_spec){.url = first, .relation = operands->items[at++]};
     }
     if (at < operands->count)
-        return FAIL(err, hint, "there are more than two sides: %s",
+        return FAIL(err, hint, "there %s: %s",
+                    end - first_side > 1 ? "are more than two sides" : "is more than one side",
                     secret_hide(invocation->arena, operands->items[at]));
     return 0;
 }
@@ -126,10 +128,28 @@ int comparison_read_files(const struct invocation *invocation, struct csv_option
     return read_delimiter(invocation, &out->delimiter, err);
 }
 
+bool comparison_names_sides(const struct invocation *invocation)
+{
+    const struct strings *operands = &invocation->operands;
+    return operands->count > 1 ||
+           (operands->count && (looks_like_url(operands->items[0]) || looks_like_file(operands->items[0])));
+}
+
+int comparison_read_side(const struct invocation *invocation, enum side side, struct sides_spec *out,
+                         struct error *err)
+{
+    *out = (struct sides_spec){.folder = ".", .where = option_text(invocation, "where")};
+    return read_operands(invocation, side, side + 1, out, err) == 0
+               ? comparison_read_files(invocation, &out->csv, err)
+               : -1;
+}
+
 int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err)
 {
     *out = (struct sides_spec){.folder = ".", .where = option_text(invocation, "where")};
-    return read_operands(invocation, out, err) == 0 ? comparison_read_files(invocation, &out->csv, err) : -1;
+    return read_operands(invocation, INCREMENTAL, SIDES, out, err) == 0
+               ? comparison_read_files(invocation, &out->csv, err)
+               : -1;
 }
 
 static int read_settings(const struct invocation *invocation, const char *name, struct column_settings *out,

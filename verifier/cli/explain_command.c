@@ -23,13 +23,9 @@ static int on_row(void *context, const struct diff_result *result, const struct 
 static int read_project(const struct invocation *invocation, struct explain_options *out, struct error *err)
 {
     struct project *project = ARENA_NEW(invocation->arena, struct project);
-    const char *where = option_text(invocation, "where");
     if (project_load_named(invocation, USE_LIVE, project, err) != 0)
         return -1;
-    if (where)
-        project->where = project->where
-                             ? arena_printf(invocation->arena, "(%s\n) AND (%s\n)", project->where, where)
-                             : where;
+    project_narrow(project, option_text(invocation, "where"), invocation->arena);
     out->project = project;
     out->diff.rules = project->rules;
     out->partition = out->partition ? out->partition : project->partition;
@@ -40,9 +36,7 @@ static int read_project(const struct invocation *invocation, struct explain_opti
 
 static int read_options(const struct invocation *invocation, struct explain_options *out, struct error *err)
 {
-    const struct strings *operands = &invocation->operands;
-    bool of_project = !operands->count || (operands->count == 1 && !connector_for(operands->items[0]) &&
-                                           !csv_has_extension(operands->items[0]));
+    bool of_project = !comparison_names_sides(invocation);
     uint64_t most_queries = EXPLAIN_DEFAULT_QUERIES;
     out->partition = option_text(invocation, "partition");
     out->repair = option_text(invocation, "repair") != NULL;

@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
-const struct command *const commands[] = {&diff_command, &test_command,    &shadow_command,
-                                          &gate_command, &history_command, &explain_command,
-                                          &init_command, &demo_command,    NULL};
+const struct command *const commands[] = {
+    &diff_command,    &test_command,  &shadow_command, &gate_command, &history_command,
+    &explain_command, &check_command, &init_command,   &demo_command, NULL};
 
 static bool json_expected;
 

@@ -1,4 +1,5 @@
 cli_sources = files(
+    'check_command.c',
     'comparison.c',
     'demo_command.c',
     'diff_command.c',

@@ -113,8 +113,10 @@ static int compare_and_record(struct round *round, const struct project *project
     int status = shadow_run(project, &options, &recording->stamp, recording->ledger, arena, &result, err);
     progress_clear(&round->progress);
     /* To be stopped is no evidence either way. */
-    if (status != 0 && interrupt_signalled())
+    if (status != 0 && interrupt_signalled()) {
+        checks_free(&result.checks);
         return -1;
+    }
     if (status == 0) {
         terminal_warn(&result.warnings);
         report_of_shadow(report, arena, &result);
@@ -128,6 +130,7 @@ static int compare_and_record(struct round *round, const struct project *project
         report_of_shadow(report, arena, &result);
         report_stamp(report, &recording->stamp);
     }
+    checks_free(&result.checks);
     return keep_record(round, project, recording, report, last_clean, err);
 }
 

@@ -206,7 +206,7 @@ static int classify_or_set_aside(struct tally *tally, enum diff_kind *kind, unsi
         *reason = options->watcher.set_aside(options->context, tally->worker, tally->cells[INCREMENTAL]);
     }
     group_reader_free(&reader);
-    if (step < 0 || !*reason)
+    if (step < 0 || !*reason || !tally->aside)
         return step < 0 ? -1 : classify(tally, kind, err);
     tally->aside->group = tally->group;
     int status = classify(tally->aside, kind, err);
@@ -342,7 +342,7 @@ static void start_tally(struct tally *tally, struct engine *engine, size_t worke
         .first_summed = whole_row_key ? 0 : plan->key_count,
         .columns = memory_zeroed(plan->count + 1, sizeof *tally->columns),
         .cells = {memory_zeroed(2 * plan->count + 4, sizeof(struct value))},
-        .group.memory_cap = engine->memory / 64 / engine->threads,
+        .group.memory_cap = engine->memory / 64 / MAX_OF(engine->threads, 1),
         .hints = hints_new(plan->count, plan->key_count),
         .samples = samples_new(engine->options->limit),
     };

@@ -97,8 +97,8 @@ int relation_resolve(struct connection *connection, const char *text, const char
                                         "the where condition ends the query early");
 }
 
-static int open_side(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
-                     struct error *err)
+int sides_resolve_one(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
+                      struct error *err)
 {
     const struct side_spec *own = &spec->sides[side];
     struct diff_input *input = &out->inputs[side];
@@ -134,7 +134,7 @@ int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sid
         return FAIL(err, "Save one side to a file, or use <(COMMAND).",
                     "only one side can be standard input");
     for (enum side side = 0; side < SIDES; side++)
-        if (open_side(spec, side, arena, out, err) != 0)
+        if (sides_resolve_one(spec, side, arena, out, err) != 0)
             return blame(out, side, err);
 
     struct connection **pair = out->connections;

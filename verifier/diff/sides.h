@@ -45,6 +45,9 @@ int sides_open(const struct sides_spec *spec, struct arena *arena, struct sides 
 /* Its two halves, between which the relations' queries may be changed. */
 int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err);
 int sides_start(struct sides *sides, struct error *err);
+/* Resolves just that side, in a zeroed struct. */
+int sides_resolve_one(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
+                      struct error *err);
 void sides_warn_if_identical(const struct sides *sides, struct arena *arena, struct diff_result *result);
 void sides_close(struct sides *sides);
 

@@ -106,7 +106,7 @@ static void settle(struct weighed *best, const struct histogram *histogram, doub
 static struct weighed best_values(const struct histogram *histogram, struct arena *arena)
 {
     struct weighed best = {0};
-    size_t chosen[MOST_VALUES], count = histogram->bins.count;
+    size_t chosen[MOST_VALUES] = {0}, count = histogram->bins.count;
     double keys = 0, rows = 0;
     for (size_t size = 0; size < MIN_OF(MOST_VALUES, count); size++) {
         double most = -INFINITY;

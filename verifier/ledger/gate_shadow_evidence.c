@@ -51,8 +51,9 @@ static void check_row(struct checklist *checklist, const char *since)
     int64_t wanted = (int64_t)spec->days * DAY;
     if (is_current(gate, 0) && gate->shadow_runs.items[0].outcome == VERDICT_WRONG)
         checklist_add(checklist, "runs", title, CONDITION_FAILED, "`lockstep history` shows the difference.",
-                      "the last, at %s, found a difference",
-                      instant_words(arena, gate->shadow_runs.items[0].at));
+                      "the last, at %s, found a difference%s",
+                      instant_words(arena, gate->shadow_runs.items[0].at),
+                      gate->shadow_runs.items[0].wrong_keys ? "" : " or failed a check");
     else
         checklist_add(
             checklist, "runs", title, met_if(gate->clean_runs >= spec->runs),

@@ -9,6 +9,7 @@
 #define RUN_TEST "test"
 #define RUN_SCENARIO "scenario" /* a test of named scenarios, which the gate disregards */
 #define RUN_SHADOW "shadow"
+#define RUN_CHECK "check"
 
 #define RUN_ID_SIZE 32
 #define RUN_HASH_SIZE 16

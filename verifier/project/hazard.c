@@ -6,7 +6,8 @@ const char *const hazard_names[HAZARDS + 1] = {
 };
 
 const char *const cause_names[CAUSES + 1] = {
-    "double counting", "lost change", "stale value", "leftover row", "both sides count twice", "job fails",
+    "double counting",        "lost change", "stale value", "leftover row",
+    "both sides count twice", "job fails",   "check fails",
 };
 
 struct strings hazard_set_names(struct arena *arena, hazard_set hazards)

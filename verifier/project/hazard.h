@@ -43,6 +43,7 @@ enum cause {
     CAUSE_LEFTOVER_ROW,
     CAUSE_BOTH_COUNT_TWICE,
     CAUSE_JOB_FAILS,
+    CAUSE_CHECK_FAILS,
     CAUSES,
 };
 

@@ -4,7 +4,7 @@
 
 #include "verifier/project/project.h"
 
-#define USE_ALWAYS (USE_SANDBOX | USE_LIVE | USE_FINGERPRINT)
+#define USE_ALWAYS (USE_SANDBOX | USE_LIVE | USE_FINGERPRINT | USE_CHECKS)
 
 struct loader {
     struct arena *arena;
@@ -28,6 +28,7 @@ int load_duration(const struct loader *loader, const struct node *map, const cha
 int load_hazards(const struct loader *loader, const struct node *map, const char *key, hazard_set *out);
 
 int load_sources(const struct loader *loader, struct project *project);
+int load_checks(const struct loader *loader, struct project *project);
 /* The keys for shadow runs and the gate. */
 int load_operations(const struct loader *loader, struct project *project);
 

@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'checks.c',
     'files.c',
     'fingerprint.c',
     'guess.c',

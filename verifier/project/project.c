@@ -211,7 +211,8 @@ static int load_root(const struct loader *loader, struct project *project)
         load_job(loader, project, REBUILD) != 0 ||
         load_hazards(loader, root, "never", &project->never) != 0 ||
         load_hazards(loader, root, "also", &project->also) != 0 || load_sources(loader, project) != 0 ||
-        load_accepted(loader, project) != 0 || load_operations(loader, project) != 0)
+        load_accepted(loader, project) != 0 || load_operations(loader, project) != 0 ||
+        load_checks(loader, project) != 0)
         return -1;
     if (!clock_zone_exists(project->timezone))
         return FAIL_AT(node_get(root, "timezone"), loader->err,
@@ -235,4 +236,11 @@ int project_load(const char *path, unsigned uses, struct arena *arena, struct pr
     if (node_load(arena, path, &out->root, err) != 0)
         return -1;
     return load_root(&(struct loader){arena, uses, err}, out);
+}
+
+void project_narrow(struct project *project, const char *where, struct arena *arena)
+{
+    if (where)
+        project->where =
+            project->where ? arena_printf(arena, "(%s\n) AND (%s\n)", project->where, where) : where;
 }

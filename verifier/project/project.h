@@ -3,6 +3,7 @@
 #define LOCKSTEP_PROJECT_H
 
 #include "verifier/diff/diff.h"
+#include "verifier/project/checks.h"
 #include "verifier/project/hazard.h"
 #include "verifier/project/node.h"
 
@@ -112,6 +113,7 @@ struct project {
     struct strings watch;
     const char *on_difference;
     struct gate_spec gate;
+    struct check_specs checks;
 };
 
 /* What a command will use. A variable that is not set is an error only in those keys. */
@@ -121,11 +123,15 @@ enum project_use {
     USE_LIVE = 4,
     USE_FINGERPRINT = 8,
     USE_NAME = 16,
+    USE_CHECKS = 32, /* on a side that is named elsewhere */
 };
 
 /* `path` is a file, a folder that holds one, or NULL for the current folder. */
 int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out,
                  struct error *err);
+
+/* Adds a condition, if there is one, to the project's own. */
+void project_narrow(struct project *project, const char *where, struct arena *arena);
 
 /* Adds the paths of its SQL files; of a dbt job, its models and macros; of a command, the SQL files that it
  * names. */

@@ -4,6 +4,7 @@
 
 #define MOST_MARKS ((size_t)60)
 #define KEYS_SHOWN ((size_t)5)
+#define MOST_CHECKS_NOTED 3
 #define LONGEST_NOTE 100
 
 static const enum tone outcome_tones[VERDICTS] = {TONE_GOOD, TONE_BAD, TONE_DOUBT, TONE_DOUBT};
@@ -168,6 +169,12 @@ static const char *note_on(struct arena *arena, const json_t *record)
     for (size_t i = 0; i < json_array_size(findings); i++)
         if (record_text(json_array_get(findings, i), "cause"))
             strings_add_once(arena, &notes, record_text(json_array_get(findings, i), "cause"));
+    for (size_t i = 0; i < json_array_size(record_get(record, "checks")) && notes.count < MOST_CHECKS_NOTED;
+         i++) {
+        const json_t *check = json_array_get(record_get(record, "checks"), i);
+        if (!text_same(record_text(check, "status"), "pass") && record_text(check, "name"))
+            LIST_ADD(arena, &notes, record_text(check, "name"));
+    }
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         int64_t count = 0;
         for (void *at = json_object_iter(sources); at; at = json_object_iter_next(sources, at))

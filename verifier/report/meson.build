@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'check_report.c',
     'diff_json.c',
     'diff_report.c',
     'explain_report.c',

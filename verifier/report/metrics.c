@@ -69,7 +69,7 @@ static void add_times(struct buffer *out, const struct project_metrics *projects
 
 void metrics_write(const struct project_metrics *projects, size_t count, struct buffer *out)
 {
-    static const char *const verdicts[] = {"equal", "different", "inconclusive", "error"};
+    static const char *const verdicts[] = {"equal", "different", "inconclusive", "error", "fail"};
     start_family(out, "verdict", "1 for the verdict of the last run.");
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < COUNT_OF(verdicts); j++) {

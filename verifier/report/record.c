@@ -76,6 +76,8 @@ json_t *record_of_report(const struct report *report)
         json_object_del(json_array_get(findings, i), "diff");
         json_object_del(json_array_get(findings, i), "output");
     }
+    for (size_t i = 0; i < json_array_size(record_get(record, "checks")); i++)
+        json_object_del(json_array_get(record_get(record, "checks"), i), "examples");
     bound_partitions(record);
     return record;
 }

@@ -1,11 +1,18 @@
 #include "verifier/report/shadow_report.h"
 
+#include "verifier/report/check_report.h"
 #include "verifier/report/diff_report.h"
 #include "verifier/report/record.h"
 
 #include <inttypes.h>
 
-static const char *const verdicts[] = {"equal", "different", "error", "inconclusive"};
+static const char *verdict_of(const struct shadow_result *result)
+{
+    static const char *const verdicts[] = {"equal", "different", "error", "inconclusive"};
+    return result->outcome == VERDICT_WRONG && (result->doubt || result->diff.equal)
+               ? "fail"
+               : verdicts[result->outcome];
+}
 
 static void add_known(int64_t *sum, int64_t term)
 {
@@ -40,7 +47,7 @@ static void add_json(struct report *report, const struct shadow_result *result)
     json_t *object = report->json;
     if (result->compared)
         diff_to_json(&result->diff, object);
-    json_put(object, "verdict", json_of_text(verdicts[result->outcome]));
+    json_put(object, "verdict", json_of_text(verdict_of(result)));
     json_put(object, "doubt", json_of_text(result->doubt));
     json_t *agreed = json_put(object, "agreed", json_object());
     json_put(agreed, "rows", json_of_count(result->agreed_rows));
@@ -119,10 +126,17 @@ void report_of_shadow(struct report *report, struct arena *arena, const struct s
                                                                     text_counted(arena, left_out, "key"))
                                                      : "")
                              : arena_printf(arena, "%s in %s", diff_verdict_line(arena, &result->diff), name);
-    report_start(report, arena, arena_printf(arena, "lockstep shadow: %s", name), verdicts[result->outcome],
+    report_start(report, arena, arena_printf(arena, "lockstep shadow: %s", name), verdict_of(result),
                  (enum exit_status)result->outcome);
     add_json(report, result);
-    report_say(report, BLOCK_VERDICT, tones[result->outcome], "%s", verdict);
+    enum run_verdict own = result->doubt        ? VERDICT_INCONCLUSIVE
+                           : result->diff.equal ? VERDICT_CLEAN
+                                                : VERDICT_WRONG;
+    if (own != result->outcome)
+        report_say(report, BLOCK_VERDICT, tones[result->outcome], "%s: %s: %s",
+                   result->outcome == VERDICT_WRONG ? "FAIL" : "ERROR", name,
+                   checks_summary(arena, &result->checks));
+    report_say(report, own == result->outcome ? BLOCK_VERDICT : BLOCK_PARAGRAPH, tones[own], "%s", verdict);
     if (result->compared) {
         report_diff_sides(report, &result->diff);
         add_lag(report, result);
@@ -130,8 +144,12 @@ void report_of_shadow(struct report *report, struct arena *arena, const struct s
     }
     add_traffic(report, result);
     LIST_ADD(arena, &report->cases,
-             (struct report_case){arena_printf(arena, "%s equals its rebuild", name),
-                                  outcomes[result->outcome], verdict, 0, report->blocks.count});
+             (struct report_case){arena_printf(arena, "%s equals its rebuild", name), outcomes[own], verdict,
+                                  0, report->blocks.count});
+    if (result->checks.count) {
+        report_say(report, BLOCK_HEADING, TONE_PLAIN, "%s", checks_summary(arena, &result->checks));
+        report_add_checks(report, &result->checks);
+    }
 }
 
 void report_of_projects(struct report *report, struct arena *arena, const struct report *parts, size_t count)
@@ -141,7 +159,7 @@ void report_of_projects(struct report *report, struct arena *arena, const struct
     const struct report *worst = parts;
     for (size_t i = 1; i < count; i++)
         worst = gravity[parts[i].status] > gravity[worst->status] ? &parts[i] : worst;
-    report_start(report, arena, "lockstep shadow", verdicts[worst->status], worst->status);
+    report_start(report, arena, "lockstep shadow", record_text(worst->json, "verdict"), worst->status);
     if (worst->status == EXIT_ERROR)
         json_put(report->json, "error", json_incref(record_get(worst->json, "error")));
     json_t *projects = json_put(report->json, "projects", json_array());

@@ -113,6 +113,8 @@ static const char *ending_words(struct arena *arena, const struct verdict *verdi
 {
     if (verdict->cause == CAUSE_BOTH_COUNT_TWICE)
         return "That changes the rebuild, though nothing new was sent.";
+    if (verdict->cause == CAUSE_CHECK_FAILS)
+        return arena_printf(arena, "Now the result fails %s.", verdict->error->message);
     if (!verdict->diff)
         return arena_printf(arena, "That fails: %s", verdict->error->message);
     const struct diff_result *diff = verdict->diff;
@@ -180,6 +182,10 @@ const char *remedy_for(const struct symptom *symptom)
         enum cause cause; /* CAUSES: any */
         const char *remedy;
     } remedies[] = {
+        {ALL_HAZARDS, CAUSE_CHECK_FAILS,
+         "Mend the rebuild and the job, or the check. If the sender never sends such a change, say so with "
+         "never, or with a "
+         "constraint in the setup."},
         {ALL_HAZARDS, CAUSE_BOTH_COUNT_TWICE,
          "Drop repeats by change id or by key, in the rebuild and in the job. If this sender never retries, "
          "say so with never: [replay]."},

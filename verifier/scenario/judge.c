@@ -1,5 +1,6 @@
 #include "verifier/scenario/judge.h"
 
+#include "verifier/checks/checks.h"
 #include "verifier/diff/encode.h"
 
 #include <stdlib.h>
@@ -353,6 +354,44 @@ int judge_checkpoint(struct judge *judge, const struct checkpoint *checkpoint, s
 {
     LIST_ADD(judge->arena, &judge->checkpoints, *checkpoint);
     return harness_rebuilds_in_place(judge->harness) ? 0 : judge_pending(judge, err);
+}
+
+static const char *first_offender(struct arena *arena, const struct rows *rows)
+{
+    struct strings cells = {0};
+    for (size_t i = 0; rows->count && i < rows->width; i++)
+        LIST_ADD(arena, &cells,
+                 arena_printf(arena, "%s = %s", rows->columns[i].name,
+                              rows_text(rows, 0, i) ? rows_text(rows, 0, i) : "NULL"));
+    return strings_join(arena, &cells, ", ");
+}
+
+int judge_checks(struct judge *judge, size_t step, struct error *err)
+{
+    struct harness *harness = judge->harness;
+    struct checks checks;
+    if (judge->verdict.ending || !harness->project->checks.count)
+        return 0;
+    if (harness_connect(harness, err) != 0)
+        return -1;
+    harness->sender->deadline = clock_elapsed() + harness->jobs[INCREMENTAL].spec->timeout;
+    int status = checks_run(&(struct check_options){harness->project}, harness->sender,
+                            &harness->results[INCREMENTAL], judge->arena, &checks, err);
+    harness->sender->deadline = 0;
+    for (size_t i = 0; status == 0 && i < checks.count; i++) {
+        const struct check_result *check = &checks.items[i];
+        struct error failure;
+        if (check->status == CHECK_ERROR)
+            return FAIL(err, "Mend it in the project file.", "the check \"%s\" cannot run: %s",
+                        check->spec->name, check->message);
+        if (check->status == CHECK_PASSED || judge->verdict.ending)
+            continue;
+        error_set(&failure, NULL, "the check \"%s\"", check->spec->name);
+        error_detail(&failure, "%s", first_offender(judge->arena, &check->examples));
+        judge_end(judge, ENDING_FAILURE, step, &failure);
+        judge->verdict.cause = CAUSE_CHECK_FAILS;
+    }
+    return status;
 }
 
 int judge_finish(struct judge *judge, struct error *err)

@@ -60,6 +60,8 @@ struct judge {
 int judge_before_replay(struct judge *judge, const struct checkpoint *checkpoint, struct error *err);
 /* Compares now if that is safe, and otherwise in judge_finish. */
 int judge_checkpoint(struct judge *judge, const struct checkpoint *checkpoint, struct error *err);
+/* Runs the project's checks on the job's result, unless the history has ended. */
+int judge_checks(struct judge *judge, size_t step, struct error *err);
 int judge_finish(struct judge *judge, struct error *err);
 /* Ends the history at that step, with an error of the job's or the rebuild's. */
 void judge_end(struct judge *judge, enum ending ending, size_t step, const struct error *cause);

@@ -350,8 +350,11 @@ static enum progress_kind compare_results(struct play *play, struct error *err)
     enum outcome outcome =
         harness_read_incremental(play->harness, &play->arena, &checkpoint.incremental, err);
     play->unjudged = 0;
-    return outcome != OUTCOME_DONE ? after_late_send(play, outcome, err)
-                                   : after_judging(play, judge_checkpoint(&play->judge, &checkpoint, err));
+    if (outcome != OUTCOME_DONE)
+        return after_late_send(play, outcome, err);
+    return after_judging(play, judge_checkpoint(&play->judge, &checkpoint, err) == 0
+                                   ? judge_checks(&play->judge, checkpoint.step, err)
+                                   : -1);
 }
 
 static enum progress_kind play_run(struct play *play, struct step *step, bool is_last, struct error *err)

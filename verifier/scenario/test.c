@@ -175,7 +175,7 @@ static int play_baseline(struct campaign *campaign)
     int status = play_start(&play, &campaign->harness, campaign->err) == 0
                      ? generate_script(&generator, campaign->err)
                      : -1;
-    if (status == 0 && verdict->error) {
+    if (status == 0 && verdict->error && verdict->cause != CAUSE_CHECK_FAILS) {
         *campaign->err = *verdict->error;
         status = FAIL_IN(campaign->err, "%s",
                          verdict->ending == ENDING_ABANDONED    ? "the sources refuse the seed"

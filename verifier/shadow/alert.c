@@ -16,7 +16,8 @@ int alert_record_run(const struct project *project, struct ledger *ledger, const
         ledger_add(ledger, record, err) < 0)
         return -1;
     if (project->on_difference && (VERDICT_BIT(run.outcome) & CONCLUSIVE)) {
-        *due = text_same(record_text(before, "verdict"), "different") != (run.outcome == VERDICT_WRONG);
+        *due =
+            (before && !text_same(record_text(before, "verdict"), "equal")) != (run.outcome == VERDICT_WRONG);
         if ((*due ? ledger_owe_alert(ledger, project->name, true, err)
                   : ledger_alert_is_owed(ledger, project->name, due, err)) != 0)
             return -1;

@@ -1,23 +1,28 @@
 #include "verifier/shadow/live.h"
 
+int live_side(const struct project *project, enum side side, struct sides_spec *out, struct error *err)
+{
+    const struct job_spec *job = &project->jobs[side];
+    const char *relation = job->live ? job->live : job->result;
+    out->folder = project->folder;
+    out->where = project->where;
+    if (!relation)
+        return FAIL(err, "Give it a result, or under live what to read in production.",
+                    "%s: %s names no result", project->path, side_names[side]);
+    if (csv_has_extension(relation) && !text_mentions(relation, "select "))
+        out->sides[side] = (struct side_spec){.file = relation};
+    else if (!job->database || !*job->database)
+        return FAIL(err, "Add the live one, as in database: ${DATABASE_URL}.", "%s names no database",
+                    project->path);
+    else
+        out->sides[side] = (struct side_spec){.url = job->database, .relation = relation};
+    return 0;
+}
+
 int live_sides(const struct project *project, struct sides_spec *out, struct error *err)
 {
-    *out = (struct sides_spec){.folder = project->folder, .where = project->where};
-    for (enum side side = 0; side < SIDES; side++) {
-        const struct job_spec *job = &project->jobs[side];
-        const char *relation = job->live ? job->live : job->result;
-        if (!relation)
-            return FAIL(err, "Give it a result, or under live what to read in production.",
-                        "%s: %s names no result", project->path, side_names[side]);
-        if (csv_has_extension(relation) && !text_mentions(relation, "select "))
-            out->sides[side].file = relation;
-        else if (!job->database || !*job->database)
-            return FAIL(err, "Add the live one, as in database: ${DATABASE_URL}.", "%s names no database",
-                        project->path);
-        else
-            out->sides[side] = (struct side_spec){.url = job->database, .relation = relation};
-    }
-    return 0;
+    *out = (struct sides_spec){0};
+    return live_side(project, INCREMENTAL, out, err) == 0 ? live_side(project, REBUILD, out, err) : -1;
 }
 
 const struct table_column *table_find_column(const struct table *table, const char *name)

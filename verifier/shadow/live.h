@@ -5,6 +5,8 @@
 #include "verifier/diff/sides.h"
 #include "verifier/project/project.h"
 
+/* Leaves the other side, and how files are read, as they are. */
+int live_side(const struct project *project, enum side side, struct sides_spec *out, struct error *err);
 int live_sides(const struct project *project, struct sides_spec *out, struct error *err);
 
 struct live_source {

@@ -98,6 +98,16 @@ static int compare(struct looks *looks, struct error *err)
     return 0;
 }
 
+/* What is known to be wrong comes before what is not known. */
+static enum run_verdict outcome_of(const struct shadow_result *shadow)
+{
+    if (shadow->checks.by_status[CHECK_FAILED] || (!shadow->doubt && !shadow->diff.equal))
+        return VERDICT_WRONG;
+    return shadow->checks.by_status[CHECK_ERROR] ? VERDICT_ERROR
+           : shadow->doubt                       ? VERDICT_INCONCLUSIVE
+                                                 : VERDICT_CLEAN;
+}
+
 int shadow_run(const struct project *project, const struct shadow_options *options,
                const struct run_stamp *stamp, struct ledger *ledger, struct arena *arena,
                struct shadow_result *out, struct error *err)
@@ -113,10 +123,15 @@ int shadow_run(const struct project *project, const struct shadow_options *optio
                 date_by_ledger(out, ledger, err) == 0 &&
                 ((out->doubt = doubt_about_rebuild(out, arena)) || compare(&looks, err) == 0);
     interrupt_after(options->timeout);
+    done = done && (!project->checks.count ||
+                    checks_run_on_side(
+                        &(struct check_options){project, .ledger = ledger, .no_values = options->no_values},
+                        &looks.spec, INCREMENTAL, arena, &out->checks, err) == 0);
+    interrupt_after(options->timeout);
     done = done && (options->skip_sources || observe_sources(out, stamp, ledger, arena, err) == 0);
     interrupt_after(0);
     partitions_free(&looks.partitions);
-    out->outcome = out->doubt ? VERDICT_INCONCLUSIVE : out->diff.equal ? VERDICT_CLEAN : VERDICT_WRONG;
+    out->outcome = outcome_of(out);
     if (!done && options->no_values)
         connection_withhold_values(err);
     return done ? 0 : -1;

@@ -5,6 +5,7 @@
 #ifndef LOCKSTEP_SHADOW_H
 #define LOCKSTEP_SHADOW_H
 
+#include "verifier/checks/checks.h"
 #include "verifier/ledger/ledger.h"
 #include "verifier/shadow/lag.h"
 #include "verifier/shadow/traffic.h"
@@ -38,6 +39,7 @@ struct shadow_result {
     struct {
         LIST_FIELDS(struct traffic);
     } traffic;
+    struct checks checks; /* the caller frees them, on failure too */
     struct strings warnings;
 };
 

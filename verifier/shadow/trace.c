@@ -79,7 +79,7 @@ static int read_values(struct cursor *cursor, const struct live_source *source,
     }
     while (step == CURSOR_ROW && (step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
         values.size = 0;
-        for (size_t i = 0; step == CURSOR_ROW && i < cursor->column_count; i++) {
+        for (size_t i = 0; step == CURSOR_ROW && i < trace->columns.count; i++) {
             struct value cell = cells[i];
             if (value_canonical(&result->columns[trace->columns.items[i]].readings[source->side], &cell,
                                 &scratch, err) != 0)

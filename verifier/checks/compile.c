@@ -1,0 +1,270 @@
+#include "verifier/checks/compile.h"
+
+/* Only standard SQL, for an engine of which nothing is known. */
+static const struct check_dialect plain = {.as_text = "@"};
+
+static const struct check_dialect *dialect_of(const struct subject *subject)
+{
+    return subject->connection->dialect->checks ? subject->connection->dialect->checks : &plain;
+}
+
+void check_set_error(const struct subject *subject, struct check_result *result, const struct error *cause)
+{
+    struct error shown = *cause;
+    if (subject->options->no_values)
+        connection_withhold_values(&shown);
+    result->status = CHECK_ERROR;
+    result->message = arena_text(subject->arena, shown.message);
+}
+
+static int find_columns(const struct subject *subject, const struct strings *names, struct strings *quoted,
+                        const struct column **first, struct error *err)
+{
+    const struct rows *shape = &subject->shape;
+    LIST_EACH (name, names) {
+        size_t position = columns_find(shape->columns, shape->width, *name);
+        struct strings known = {0};
+        struct buffer sql = {0};
+        for (size_t i = 0; position == NOT_FOUND && i < shape->width; i++)
+            LIST_ADD(subject->arena, &known, shape->columns[i].name);
+        const char *nearest = text_nearest(*name, &known);
+        if (position == NOT_FOUND)
+            return FAIL(err, NULL, "there is no column named %s%s", *name,
+                        nearest ? arena_printf(subject->arena, ". Did you mean %s?", nearest) : "");
+        sql_add_name(&sql, subject->connection->dialect, shape->columns[position].name);
+        LIST_ADD(subject->arena, quoted, arena_take(subject->arena, &sql));
+        *first = *first ? *first : &shape->columns[position];
+    }
+    return 0;
+}
+
+static const char *each(const struct subject *subject, const struct strings *names, const char *template,
+                        const char *between)
+{
+    struct strings parts = {0};
+    LIST_EACH (name, names)
+        LIST_ADD(subject->arena, &parts, text_fill(subject->arena, template, *name));
+    return strings_join(subject->arena, &parts, between);
+}
+
+static const char *string_literal(const struct subject *subject, const char *text)
+{
+    struct buffer sql = {0};
+    sql_add_string(&sql, subject->connection->dialect, text, strlen(text));
+    return arena_take(subject->arena, &sql);
+}
+
+/* NULL if the text is no value of the column's type. */
+static const char *literal_for(const struct subject *subject, const struct column *column, const char *text,
+                               struct error *err)
+{
+    struct value value = value_of_text(text);
+    struct value_scratch scratch = {0};
+    struct buffer sql = {0};
+    enum value_type type = column->type;
+    bool typed = type == TYPE_NUMBER || type == TYPE_BOOLEAN || type == TYPE_TIMESTAMP;
+    int status = typed || type == TYPE_AUTO
+                     ? value_canonical(&(struct reading){.type = type}, &value, &scratch, err)
+                     : 0;
+    if (status == 0 && typed && value.kind == VALUE_TEXT && column->typing == TYPING_FIRM)
+        status = FAIL(err, NULL, "%s is compared as a %s, which \"%s\" is not", column->name,
+                      value_type_name(type), text);
+    /* A time stays as it is spelled, which is how an engine that holds it as text compares it. */
+    if (value.kind != VALUE_NUMBER && value.kind != VALUE_BOOLEAN)
+        value = value_of_text(text);
+    sql_add_value_for(&sql, subject->connection->dialect,
+                      &(struct table_column){.type = type, .type_name = type == TYPE_TIME ? "time(6)" : NULL},
+                      &value);
+    value_scratch_free(&scratch);
+    const char *literal = arena_take(subject->arena, &sql);
+    return status == 0 ? literal : NULL;
+}
+
+static int compile_range(const struct subject *subject, const struct column *column, const char *name,
+                         struct compiled *out, struct error *err)
+{
+    const char *bounds[2] = {out->result->spec->min, out->result->spec->max};
+    struct strings parts = {0};
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        const char *literal = bounds[i] ? literal_for(subject, column, bounds[i], err) : "";
+        if (!literal)
+            return -1;
+        if (bounds[i])
+            LIST_ADD(subject->arena, &parts,
+                     arena_printf(subject->arena, "%s %c %s", name, "<>"[i], literal));
+    }
+    out->violation = strings_join(subject->arena, &parts, " OR ");
+    return 0;
+}
+
+static int compile_one_of(const struct subject *subject, const struct column *column, const char *name,
+                          struct compiled *out, struct error *err)
+{
+    struct strings literals = {0};
+    LIST_EACH (value, &out->result->spec->values) {
+        const char *literal = literal_for(subject, column, *value, err);
+        if (!literal)
+            return -1;
+        strings_add_once(subject->arena, &literals, literal);
+        if (column->type == TYPE_AUTO && column->typing != TYPING_FIRM)
+            strings_add_once(subject->arena, &literals, string_literal(subject, *value));
+    }
+    out->violation = arena_printf(
+        subject->arena, "%s NOT IN (%s)",
+        column->type == TYPE_TEXT ? text_fill(subject->arena, dialect_of(subject)->as_text, name) : name,
+        strings_join(subject->arena, &literals, ", "));
+    return 0;
+}
+
+static int compile_matches(const struct subject *subject, const char *name, struct compiled *out,
+                           struct error *err)
+{
+    struct arena *arena = subject->arena;
+    const char *const *matches = dialect_of(subject)->matches,
+                      *pattern = string_literal(subject, out->result->spec->text);
+    if (!matches[0])
+        return FAIL(err, NULL,
+                    "lockstep knows no regular expressions in this engine; write the condition under holds");
+    out->violation =
+        arena_printf(arena, "NOT %s%s%s%s%s", matches[0],
+                     text_fill(arena, dialect_of(subject)->as_text, name), matches[1], pattern, matches[2]);
+    out->probe =
+        arena_printf(arena, "CASE WHEN %s''%s%s%s THEN 1 END", matches[0], matches[1], pattern, matches[2]);
+    return 0;
+}
+
+/* It must not reach out of its parentheses into the checks beside it. */
+static int compile_holds(const struct subject *subject, struct compiled *out, struct error *err)
+{
+    const char *condition = out->result->spec->text;
+    const char *at = out->violation = arena_printf(subject->arena, "NOT (%s\n)", condition);
+    struct sql_token previous = {0};
+    size_t depth = 0, closings = 0;
+    for (struct sql_token token; (token = sql_next(subject->connection->dialect, &at)).kind != SQL_END;
+         previous = token) {
+        depth = depth + sql_is(token, "(") - sql_is(token, ")");
+        closings += sql_is(token, ";") || (!depth && sql_is(token, ")"));
+        for (size_t i = 0; sql_is(token, "(") && i < subject->slow_functions.count; i++)
+            out->result->alone |=
+                text_same_name(subject->slow_functions.items[i], sql_unquote(subject->arena, previous));
+    }
+    out->result->sql = condition;
+    return depth || closings != 1 || !sql_is(previous, ")")
+               ? FAIL(err, NULL,
+                      "it is not one whole condition: look at its parentheses, quotes and semicolons")
+               : 0;
+}
+
+/* NULL is a value like any other, as it is in a key. */
+static void compile_unique(const struct subject *subject, const struct strings *names, struct compiled *out)
+{
+    struct arena *arena = subject->arena;
+    const struct script_dialect *script = subject->connection->dialect->script;
+    const char *list = strings_join(arena, names, ", "), *row = dialect_of(subject)->row;
+    out->offenders =
+        arena_printf(arena, "SELECT %s, count(*) AS copies FROM %s GROUP BY %s HAVING count(*) > 1", list,
+                     subject->from, list);
+    if (row || script) {
+        row = row ? text_fill(arena, row, list)
+                  : arena_printf(arena, "%s%s%s", script->joining[0],
+                                 each(subject, names, script->exact_text, script->joining[1]),
+                                 script->joining[2]);
+        LIST_ADD(
+            arena, &out->aggregates,
+            names->count == 1 && dialect_of(subject)->row
+                ? arena_printf(arena,
+                               "count(*) - count(DISTINCT %s) - max(CASE WHEN %s IS NULL THEN 1 ELSE 0 END)",
+                               list, list)
+                : arena_printf(arena, "count(*) - count(DISTINCT %s)", row));
+    } else {
+        out->from = arena_printf(arena, "(%s) repeated", out->offenders);
+        LIST_ADD(arena, &out->aggregates, "sum(copies - 1)");
+    }
+}
+
+/* A period takes in its start but not its end, and NULL is no bound. It overlaps if an earlier one reaches
+ * it. */
+static const char *overlapping(const struct subject *subject, const struct strings *bounds,
+                               const struct strings *per)
+{
+    struct arena *arena = subject->arena;
+    const char *start = bounds->items[0], *end = bounds->items[1], *owner = each(subject, per, "@, ", "");
+    const char *earlier =
+        arena_printf(arena,
+                     "OVER (%s%s ORDER BY CASE WHEN %s IS NULL THEN 0 ELSE 1 END, %s ROWS BETWEEN UNBOUNDED "
+                     "PRECEDING AND 1 PRECEDING)",
+                     per->count ? "PARTITION BY " : "", strings_join(arena, per, ", "), start, start);
+    return arena_printf(
+        arena,
+        "SELECT %s%s, %s FROM (SELECT %s%s, %s, max(%s) %s AS lockstep_reach,\n"
+        "max(CASE WHEN %s IS NULL THEN 1 ELSE 0 END) %s AS lockstep_open\n"
+        "FROM %s WHERE %s IS NULL OR %s IS NULL OR %s < %s) periods\n"
+        "WHERE lockstep_open = 1 OR lockstep_reach > %s OR (lockstep_open = 0 AND %s IS NULL)",
+        owner, start, end, owner, start, end, end, earlier, end, earlier, subject->from, start, end, start,
+        end, start, start);
+}
+
+static int compile_query(const struct subject *subject, const struct strings *names, struct compiled *out,
+                         struct error *err)
+{
+    const struct check_spec *spec = out->result->spec;
+    struct relation relation = {0};
+    struct strings per = {0};
+    const struct column *first = NULL;
+    if (spec->kind == CHECK_EMPTY
+            ? relation_resolve(subject->connection, spec->text, subject->options->project->folder, NULL,
+                               subject->arena, &relation, err) != 0
+            : find_columns(subject, &spec->values, &per, &first, err) != 0)
+        return -1;
+    out->result->sql = out->offenders = relation.query ? relation.query : overlapping(subject, names, &per);
+    out->from = arena_printf(subject->arena, "(%s\n) offenders", out->offenders);
+    LIST_ADD(subject->arena, &out->aggregates, "count(*)");
+    return 0;
+}
+
+static int compile(const struct subject *subject, struct compiled *out, struct error *err)
+{
+    const struct check_spec *spec = out->result->spec;
+    const struct column *column = NULL;
+    struct strings names = {0};
+    if (find_columns(subject, &spec->columns, &names, &column, err) != 0)
+        return -1;
+    if (!column)
+        return spec->kind == CHECK_HOLDS ? compile_holds(subject, out, err)
+                                         : compile_query(subject, &names, out, err);
+    switch (spec->kind) {
+    case CHECK_NOT_NULL:
+        out->violation = each(subject, &names, "@ IS NULL", " OR ");
+        return 0;
+    case CHECK_UNIQUE:
+        compile_unique(subject, &names, out);
+        return 0;
+    case CHECK_RANGE:
+        return compile_range(subject, column, names.items[0], out, err);
+    case CHECK_ONE_OF:
+        return compile_one_of(subject, column, names.items[0], out, err);
+    case CHECK_MATCHES:
+        return compile_matches(subject, names.items[0], out, err);
+    case CHECK_DRIFT:
+        drift_add_aggregates(subject, column, names.items[0], &out->aggregates);
+        return 0;
+    default:
+        return compile_query(subject, &names, out, err);
+    }
+}
+
+void check_compile(const struct subject *subject, struct check_result *result, struct compiled *out)
+{
+    struct error err;
+    *out = (struct compiled){result, subject->from};
+    if (compile(subject, out, &err) != 0) {
+        check_set_error(subject, result, &err);
+        return;
+    }
+    if (out->violation)
+        LIST_ADD(subject->arena, &out->aggregates,
+                 arena_printf(subject->arena, "count(CASE WHEN %s THEN 1 END)", out->violation));
+    result->alone |= result->spec->standalone || out->from != subject->from;
+    if (!result->sql)
+        result->sql = out->violation ? out->violation : strings_join(subject->arena, &out->aggregates, ", ");
+}

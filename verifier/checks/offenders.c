@@ -1,0 +1,71 @@
+/* Rows to show for the checks that failed. They are a courtesy, so a query that fails here only shows none.
+ */
+#include "verifier/checks/compile.h"
+
+#define ROWS_A_ROUND ((size_t)100)
+#define CHECKS_A_ROUND ((size_t)100)
+
+struct wanting {
+    LIST_FIELDS(const struct compiled *);
+};
+
+/* One query serves many checks: each row comes with a flag for each. False if it showed nothing. */
+static bool fill_some(const struct subject *subject, const struct wanting *wanting)
+{
+    struct arena *arena = subject->arena;
+    struct strings flags = {0}, conditions = {0};
+    struct rows rows;
+    struct error ignored;
+    bool any = false;
+    LIST_EACH (check, wanting) {
+        LIST_ADD(arena, &flags,
+                 arena_printf(arena, "CASE WHEN %s THEN 1 ELSE 0 END AS lockstep_%zu", (*check)->violation,
+                              conditions.count));
+        LIST_ADD(arena, &conditions, (*check)->violation);
+    }
+    if (subject_fetch(subject,
+                      arena_printf(arena, "SELECT checked.*, %s FROM %s WHERE %s",
+                                   strings_join(arena, &flags, ", "), subject->from,
+                                   strings_join(arena, &conditions, " OR ")),
+                      wanting->count > 1 ? ROWS_A_ROUND : CHECK_EXAMPLES, &rows, &ignored) != 0)
+        return false;
+    for (size_t i = 0; i < wanting->count; i++) {
+        struct rows *examples = &wanting->items[i]->result->examples;
+        *examples = (struct rows){rows.columns, rows.width - wanting->count};
+        for (size_t row = 0; row < rows.count && examples->count < CHECK_EXAMPLES; row++)
+            if (rows_integer(&rows, row, examples->width + i))
+                LIST_ADD(arena, examples, rows.items[row]);
+        any |= examples->count > 0;
+    }
+    return any;
+}
+
+size_t find_offenders(const struct subject *subject, const struct compiled *checks, size_t count)
+{
+    size_t queries = 0;
+    struct error ignored;
+    for (const struct compiled *check = checks; check < checks + count; check++) {
+        if (check->result->status != CHECK_FAILED ||
+            !(check->offenders || (check->violation && check->result->alone)))
+            continue;
+        queries++;
+        if (!check->offenders)
+            fill_some(subject, &(struct wanting){.items = (const struct compiled *[]){check}, .count = 1});
+        else if (subject_fetch(
+                     subject,
+                     arena_printf(subject->arena, "SELECT * FROM (%s\n) offenders", check->offenders),
+                     CHECK_EXAMPLES, &check->result->examples, &ignored) != 0)
+            check->result->examples.count = 0;
+    }
+    for (bool going = true; going;) {
+        struct wanting wanting = {0};
+        for (const struct compiled *check = checks; check < checks + count && wanting.count < CHECKS_A_ROUND;
+             check++)
+            if (check->result->status == CHECK_FAILED && check->violation && !check->result->alone &&
+                !check->result->examples.count)
+                LIST_ADD(subject->arena, &wanting, check);
+        queries += wanting.count > 0;
+        going = wanting.count && fill_some(subject, &wanting);
+    }
+    return queries;
+}
