@@ -115,9 +115,10 @@ new_trino() {
 }
 
 # on_trino [SQL]: runs it, or standard input. The memory catalog has no UPDATE or DELETE.
+# shellcheck disable=SC2120
 on_trino() {
     if (($#)); then
-        on_trino <<<"$*"
+        "$root/scripts/trino-sql" "$trino_name" <<<"$*"
     else
         "$root/scripts/trino-sql" "$trino_name"
     fi
