@@ -1,6 +1,7 @@
 #include "common/file.h"
 
 #include "common/encoding.h"
+#include "common/leftovers.h"
 #include "common/text.h"
 
 #include <dirent.h>
@@ -117,6 +118,8 @@ int draft_open(struct draft *draft, const char *path, struct error *err)
         draft->fd = open(buffer_text(&draft->temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                          exists ? before.st_mode & 0777 : 0666);
     }
+    if (draft->fd >= 0 && draft->temporary.size)
+        leftover_note(draft->temporary.data);
     if (draft->fd >= 0)
         return 0;
     cannot_write(draft, err);
@@ -146,6 +149,7 @@ void draft_close(struct draft *draft)
         close(draft->fd);
     if (draft->temporary.size)
         unlink(draft->temporary.data);
+    leftover_forget(draft->temporary.data);
     buffer_free(&draft->temporary);
     draft->path = NULL;
 }

@@ -9,6 +9,7 @@ common_sources = files(
     'file.c',
     'interrupt.c',
     'json_value.c',
+    'leftovers.c',
     'map.c',
     'memory.c',
     'number.c',

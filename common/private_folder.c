@@ -1,6 +1,7 @@
 #include "common/private_folder.h"
 
 #include "common/file.h"
+#include "common/leftovers.h"
 #include "common/text.h"
 
 #include <fcntl.h>
@@ -68,13 +69,15 @@ int private_folder_make(struct private_folder *folder, struct arena *arena, uid_
 
     /* It takes the name that other runs look for only once it is locked. */
     char *draft = arena_printf(arena, "%s/lockstep-new-" UNIQUE_PART, base);
+    char *path = arena_printf(arena, "%s/" PREFIX UNIQUE_PART, base);
     if (!mkdtemp(draft))
         return FAIL_SYSTEM(err, hint, "cannot make a folder in %s", base);
-    const char *path =
-        arena_printf(arena, "%s/" PREFIX "%s", base, draft + strlen(draft) - strlen(UNIQUE_PART));
+    memcpy(path + strlen(path) - strlen(UNIQUE_PART), draft + strlen(draft) - strlen(UNIQUE_PART),
+           sizeof UNIQUE_PART);
     int fd = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0 && flock(fd, LOCK_EX) == 0 && fchown(fd, owner, (gid_t)-1) == 0 && rename(draft, path) == 0) {
         *folder = (struct private_folder){path, fd};
+        leftover_note(path);
         return 0;
     }
     error_set_system(err, hint, "cannot set up a folder in %s", base);
@@ -89,6 +92,7 @@ void private_folder_remove(struct private_folder *folder)
     if (!folder->path)
         return;
     folder_remove(folder->path);
+    leftover_forget(folder->path);
     close(folder->lock_fd);
     folder->path = NULL;
 }

@@ -13,3 +13,5 @@ foreach name : [
 endforeach
 
 executable('fake_trino', 'support/fake_trino.c', dependencies: common)
+shared_module('faults', 'support/faults.c', dependencies: dependency('dl', required: false),
+              override_options: ['b_sanitize=none', 'b_coverage=false'])

@@ -57,7 +57,7 @@ static int run(const struct invocation *invocation, struct report *report, struc
 
 static const struct option_group checking_options = {
     "Checking", (const struct option[]){
-                    {"on", 0, "SIDE", "incremental (the default) or rebuild"},
+                    {"on", 0, "SIDE", "incremental (the default) or rebuild", "incremental rebuild"},
                     {"where", 0, "SQL", "check only these rows"},
                     {"profile", 0, NULL, "also time each check on a sample, to find the slow ones"},
                     {"no-values", 0, NULL, "keep rows and the engine's error text out of the report"},

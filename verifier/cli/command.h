@@ -9,6 +9,7 @@ struct option {
     char letter;
     const char *value; /* what to call it in the help; NULL for a switch */
     const char *help;
+    const char *choices; /* for a shell to complete, with spaces between; or NULL */
 };
 
 struct option_group {
@@ -41,7 +42,7 @@ struct command {
 };
 
 extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    explain_command, check_command, init_command, demo_command;
+    explain_command, check_command, init_command, demo_command, generate_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;
@@ -67,6 +68,8 @@ int option_duration(const struct invocation *invocation, const char *name, int64
 int option_check_output(const struct invocation *invocation, const char *name, struct error *err);
 int option_invalid(const struct invocation *invocation, const char *name, const char *wanted,
                    struct error *err);
+
+#define PROGRAM_SUMMARY "check that an incremental job gives the same result as a full rebuild"
 
 void help_for_program(struct buffer *out);
 void help_for_command(const struct command *command, struct buffer *out);

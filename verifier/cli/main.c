@@ -1,19 +1,27 @@
 #include "common/file.h"
 #include "common/interrupt.h"
+#include "common/leftovers.h"
 #include "common/memory.h"
 #include "connectors/connector.h"
 #include "verifier/cli/terminal.h"
 
 #include <unistd.h>
 
-const struct command *const commands[] = {
-    &diff_command,    &test_command,  &shadow_command, &gate_command, &history_command,
-    &explain_command, &check_command, &init_command,   &demo_command, NULL};
+const struct command *const commands[] = {&diff_command,
+                                          &test_command,
+                                          &shadow_command,
+                                          &gate_command,
+                                          &history_command,
+                                          &explain_command,
+                                          &check_command,
+                                          &init_command,
+                                          &demo_command,
+                                          &generate_command,
+                                          NULL};
 
 static bool json_expected;
 
-/* Nothing can be allocated here. Spools have no names, servers die with us, and the next run clears
- * sandboxes. */
+/* Nothing can be allocated here. Spools have no names, and servers die with us. */
 static void report_exhaustion(void)
 {
     static const char text[] =
@@ -26,7 +34,14 @@ static void report_exhaustion(void)
     file_write_all(STDERR_FILENO, text, sizeof text - 1);
     if (json_expected)
         file_write_all(STDOUT_FILENO, json, sizeof json - 1);
+    leftovers_remove();
     _exit(EXIT_ERROR);
+}
+
+/* Jansson would otherwise leave out what it cannot allocate, and go on. */
+static void *allocate_for_json(size_t size)
+{
+    return memory_resize(NULL, size, 1);
 }
 
 static void add_version(struct buffer *out)
@@ -114,6 +129,7 @@ int main(int count, char **arguments)
     struct buffer text = {0};
     struct error err;
     memory_on_exhaustion(report_exhaustion);
+    json_set_alloc_funcs(allocate_for_json, free);
     interrupt_catch_signals();
 
     int status = dispatch(&invocation, arguments + (count > 0), &text, &report, &err);

@@ -5,6 +5,7 @@ cli_sources = files(
     'diff_command.c',
     'explain_command.c',
     'gate_command.c',
+    'generate_command.c',
     'help.c',
     'history_command.c',
     'init_command.c',

@@ -90,10 +90,11 @@ static int run(const struct invocation *invocation, struct report *report, struc
 static const struct option_group test_options = {
     "Testing",
     (const struct option[]){
-        {"sandbox", 0, "WHERE", "sqlite, postgres or a URL, in place of the project's"},
+        {"sandbox", 0, "WHERE", "sqlite, postgres or a URL, in place of the project's", "sqlite postgres"},
         {"seed", 0, "N", "the same seed gives the same histories (default 1)"},
         {"histories", 0, "N", "random histories to explore (default: fewer where runs cost more)"},
-        {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all"},
+        {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all",
+         "quick full"},
         {"budget", 0, "DURATION", "start nothing new after this long"},
         {0},
     }};

@@ -1,0 +1,25 @@
+/* What the libFuzzer targets share. */
+#ifndef LOCKSTEP_FUZZER_H
+#define LOCKSTEP_FUZZER_H
+
+#include "common/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define REQUIRE(condition)                                                                                   \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
+
+/* Each target has one. The data ends in a NUL. */
+void fuzz(const char *data, size_t size, struct arena *arena);
+
+/* A path that reads as a plain file with that data, until the next call. */
+const char *fuzz_file(struct arena *arena, const char *data, size_t size);
+
+static inline bool same_bytes(const struct buffer *a, const struct buffer *b)
+{
+    return a->size == b->size && (!a->size || memcmp(a->data, b->data, a->size) == 0);
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The tokenizer and the splitter: statements are parts of the script, and quoted text stays one token. */
+#include "connectors/postgres/postgres.h"
+#include "connectors/sql_tables.h"
+#include "connectors/sqlite/sqlite.h"
+#include "fuzzers/fuzzer.h"
+
+static void stays_text(const struct dialect *dialect, const char *text, struct arena *arena)
+{
+    struct buffer sql = {0};
+    sql_add_name(&sql, dialect, text);
+    buffer_add_char(&sql, ' ');
+    sql_add_string(&sql, dialect, text, strlen(text));
+    const char *at = arena_take(arena, &sql);
+    struct sql_token name = sql_next(dialect, &at);
+    REQUIRE(name.kind == SQL_NAME && text_same(sql_unquote(arena, name), text));
+    REQUIRE(sql_next(dialect, &at).kind == SQL_STRING && sql_next(dialect, &at).kind == SQL_END);
+}
+
+void fuzz(const char *data, size_t size, struct arena *arena)
+{
+    const struct dialect backslashes = {.name_quote = '`', .backslash_escapes = true};
+    const struct dialect *dialects[] = {&postgres_dialect, &sqlite_dialect, &backslashes};
+    (void)size;
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        struct sql_statements statements = {0};
+        struct table_references references = {0};
+        sql_split(arena, dialects[i], data, "job.sql", &statements);
+        LIST_EACH (statement, &statements)
+            REQUIRE(strstr(data, statement->text));
+        sql_find_tables(arena, dialects[i], data, &references);
+        REQUIRE(text_same(sql_replace_tables(arena, data, &references), data));
+        LIST_EACH (reference, &references)
+            reference->replacement = "SELECT 1";
+        sql_replace_tables(arena, data, &references);
+        sql_without_having(arena, dialects[i], data);
+        sql_bind(arena, dialects[i], data, "run_date", "2025-03-04");
+        sql_is_query(dialects[i], data);
+        stays_text(dialects[i], data, arena);
+    }
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# Fails the Nth allocation, read, write and fetch. Each run must give the right answer or exit 2, and leave no mess.
+# FAULT_POINTS says how many values of N to try, spread evenly; `all` tries every one.
+# shellcheck source=tests/support/live.sh
+source "$(dirname "$0")/../support/live.sh"
+
+list_tests() {
+    printf '%s\n' test_{files,spilling,postgres,pushdown,shadow,explain,check,a_sound_job,a_faulty_job}
+}
+
+# sweep ANSWER ARGUMENT...: the first is a jq filter for what must not change.
+sweep() {
+    local kind count step n status right files wanted=0 points=${FAULT_POINTS:-12} kinds=(read write fetch)
+    [[ $build == *sanitized ]] || kinds+=(allocation) # AddressSanitizer has an allocator of its own
+    export FAULT_COUNT=$work/count ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
+    lockstep "${@:2}" --format json >out 2>err || wanted=$?
+    ((wanted < 2)) || fail "it fails with no fault"
+    right=$(jq -c "$1" out)
+    files=$(ls -A . "$TMPDIR")
+    for kind in "${kinds[@]}"; do
+        FAULT=$kind:0 LD_PRELOAD=$build/tests/libfaults.so expect_only "$wanted" "${@:2}"
+        count=$(<"$FAULT_COUNT")
+        [[ $points == all ]] && step=1 || step=$((count / points + 1))
+        for ((n = (step + 1) / 2; n <= count; n += step)); do
+            status=0
+            FAULT=$kind:$n LD_PRELOAD=$build/tests/libfaults.so lockstep "${@:2}" --format json >out 2>err || status=$?
+            if ((status == 2)); then
+                [[ -s err || -s out ]] || fail "$kind $n: exit 2 with no message"
+            elif ((status != wanted)) || [[ $(jq -c "$1" out) != "$right" ]]; then
+                fail "$kind $n: exit $status with $(jq -c "$1" out), not $wanted with $right"
+            fi
+            [[ $(ls -A . "$TMPDIR") == "$files" ]] || fail "$kind $n left a mess: $(ls -A . "$TMPDIR")"
+        done
+        echo "$kind: $count calls"
+    done
+    [[ ! -f .lockstep/ledger.db ]] || {
+        [[ $(sqlite3 .lockstep/ledger.db 'PRAGMA integrity_check') == ok ]] || fail "the ledger is damaged"
+        expect 0 history --limit 100000
+    }
+}
+
+expect_only() {
+    local status=0
+    lockstep "${@:2}" --format json >out 2>err || status=$?
+    ((status == $1)) || fail "it exits $status with the faults loaded"
+}
+
+differences='[.verdict, .rows, .keys, .columns, .differences]'
+
+test_files() {
+    (echo id,n,doc && seq 50 | sed 's/.*/&,&.50,"{""a"": &}"/') >kept.csv
+    sed '7d; 9p; s/^20,20/20,21/; s/\.50/.5/' kept.csv | gzip >rebuilt.csv.gz
+    sweep "$differences" diff kept.csv rebuilt.csv.gz -k id --type doc=json --rows rows.csv
+}
+
+test_spilling() {
+    (echo id,n && seq 30000 | sed 's/.*/&,1/') >kept.csv
+    sed 's/,1/,2/' kept.csv | zstd -q >rebuilt.csv.zst
+    sweep "$differences" diff kept.csv rebuilt.csv.zst -k id --memory 1M --limit 3
+}
+
+use_pair() {
+    use_engine "$1"
+    pair 'id int, n int' 'key: id' 'checks: [{range: n, max: 2}, {not_null: id}, {drift: id}]'
+    both '(1, 1), (2, 2), (3, 3)'
+    live 'INSERT INTO kept VALUES (4, 4), (3, 3);'
+}
+
+test_postgres() {
+    use_pair postgres
+    sweep "$differences" diff "$pg" kept rebuilt -k id
+}
+
+test_pushdown() {
+    use_pair postgres
+    sweep "$differences" diff "$pg" kept rebuilt -k id --strategy pushdown
+}
+
+test_check() {
+    use_pair sqlite
+    sweep '[.verdict, [.checks[].violations]]' check
+}
+
+use_incident() {
+    use_ledger_of_sales sqlite
+    local sales="(1, 1, 1, 1, 'north', '2025-03-04', 1250), (2, 1, 1, 2, 'south', '2025-04-04', 2375)"
+    send "$sales, (3, 2, 1, 3, 'north', '2025-03-05', 411), $sales"
+    live <careless.sql
+}
+
+test_shadow() {
+    use_incident
+    sweep "$differences" shadow --metrics metrics.prom
+}
+
+# It may fail to find the batch, and say so, but must name no other.
+test_explain() {
+    use_incident
+    sweep "$differences + [[.causes[].batch] - [null, \"1\"]]" explain --repair repair.sql
+}
+
+try_job() {
+    use_example revenue
+    lines replay.yml 'steps: [run, replay, run]'
+    JOB=jobs/$1.sql sweep '[.verdict, [.findings[].cause]]' test replay.yml
+}
+
+test_a_sound_job() {
+    try_job sound
+}
+
+test_a_faulty_job() {
+    try_job bug-replay
+}
+
+main "$@"
