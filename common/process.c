@@ -10,6 +10,7 @@
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -187,6 +188,47 @@ int process_run(const struct process_spec *spec, int64_t timeout, struct arena *
     *result = (struct process_result){
         .status = process.status, .timed_out = !process.ended, .output = process_output(&process, arena)};
     process_release(&process);
+    return interrupt_check(err);
+}
+
+/* Returns 0 or an error number. */
+static int spawn_attached(char **arguments, pid_t *id)
+{
+    posix_spawn_file_actions_t actions;
+    int failure = posix_spawn_file_actions_init(&actions);
+    if (failure)
+        return failure;
+    failure = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    if (!failure)
+        failure = posix_spawnp(id, arguments[0], &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+int process_run_attached(const char *const *arguments, int *status, struct error *err)
+{
+    enum { GRACE_MS = 5000 };
+    struct arena arena = {0};
+    struct process process = {0};
+    int failure = spawn_attached(copy_arguments(&arena, arguments), &process.id);
+    arena_free(&arena);
+    errno = failure;
+    if (failure)
+        return FAIL_SYSTEM(err, "Check its name and the PATH, and that it is an executable.",
+                           "cannot run %.*s", (int)strcspn(arguments[0], "=:"), arguments[0]);
+    process.exit_fd = open_exit_fd(process.id);
+    while (!process_wait(&process, INTERRUPT_POLL_MS) && !interrupt_pending())
+        continue;
+    if (!process.ended)
+        kill(process.id, SIGTERM);
+    for (int64_t deadline = clock_elapsed() + GRACE_MS * MILLISECOND;
+         !process_wait(&process, INTERRUPT_POLL_MS);)
+        if (clock_elapsed() > deadline)
+            kill(process.id, SIGKILL);
+    waitpid(process.id, NULL, 0);
+    if (process.exit_fd >= 0)
+        close(process.exit_fd);
+    *status = process.status;
     return interrupt_check(err);
 }
 

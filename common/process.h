@@ -46,6 +46,9 @@ struct process_result {
 /* Runs to the end, or for `timeout` microseconds. Fails only if it cannot start, or on an interrupt. */
 int process_run(const struct process_spec *spec, int64_t timeout, struct arena *arena,
                 struct process_result *result, struct error *err);
+/* The exception: runs a program from the PATH as a shell would, in this group and with this standard input,
+ * and leaves alone what it starts. All its output goes to standard error. An interrupt is passed on to it. */
+int process_run_attached(const char *const *arguments, int *status, struct error *err);
 /* The path of a program on the PATH, or NULL. */
 const char *process_find(struct arena *arena, const char *name);
 

@@ -22,6 +22,7 @@ enum connection_failure {
 
 struct connection;
 struct pushdown;
+struct write_meter;
 
 #define SLICE_NAME "lockstep_slice"
 
@@ -66,6 +67,8 @@ struct connection_ops {
     bool (*in_transaction)(struct connection *connection);
     void (*close)(struct connection *connection);
     const struct pushdown *pushdown; /* optional */
+    /* Optional. */
+    const struct write_meter *write_meter;
 };
 
 /* The first member of each connector's own struct. */

@@ -42,6 +42,8 @@ struct dialect {
     bool local_literals;        /* with no such way, a literal is taken in the session's zone */
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
+    /* Does at once the upkeep that a live server does in time, and its planner relies on; or NULL. */
+    const char *after_bulk_load;
     const struct script_dialect *script; /* NULL if too little is known of the engine */
     const struct check_dialect *checks;  /* likewise */
     /* Where a string does not take the type of the column that it is compared with. */

@@ -32,6 +32,7 @@ const struct dialect postgres_dialect = {
                                             .matches = {"(", " ~ ", ")"},
                                             .hash = "(hashtext(@) & 65535)",
                                             .most_columns = 1664},
+    .after_bulk_load = "VACUUM ANALYZE",
     .script =
         &(const struct script_dialect){
             .client = "psql -v ON_ERROR_STOP=1",
@@ -311,6 +312,7 @@ int postgres_open(const char *url, const char *database, const char *application
         .in_transaction = in_transaction,
         .close = close_connection,
         .pushdown = &postgres_pushdown,
+        .write_meter = &postgres_write_meter,
     };
     static const char *const keywords[] = {
         "dbname", "dbname", "application_name", "fallback_application_name", "client_encoding", NULL};

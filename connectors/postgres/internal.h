@@ -49,5 +49,6 @@ int postgres_write_schema(struct connection *connection, const struct strings *t
                           struct error *err);
 
 extern const struct pushdown postgres_pushdown;
+extern const struct write_meter postgres_write_meter;
 
 #endif

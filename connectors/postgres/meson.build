@@ -9,5 +9,6 @@ connector_sources += files(
     'schema.c',
     'slices.c',
     'snapshot.c',
+    'write_meter.c',
 )
 drivers += dependency('libpq', include_type: 'system')
