@@ -6,6 +6,7 @@ foreach name : [
     'connectors/csv_test',
     'connectors/sql_test',
     'verifier/diff_test',
+    'verifier/fit_test',
     'verifier/periods_test',
     'verifier/project_test',
 ]

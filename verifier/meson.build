@@ -8,6 +8,7 @@ subdir('checks')
 subdir('scenario')
 subdir('shadow')
 subdir('explain')
+subdir('cost')
 subdir('report')
 subdir('cli')
 

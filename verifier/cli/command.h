@@ -42,7 +42,7 @@ struct command {
 };
 
 extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    explain_command, check_command, init_command, demo_command, generate_command;
+    explain_command, check_command, cost_command, init_command, demo_command, generate_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;

@@ -1,6 +1,8 @@
 cli_sources = files(
     'check_command.c',
     'comparison.c',
+    'cost_breakeven.c',
+    'cost_command.c',
     'demo_command.c',
     'diff_command.c',
     'explain_command.c',

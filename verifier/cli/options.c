@@ -107,6 +107,8 @@ const char *invocation_input_at(const struct invocation *invocation, const char 
 {
     struct strings inputs = option_all(invocation, "file");
     LIST_ADD(invocation->arena, &inputs, "lockstep.yml");
+    if (option_text(invocation, "from"))
+        LIST_ADD(invocation->arena, &inputs, option_text(invocation, "from"));
     LIST_EACH (operand, &invocation->operands)
         LIST_ADD(invocation->arena, &inputs,
                  text_starts(*operand, "sqlite:") ? *operand + strlen("sqlite:") : *operand);

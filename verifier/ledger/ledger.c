@@ -244,11 +244,11 @@ static void copy_text(char *to, size_t room, sqlite3_stmt *statement, int column
 int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *arena, struct runs *out,
                 struct error *err)
 {
-    sqlite3_stmt *statement =
-        prepare(ledger,
-                "SELECT " RUN_COLUMNS " FROM runs WHERE project = ?1 AND kind = coalesce(?2, kind) "
-                "AND fingerprint = coalesce(?3, fingerprint) ORDER BY at DESC, id DESC",
-                (const char *[]){filter.project, filter.kind, filter.fingerprint}, 3);
+    sqlite3_stmt *statement = prepare(
+        ledger,
+        "SELECT " RUN_COLUMNS " FROM runs WHERE project = ?1 AND coalesce(kind = ?2, kind <> '" RUN_COST "') "
+        "AND fingerprint = coalesce(?3, fingerprint) ORDER BY at DESC, id DESC",
+        (const char *[]){filter.project, filter.kind, filter.fingerprint}, 3);
     int status = 0;
     *out = (struct runs){0};
     while ((!filter.limit || out->count < filter.limit) && (status = step(ledger, statement, err)) > 0) {
@@ -289,14 +289,26 @@ int ledger_latest(struct ledger *ledger, struct run_filter filter, json_t **out,
     return runs.count ? ledger_record(ledger, &runs.items[0], out, err) : 0;
 }
 
-int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err)
+static int list_names(struct ledger *ledger, const char *sql, struct arena *arena, struct strings *out,
+                      struct error *err)
 {
-    sqlite3_stmt *statement = prepare(ledger, "SELECT DISTINCT project FROM runs ORDER BY 1", NULL, 0);
+    sqlite3_stmt *statement = prepare(ledger, sql, (const char *[]){RUN_COST}, 1);
     int status;
     while ((status = step(ledger, statement, err)) > 0)
         LIST_ADD(arena, out, arena_text(arena, text_at(statement, 0)));
     sqlite3_finalize(statement);
     return status;
+}
+
+int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err)
+{
+    return list_names(ledger, "SELECT DISTINCT project FROM runs WHERE kind <> ? ORDER BY 1", arena, out,
+                      err);
+}
+
+int ledger_measured_jobs(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err)
+{
+    return list_names(ledger, "SELECT DISTINCT project FROM runs WHERE kind = ? ORDER BY 1", arena, out, err);
 }
 
 int ledger_owe_alert(struct ledger *ledger, const char *project, bool owed, struct error *err)

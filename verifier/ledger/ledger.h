@@ -22,7 +22,7 @@ int ledger_commit(struct ledger *ledger, struct error *err);
 int ledger_add(struct ledger *ledger, const json_t *record, struct error *err);
 
 struct run_filter {
-    const char *project, *kind; /* a NULL kind is any */
+    const char *project, *kind; /* a NULL kind is any but RUN_COST */
     const char *fingerprint;    /* NULL: any */
     unsigned verdicts;          /* by VERDICT_BIT; 0: any */
     size_t limit;               /* 0: none */
@@ -36,6 +36,8 @@ int ledger_record(struct ledger *ledger, const struct run *run, json_t **out, st
 /* That of the newest run to pass the filter, or NULL. */
 int ledger_latest(struct ledger *ledger, struct run_filter filter, json_t **out, struct error *err);
 int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err);
+/* The names under which there are runs of RUN_COST. */
+int ledger_measured_jobs(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err);
 
 /* An alert is owed from a change of state until its command has succeeded. */
 int ledger_owe_alert(struct ledger *ledger, const char *project, bool owed, struct error *err);

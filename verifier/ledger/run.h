@@ -10,6 +10,7 @@
 #define RUN_SCENARIO "scenario" /* a test of named scenarios, which the gate disregards */
 #define RUN_SHADOW "shadow"
 #define RUN_CHECK "check"
+#define RUN_COST "cost" /* a measurement, filed under its job's name: no evidence for any project */
 
 #define RUN_ID_SIZE 32
 #define RUN_HASH_SIZE 16

@@ -1,4 +1,5 @@
 /* One page with no scripts and no outside requests. */
+#include "verifier/report/plot.h"
 #include "verifier/report/render.h"
 
 #include <math.h>
@@ -38,6 +39,12 @@ static const char head[] =
     "rect{fill:var(--bad)}rect.less{fill:var(--less)}\n"
     "figure{margin:1rem 0}figure svg{width:100%;height:4.5rem}figure rect{fill:currentColor}\n"
     "figcaption{color:var(--quiet);font-size:.85rem}figcaption span{white-space:nowrap}\n"
+    ".plot{max-width:46rem;font-size:.8rem}.plot text{fill:currentColor}.plot circle{fill:currentColor}\n"
+    ".plot svg{width:calc(100% - 5.5rem);height:16rem;margin:2rem 0 3.2rem 4rem;overflow:visible}\n"
+    ".plot line{stroke:currentColor;stroke-width:2.5}.plot .grid{stroke:var(--line);stroke-width:1}\n"
+    ".plot .drop{stroke-width:1;stroke-dasharray:3}.first{color:var(--doubt)}.second{color:var(--less)}\n"
+    ".plot line.first{stroke-dasharray:8 4}\n"
+    ".plot .label{font-weight:600;paint-order:stroke;stroke:var(--paper);stroke-width:4}\n"
     "@media(max-width:40rem){\n"
     "h1{font-size:1.1rem}table{font-size:.82rem}th,td{padding:.25rem .3rem}td svg{width:12vw}\n"
     ".wide,.wide tbody{display:block}.wide tr:first-child,.wide td:empty{display:none}\n"
@@ -174,6 +181,8 @@ void render_html(const struct report *report, struct buffer *out)
     add_element(out, "header", TONE_PLAIN, report->title);
     buffer_add_text(out, "\n<main>\n");
     LIST_EACH (block, &report->blocks) {
+        if ((*block)->plot)
+            plot_render((*block)->plot, out);
         if ((*block)->text)
             add_element(out, elements[(*block)->kind], (*block)->tone, (*block)->text);
         else if ((*block)->kind == BLOCK_TIMELINE)

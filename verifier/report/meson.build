@@ -1,5 +1,7 @@
 verifier_sources += files(
+    'breakeven_report.c',
     'check_report.c',
+    'cost_report.c',
     'diff_json.c',
     'diff_report.c',
     'explain_report.c',
@@ -9,6 +11,8 @@ verifier_sources += files(
     'junit.c',
     'markdown.c',
     'metrics.c',
+    'plot.c',
+    'rank_report.c',
     'record.c',
     'report.c',
     'reproduction.c',

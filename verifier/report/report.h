@@ -44,6 +44,8 @@ struct block {
     enum tone tone;
     const char *text;
     const char *caption; /* of a timeline */
+    /* Of a table: drawn above it, where the format can. */
+    const struct plot *plot;
     LIST_FIELDS(struct report_row *);
 };
 

@@ -1,0 +1,11 @@
+verifier_sources += files(
+    'advice.c',
+    'breakeven.c',
+    'fit.c',
+    'image.c',
+    'job_history.c',
+    'measure.c',
+    'rank.c',
+    'timing.c',
+    'workload.c',
+)

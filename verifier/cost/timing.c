@@ -1,0 +1,204 @@
+#include "verifier/cost/timing.h"
+
+#include "verifier/cost/workload.h"
+#include "verifier/scenario/generate.h"
+#include "verifier/scenario/grouping.h"
+#include "verifier/scenario/job.h"
+
+#include <math.h>
+
+#define FIRST_SIZE ((size_t)1000)
+#define LAST_SIZE ((size_t)64000)
+#define MOST_REPEATS 3
+/* A run this long is its own average. */
+#define LONG_RUN (500 * MILLISECOND)
+
+struct timer {
+    struct harness harness;
+    struct workload workload;
+    struct timings *result;
+    struct arena *arena;
+};
+
+static enum outcome run_job(struct timer *timer, enum side side, enum sandbox_slot slot, struct error *err)
+{
+    struct job_request request = {.dates = workload_run_dates(&timer->workload, side)};
+    struct job_result result;
+    enum outcome outcome =
+        job_run(&timer->harness, side, slot, &request, &timer->workload.arena, &result, err);
+    if (outcome != OUTCOME_DONE)
+        error_place(err, "the %s job failed", side_names[side]);
+    return outcome;
+}
+
+/* With no job, triggers do the work as the changes are written. */
+static enum outcome time_batch(struct timer *timer, size_t changes, int64_t *spent, struct error *err)
+{
+    enum outcome outcome = workload_change(&timer->workload, changes, err);
+    int64_t started = clock_elapsed();
+    if (outcome == OUTCOME_DONE)
+        outcome = run_job(timer, INCREMENTAL, SLOT_WORK, err);
+    *spent = job_exists(timer->harness.jobs[INCREMENTAL].spec) ? clock_elapsed() - started
+                                                               : timer->workload.sending_time;
+    return outcome;
+}
+
+static int drain(struct connection *connection, const char *query, struct error *err)
+{
+    struct record_block block = {0};
+    struct cursor *cursor;
+    enum cursor_step step;
+    if (connection_query(connection, query, &cursor, err) != 0)
+        return -1;
+    while ((step = cursor_next_block(cursor, &block, err)) == CURSOR_ROW)
+        continue;
+    record_block_free(&block);
+    cursor_close(cursor);
+    return step == CURSOR_END ? 0 : -1;
+}
+
+/* A real rebuild stores its rows, so this one does too, unless the engine will not have it. */
+static enum outcome time_rebuild_query(struct timer *timer, int64_t *spent, struct error *err)
+{
+    const struct project *project = timer->harness.project;
+    struct sandbox *sandbox = timer->harness.sandbox;
+    struct arena *arena = &timer->workload.arena;
+    struct connection *connection;
+    struct relation relation;
+    int64_t started = clock_elapsed();
+    if (sandbox->ops->connect(sandbox, SLOT_WORK, PURPOSE_JOB, &connection, err) != 0)
+        return OUTCOME_ERROR;
+    connection->deadline = started + project->jobs[REBUILD].timeout;
+    connection->failure = FAILURE_STATEMENT;
+    int status = relation_resolve(connection, project->jobs[REBUILD].result, project->folder, NULL, arena,
+                                  &relation, err);
+    if (status == 0 &&
+        connection_execute(
+            connection, arena_printf(arena, "CREATE TEMPORARY TABLE lockstep_rebuild AS %s", relation.query),
+            err) != 0)
+        status = connection_check_wanted(connection, err) == 0 ? drain(connection, relation.query, err) : -1;
+    enum outcome outcome = outcome_of(connection, status);
+    connection_close(connection);
+    *spent = clock_elapsed() - started;
+    if (status != 0)
+        error_place(err, "rebuild.result");
+    return outcome;
+}
+
+static enum outcome time_rebuild(struct timer *timer, int64_t *spent, struct error *err)
+{
+    struct sandbox *sandbox = timer->harness.sandbox;
+    if (!job_exists(timer->harness.jobs[REBUILD].spec))
+        return time_rebuild_query(timer, spent, err);
+    harness_disconnect(&timer->harness);
+    if (sandbox->ops->copy && sandbox->ops->copy(sandbox, SLOT_WORK, SLOT_CLONE, err) != 0)
+        return OUTCOME_ERROR;
+    int64_t started = clock_elapsed();
+    enum outcome outcome = run_job(timer, REBUILD, sandbox->ops->copy ? SLOT_CLONE : SLOT_WORK, err);
+    *spent = clock_elapsed() - started;
+    return outcome;
+}
+
+/* Other work on the machine only ever adds time, so the least of several runs is the truest. */
+static enum outcome take_timing(struct timer *timer, enum side side, size_t changes, struct error *err)
+{
+    struct timing best = {.changes = changes, .seconds = INFINITY};
+    size_t repeats = side == REBUILD && harness_rebuilds_in_place(&timer->harness) ? 1
+                     : changes == SMALL_BATCH                                      ? 2 * MOST_REPEATS
+                                                                                   : MOST_REPEATS;
+    for (int64_t total = 0, spent = 0; repeats-- && total < LONG_RUN; total += spent) {
+        enum outcome outcome =
+            side == REBUILD ? time_rebuild(timer, &spent, err) : time_batch(timer, changes, &spent, err);
+        if (outcome != OUTCOME_DONE)
+            return outcome;
+        if ((double)spent / SECOND < best.seconds)
+            best = (struct timing){timer->workload.rows, changes, (double)spent / SECOND};
+    }
+    LIST_ADD(timer->arena, &timer->result->sides[side], best);
+    return OUTCOME_DONE;
+}
+
+static enum outcome tidy_up(struct timer *timer, struct error *err)
+{
+    const char *sql = timer->harness.model.dialect->after_bulk_load;
+    if (!sql)
+        return OUTCOME_DONE;
+    return harness_connect(&timer->harness, err) == 0
+               ? harness_send(&timer->harness, timer->harness.sender, &(struct strings){&sql, 1}, false, err)
+               : OUTCOME_ERROR;
+}
+
+/* The rebuild comes last, since in some sandboxes it overwrites the job's state. */
+static enum outcome time_size(struct timer *timer, size_t rows, struct error *err)
+{
+    const size_t batches[] = {SMALL_BATCH, SMALL_BATCH + rows / 50, SMALL_BATCH + rows / 10};
+    enum outcome outcome = workload_load(&timer->workload, &timer->harness, rows, err);
+    if (outcome == OUTCOME_DONE)
+        outcome = tidy_up(timer, err);
+    if (outcome == OUTCOME_DONE)
+        outcome = run_job(timer, INCREMENTAL, SLOT_WORK, err);
+    if (outcome == OUTCOME_DONE)
+        outcome = tidy_up(timer, err);
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(batches); i++)
+        outcome = take_timing(timer, INCREMENTAL, batches[i], err);
+    if (outcome == OUTCOME_DONE)
+        outcome = take_timing(timer, REBUILD, 0, err);
+    workload_free(&timer->workload);
+    if (outcome != OUTCOME_DONE)
+        error_place(err, "at %s", text_counted(timer->arena, rows, "row"));
+    return outcome;
+}
+
+static int time_sizes(struct timer *timer, const struct timing_options *options, struct error *err)
+{
+    struct timings *result = timer->result;
+    struct indexes sizes = options->sizes;
+    for (size_t rows = FIRST_SIZE; !options->sizes.count && rows <= LAST_SIZE; rows *= 2)
+        LIST_ADD(timer->arena, &sizes, rows);
+    int64_t deadline = clock_elapsed() + options->budget, last_cost = 0;
+    for (size_t i = 0; i < sizes.count; i++) {
+        size_t rows = sizes.items[i], kept = result->sides[INCREMENTAL].count;
+        int64_t started = clock_elapsed();
+        if (i >= FEWEST_SIZES &&
+            (double)last_cost * (double)rows / (double)sizes.items[i - 1] > (double)(deadline - started)) {
+            LIST_ADD(timer->arena, &result->warnings,
+                     arena_printf(timer->arena,
+                                  "there was no time for sizes from %s up; raise --budget for those",
+                                  text_counted(timer->arena, rows, "row")));
+            break;
+        }
+        if (options->on_progress)
+            options->on_progress(options->context, (double)i / (double)sizes.count, rows);
+        enum outcome outcome = time_size(timer, rows, err);
+        if (outcome == OUTCOME_ERROR || (outcome != OUTCOME_DONE && i < FEWEST_SIZES))
+            return -1;
+        if (outcome != OUTCOME_DONE) {
+            result->sides[INCREMENTAL].count = kept;
+            LIST_ADD(timer->arena, &result->warnings,
+                     arena_printf(timer->arena, "only smaller sizes were timed: %s", err->message));
+            break;
+        }
+        last_cost = clock_elapsed() - started;
+    }
+    return 0;
+}
+
+int timings_take(const struct project *project, const struct timing_options *options, struct arena *arena,
+                 struct timings *out, struct error *err)
+{
+    struct timer timer = {.result = out, .arena = arena};
+    *out = (struct timings){.project = project->name};
+    int status = harness_open(project, options->sandbox ? options->sandbox : project->sandbox, arena,
+                              &timer.harness, err);
+    if (status == 0) {
+        out->engine = arena_text(arena, timer.harness.sandbox->engine);
+        out->warnings = timer.harness.model.warnings;
+        if (!job_exists(&project->jobs[INCREMENTAL]))
+            LIST_ADD(arena, &out->warnings,
+                     "triggers do the work, so the incremental times include writing the changes themselves");
+        grouping_guess(&timer.harness.model);
+        status = generate_seeds(&timer.harness, err) == 0 ? time_sizes(&timer, options, err) : -1;
+    }
+    harness_close(&timer.harness);
+    return status;
+}
