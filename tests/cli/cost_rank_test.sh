@@ -38,6 +38,12 @@ test_files_as_spreadsheets_save_them() {
     ranks '[["b", 2], ["a", 1.5]]' --by cost --decimal ,
 }
 
+test_a_total_row_is_no_job_and_doubtful_rows_are_pointed_out() {
+    lines jobs.csv job,bytes total,4 orders,10 Orders,5 users, Total,19
+    ranks '[["orders", 10], ["Orders", 5], ["total", 4], ["users", null]]' --by bytes
+    mentions err 'skipped row 5' '"orders" and "Orders"' 'not known in 1 row'
+}
+
 test_what_cannot_be_ranked_is_an_error_that_names_the_cause() {
     lines jobs.csv job,bytes a,12 'b,3 GB'
     expect 2 cost rank --from jobs.csv

@@ -40,7 +40,8 @@ struct reader {
     struct indexes written, changed, by; /* each figure is the sum of these columns */
     struct reading *readings;
     struct value_scratch scratch;
-    uint64_t row;
+    uint64_t row, blanks; /* the second are runs with no figure to rank by */
+    long double total;    /* of those figures, or of the rows written where it is the gap */
     struct map jobs;
     struct ranking *result;
 };
@@ -218,6 +219,16 @@ static int read_figure(struct reader *reader, const struct value *cells, const s
     return 0;
 }
 
+/* A spreadsheet's last row, by both its name and its figure. */
+static bool is_total(const struct reader *reader, struct value name, long double figure)
+{
+    static const char *const names[] = {"", "total", "totals", "grand total", "sum"};
+    bool named_so = false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        named_so |= text_is_word(name.data, name.size, names[i]);
+    return named_so && reader->row > 2 && figure > 0 && fabsl(figure - reader->total) <= figure * 1e-9L;
+}
+
 static int add_run(struct reader *reader, const struct value *cells, struct error *err)
 {
     struct value name = cells[reader->job].kind == VALUE_NULL ? value_of_text("") : cells[reader->job];
@@ -229,17 +240,43 @@ static int add_run(struct reader *reader, const struct value *cells, struct erro
     text_trim(&name.data, &name.size);
     if (!name.size && isnan(written) && isnan(changed) && isnan(value))
         return 0;
+    long double gap = written < changed ? 0 : written - changed, figure = reader->by.count ? value : written;
+    if (is_total(reader, name, figure)) {
+        LIST_ADD(reader->arena, &reader->result->warnings,
+                 arena_printf(reader->arena, "skipped row %" PRIu64 ", which is the total of those above it",
+                              reader->row));
+        return 0;
+    }
+    add_known(&reader->total, figure);
+    reader->blanks += isnan(reader->by.count ? value : gap) != 0;
     struct ranked_job *job = map_enter(reader->arena, &reader->jobs, name.data, name.size, sizeof *job);
     if (!job->runs++) {
         job->name = name.size ? arena_copy(reader->arena, name.data, name.size) : "(no name)";
         job->written = job->changed = job->gap = job->value = job->seconds = job->log_bytes = NAN;
     }
-    long double gap = written < changed ? 0 : written - changed;
     add_known(&job->written, written);
     add_known(&job->changed, changed);
     add_known(&job->gap, gap);
     add_known(&job->value, reader->by.count ? value : gap);
     return 0;
+}
+
+/* They stay apart, since they may well be two jobs. */
+static void warn_of_lookalikes(const struct reader *reader)
+{
+    struct map seen = {0};
+    LIST_EACH (job, reader->result) {
+        const char *bare = bare_name(reader->arena, job->name);
+        const char **first = map_enter(reader->arena, &seen, bare, strlen(bare), sizeof *first);
+        if (*first) {
+            LIST_ADD(reader->arena, &reader->result->warnings,
+                     arena_printf(reader->arena,
+                                  "names as alike as \"%s\" and \"%s\" are ranked as separate jobs", *first,
+                                  job->name));
+            return;
+        }
+        *first = job->name;
+    }
 }
 
 static int read_runs(struct reader *reader, struct error *err)
@@ -253,6 +290,11 @@ static int read_runs(struct reader *reader, struct error *err)
     }
     LIST_EACH (entry, &reader->jobs)
         LIST_ADD(reader->arena, reader->result, *(const struct ranked_job *)entry->value);
+    warn_of_lookalikes(reader);
+    if (reader->blanks)
+        LIST_ADD(reader->arena, &reader->result->warnings,
+                 arena_printf(reader->arena, "%s is not known in %s, which the sums leave out",
+                              reader->result->by, text_counted(reader->arena, reader->blanks, "row")));
     LIST_EACH (notice, &reader->cursor->notices)
         LIST_ADD(reader->arena, &reader->result->warnings,
                  arena_printf(reader->arena, "%s: %s", reader->result->source, *notice));
