@@ -61,6 +61,7 @@ list_tests() {
 times_the_example() {
     use_example "$1"
     timed --rows 1e6 --changed 0.01
+    lacks err "left the job's result"
     holds '.rows == 1000000 and (.rebuild_s - .rows * .scan_s | fabs) <= 1e-9 * .rebuild_s'
 }
 
@@ -73,6 +74,13 @@ test_the_real_job_is_run_on_real_changes_and_never_on_the_live_database() {
     echo 'database: sqlite:absent.db' >>lockstep.yml
     timed
     [[ $(head -n 2 seen | xargs) == '200|200|1 205|205|-1' ]] || fail "the job saw $(head -n 2 seen)"
+}
+
+test_a_job_that_does_nothing_is_pointed_out() {
+    use_example revenue
+    lines idle.sql 'SELECT 1;'
+    JOB=idle.sql timed
+    mentions err "left the job's result as it was"
 }
 
 test_a_job_that_fails_is_an_error() {

@@ -92,6 +92,10 @@ test_a_table_that_is_replaced_is_counted_under_its_name() {
     measured 0 'TRUNCATE facts'
     wrote 0 1000
     holds '.gap == 0'
+    measured 0 "DROP TABLE facts; CREATE MATERIALIZED VIEW facts AS $copy"
+    wrote 1000 1000
+    measured 0 'REFRESH MATERIALIZED VIEW facts'
+    wrote 1000 0
 }
 
 test_writes_that_leave_no_trace_still_cost() {

@@ -89,6 +89,10 @@ void fit_timings(const struct timings *timings, struct arena *arena, struct fit 
 
     LIST_EACH (warning, &timings->warnings)
         LIST_ADD(arena, &out->warnings, *warning);
+    if (timings->job_is_idle)
+        LIST_ADD(arena, &out->warnings,
+                 "the made-up changes left the job's result as it was, so its times may be too low; "
+                 "`lockstep test` shows whether it reads them");
     if (out->growth > 0)
         LIST_ADD(arena, &out->warnings,
                  "the job's time grows with the table, and not only with the change: look for a scan of the "

@@ -1,6 +1,7 @@
 #include "verifier/cost/timing.h"
 
 #include "verifier/cost/workload.h"
+#include "verifier/diff/partitions.h"
 #include "verifier/scenario/generate.h"
 #include "verifier/scenario/grouping.h"
 #include "verifier/scenario/job.h"
@@ -128,10 +129,35 @@ static enum outcome tidy_up(struct timer *timer, struct error *err)
                : OUTCOME_ERROR;
 }
 
+static enum outcome digest_result(struct timer *timer, uint64_t *digest, struct error *err)
+{
+    struct rows rows = {0};
+    enum outcome outcome = harness_read_incremental(&timer->harness, &timer->workload.arena, &rows, err);
+    *digest = 0;
+    LIST_EACH (row, &rows)
+        *digest += row_digest(*row, rows.width);
+    return outcome;
+}
+
+/* A job that finds nothing to do is very fast, so the first size also shows that it does something. */
+static enum outcome time_batches(struct timer *timer, size_t rows, struct error *err)
+{
+    const size_t batches[] = {SMALL_BATCH, SMALL_BATCH + rows / 50, SMALL_BATCH + rows / 10};
+    bool is_first = !timer->result->sides[INCREMENTAL].count;
+    uint64_t before = 0, after = 0;
+    enum outcome outcome = is_first ? digest_result(timer, &before, err) : OUTCOME_DONE;
+    for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(batches); i++)
+        outcome = take_timing(timer, INCREMENTAL, batches[i], err);
+    if (outcome != OUTCOME_DONE || !is_first)
+        return outcome;
+    outcome = digest_result(timer, &after, err);
+    timer->result->job_is_idle = before == after;
+    return outcome;
+}
+
 /* The rebuild comes last, since in some sandboxes it overwrites the job's state. */
 static enum outcome time_size(struct timer *timer, size_t rows, struct error *err)
 {
-    const size_t batches[] = {SMALL_BATCH, SMALL_BATCH + rows / 50, SMALL_BATCH + rows / 10};
     enum outcome outcome = workload_load(&timer->workload, &timer->harness, rows, err);
     if (outcome == OUTCOME_DONE)
         outcome = tidy_up(timer, err);
@@ -139,8 +165,8 @@ static enum outcome time_size(struct timer *timer, size_t rows, struct error *er
         outcome = run_job(timer, INCREMENTAL, SLOT_WORK, err);
     if (outcome == OUTCOME_DONE)
         outcome = tidy_up(timer, err);
-    for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(batches); i++)
-        outcome = take_timing(timer, INCREMENTAL, batches[i], err);
+    if (outcome == OUTCOME_DONE)
+        outcome = time_batches(timer, rows, err);
     if (outcome == OUTCOME_DONE)
         outcome = take_timing(timer, REBUILD, 0, err);
     workload_free(&timer->workload);

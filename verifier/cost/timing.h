@@ -21,6 +21,7 @@ struct timing_list {
 struct timings {
     const char *project, *engine;
     struct timing_list sides[SIDES];
+    bool job_is_idle; /* the changes made no difference to its result */
     struct strings warnings;
 };
 

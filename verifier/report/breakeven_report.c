@@ -173,6 +173,9 @@ static void say_origin(struct report *report, const struct cost_model *model, co
     if (fmin(fit->lines[REBUILD].r_squared, fit->lines[INCREMENTAL].r_squared) < GOOD_FIT)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
                    "The timings fit a line poorly, so take all this as rough.");
+    if (fit->timings->job_is_idle)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
+                   "The job's result never changed, so it may have had no work to do.");
     if (fit->growth > 0)
         report_say(
             report, BLOCK_PARAGRAPH, TONE_DOUBT,

@@ -162,11 +162,10 @@ static void say_guard(struct report *report, const struct measurement *measureme
                    "Insert only the keys that are new, and delete only those that are gone.");
         return;
     }
-    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s, with %s as t and its new rows as s:",
+    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s, where t is the table and s its new rows:",
                writes->updated >= writes->inserted + writes->deleted
                    ? "Add this guard to the UPDATE or DO UPDATE (in a MERGE, after WHEN MATCHED AND)"
-                   : "Update rows in place rather than reload them, and guard the update",
-               measurement->table);
+                   : "Update rows in place rather than reload them, and guard the update");
     report_say(report, BLOCK_CODE, TONE_PLAIN, "WHERE %s", measurement->guard);
 }
 
