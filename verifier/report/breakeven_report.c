@@ -112,11 +112,11 @@ static void add_share(struct report *report, struct block *table, const struct c
 static void say_shares(struct report *report, const struct cost_model *model)
 {
     static const double shares[] = {0.0001, 0.001, 0.01, 0.1, 0.5, 1};
-    double breakeven = model_breakeven(model), previous = 0;
+    double breakeven = model_breakeven(model);
     struct block *table = report_table(report, BLOCK_TABLE, "changed\tincremental\trebuild\tcheaper");
     table->plot = plot_of_model(report->arena, model);
-    for (size_t i = 0; i < COUNT_OF(shares); previous = shares[i++]) {
-        double slack = 1 + 1e-9;
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        double slack = 1 + 1e-9, previous = i ? shares[i - 1] : 0;
         if (model->merge > 0 && breakeven > previous * slack && breakeven <= shares[i] * slack)
             add_share(report, table, model, breakeven, "break-even");
         if (model->merge <= 0 || breakeven > shares[i] * slack || breakeven * slack < shares[i])
