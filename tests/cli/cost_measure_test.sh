@@ -164,6 +164,15 @@ test_mariadb_tells_what_changed() {
     holds '.written == null and .changes == {inserted: 0, altered: 1, deleted: 1}'
 }
 
+test_trino_tells_what_changed() {
+    use_engine trino
+    live "CREATE TABLE t AS SELECT * FROM (VALUES (1, TIMESTAMP '2025-03-04 10:00:00'), (2, TIMESTAMP '2025-03-05 10:00:00')) v (id, at)"
+    expect 0 cost measure "$trino" t -k id --format json -- "$root/scripts/trino-sql" "$trino_name" \
+        <<<"INSERT INTO t VALUES (3, TIMESTAMP '2025-03-05 23:00:00')"
+    holds '.written == null and .changed == 1'
+    expect 0 diff "$trino" "SELECT id FROM t WHERE $(jq -r .narrowing out)" 'SELECT id FROM t WHERE id > 1'
+}
+
 test_mistakes_stop_it_before_the_command_and_failures_record_nothing() {
     use_facts
     expect 2 cost measure "$pg" fatcs -- touch ran

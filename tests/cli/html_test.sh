@@ -37,6 +37,8 @@ test_reports_read_well_in_light_and_dark_and_on_a_phone() {
     expect 0 history --format html -o history.html
     expect 1 diff "$DATABASE_URL" revenue rebuild.sql --partition month --format html -o diff.html
     expect 1 explain --format html -o explain.html
+    expect 0 cost breakeven --rows 500e6 --scan 2us --merge 40us --format html -o breakeven.html
+    pages+=(breakeven)
     ! grep -qE 'https?:|url\(' ./*.html || fail "a page names an outside address"
 
     for scheme in light dark; do

@@ -1,6 +1,7 @@
 #include "verifier/cli/cost_breakeven.h"
 
 #include "common/file.h"
+#include "common/secret.h"
 #include "verifier/cli/project_options.h"
 #include "verifier/cli/terminal.h"
 #include "verifier/report/cost_report.h"
@@ -173,7 +174,8 @@ int cost_breakeven_run(const struct invocation *invocation, struct report *repor
                     "breakeven needs --%s", missing);
     if (invocation->operands.count)
         return FAIL(err, "Give the numbers or a project, not both.",
-                    "with --scan and --merge, %s would not be timed", invocation->operands.items[0]);
+                    "with --scan and --merge, %s would not be timed",
+                    secret_hide(invocation->arena, invocation->operands.items[0]));
     model.fixed = isnan(model.fixed) ? 0 : model.fixed;
     report_of_breakeven(report, invocation->arena, &model, changed, NULL);
     return 0;
