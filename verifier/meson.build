@@ -3,6 +3,7 @@ verifier_libraries = []
 
 subdir('diff')
 subdir('project')
+subdir('lint')
 subdir('ledger')
 subdir('checks')
 subdir('scenario')

@@ -42,10 +42,12 @@ struct command {
 };
 
 extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    explain_command, check_command, cost_command, init_command, demo_command, generate_command;
+    explain_command, check_command, cost_command, lint_command, init_command, demo_command, generate_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;
+/* The same, with the formats that point at lines of files. */
+extern const struct option_group annotating_output_options;
 
 /* Reads the arguments after the command's name. On a mistake it still reads the rest, so that the error
  * can come in the format that was asked for. */

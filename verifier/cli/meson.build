@@ -11,6 +11,7 @@ cli_sources = files(
     'help.c',
     'history_command.c',
     'init_command.c',
+    'lint_command.c',
     'main.c',
     'options.c',
     'project_options.c',

@@ -16,6 +16,15 @@ const struct option_group output_options = {
                   {0},
               }};
 
+const struct option_group annotating_output_options = {
+    "Output", (const struct option[]){
+                  {"format", 0, "FORMAT", "text (the default), json, markdown, junit, html, sarif or github"},
+                  {"output", 'o', "FILE", "write the report to a file"},
+                  {"quiet", 'q', NULL, "show no progress"},
+                  {"help", 'h', NULL, "show this help"},
+                  {0},
+              }};
+
 static const struct option *find_option(const struct command *command, const char *name, size_t size,
                                         bool is_long)
 {
@@ -84,10 +93,17 @@ int invocation_parse(struct invocation *invocation, char **arguments, struct err
     }
     const char *format = option_text(invocation, "format"), *output = option_text(invocation, "output");
     size_t index = text_index(report_format_names, format ? format : "text");
+    bool annotates = find_option(invocation->command, "format", strlen("format"), true) ==
+                     annotating_output_options.options;
+    if (index > FORMAT_HTML && !annotates)
+        index = NOT_FOUND;
     invocation->format = index == NOT_FOUND ? FORMAT_TEXT : (enum report_format)index;
     invocation->output = text_same(output, "-") ? NULL : output;
     if (status == 0 && index == NOT_FOUND)
-        return option_invalid(invocation, "format", "text, json, markdown, junit or html", err);
+        return option_invalid(invocation, "format",
+                              annotates ? "text, json, markdown, junit, html, sarif or github"
+                                        : "text, json, markdown, junit or html",
+                              err);
     return status;
 }
 

@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'annotations.c',
     'breakeven_report.c',
     'check_report.c',
     'cost_report.c',
@@ -9,6 +10,7 @@ verifier_sources += files(
     'history_report.c',
     'html.c',
     'junit.c',
+    'lint_report.c',
     'markdown.c',
     'metrics.c',
     'plot.c',

@@ -9,6 +9,9 @@ void render_text(const struct report *report, size_t first_block, size_t end_blo
 void render_markdown(const struct report *report, struct buffer *out);
 void render_junit(const struct report *report, struct buffer *out);
 void render_html(const struct report *report, struct buffer *out);
+/* These two are for lint's reports. The caller owns the JSON. */
+void render_github(const struct report *report, struct buffer *out);
+json_t *sarif_of(const struct report *report);
 
 /* A timeline as a line of characters, and its key. */
 void add_timeline_text(const struct block *timeline, struct buffer *out);

@@ -3,7 +3,8 @@
 
 #define LONGEST_VALUE ((size_t)48)
 
-const char *const report_format_names[] = {"text", "json", "markdown", "junit", "html", NULL};
+const char *const report_format_names[] = {"text", "json",  "markdown", "junit",
+                                           "html", "sarif", "github",   NULL};
 
 void report_start(struct report *report, struct arena *arena, const char *title, const char *verdict,
                   enum exit_status status)
@@ -215,6 +216,13 @@ static int add_json(const char *data, size_t size, void *out)
     return 0;
 }
 
+static void render_json(const json_t *json, struct buffer *out)
+{
+    if (json_dump_callback(json, add_json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) != 0)
+        memory_exhausted();
+    buffer_add_char(out, '\n');
+}
+
 void report_render(const struct report *report, enum report_format format, bool colour, struct buffer *out)
 {
     switch (format) {
@@ -222,9 +230,7 @@ void report_render(const struct report *report, enum report_format format, bool 
         render_text(report, 0, report->blocks.count, colour, out);
         break;
     case FORMAT_JSON:
-        if (json_dump_callback(report->json, add_json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) != 0)
-            memory_exhausted();
-        buffer_add_char(out, '\n');
+        render_json(report->json, out);
         break;
     case FORMAT_MARKDOWN:
         render_markdown(report, out);
@@ -234,6 +240,15 @@ void report_render(const struct report *report, enum report_format format, bool 
         break;
     case FORMAT_HTML:
         render_html(report, out);
+        break;
+    case FORMAT_SARIF: {
+        json_t *sarif = sarif_of(report);
+        render_json(sarif, out);
+        json_decref(sarif);
+        break;
+    }
+    case FORMAT_GITHUB:
+        render_github(report, out);
         break;
     }
 }

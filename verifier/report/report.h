@@ -8,7 +8,15 @@
 
 #include <jansson.h>
 
-enum report_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_MARKDOWN, FORMAT_JUNIT, FORMAT_HTML };
+enum report_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_MARKDOWN,
+    FORMAT_JUNIT,
+    FORMAT_HTML,
+    FORMAT_SARIF,
+    FORMAT_GITHUB
+};
 /* Ends with NULL. */
 extern const char *const report_format_names[];
 

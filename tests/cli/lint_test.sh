@@ -1,0 +1,146 @@
+#!/usr/bin/env bash
+# lockstep lint: its rules, the SQL that it takes, and its formats.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+fixtures=$root/tests/fixtures/lint
+
+# found RULE:LINE...: exactly these are in `out`.
+found() {
+    holds "[.findings[] | \"\(.rule):\(.line)\"] | join(\" \") == \"$*\""
+}
+
+test_each_rule_fires_on_its_kind_of_fault_and_no_other() {
+    local wanted sql got
+    local clauses='WHEN MATCHED AND t.total IS DISTINCT FROM s.total THEN UPDATE SET day = s.day, total = s.total
+        WHEN NOT MATCHED THEN INSERT (id, day, total) VALUES (s.id, s.day, s.total)'
+    while IFS='|' read -r wanted sql; do
+        lockstep lint - --schema "$fixtures/schema.sql" --format json <<<"${sql/…/$clauses}" >out || true
+        got=$(jq -r '[(.findings[] | .rule + (if .hazard then "!" else "" end)), .not_analysed[].reason] | unique | join(" ")' out)
+        [[ $got == "${wanted% }" ]] || echo "wanted '$wanted', got '$got':$sql" >>err
+    done < <(grep -v '^#' "$fixtures/cases.txt")
+    : >out
+    [[ ! -s err ]] || fail "some cases went wrong"
+}
+
+test_no_sound_example_has_an_error() {
+    local job
+    for job in "$examples"/*/jobs/sound*.sql "$examples/dbt-daily-sales/models/daily_sales.sql"; do
+        JOB=$job lockstep lint "${job%/*/*}" --format json >out || true
+        holds '(.verdict == "pass" or .verdict == "inconclusive") and all(.findings[]; .severity == "warning")'
+    done
+}
+
+test_faulty_examples_name_the_rule_and_the_hazard() {
+    local example job rule line hazard
+    while read -r example job rule line hazard; do
+        JOB=jobs/$job.sql MODEL=$job expect 1 lint "$examples/$example" --format json
+        holds "[.findings[] | select(.severity == \"error\") | [.rule, .line, .hazard]] == [[\"$rule\", $line, \"$hazard\"]]"
+    done <<'END'
+orders bug-partition-in-match partition-in-match 5 move
+orders bug-seven-day-window target-window 5 correct
+events bug-event-time-watermark event-time-watermark 5 late
+events bug-left-join-null nullable-match 7 null
+events bug-not-in-null not-in 7 null
+lookback bug-one-day-short event-time-watermark 7 late
+revenue bug-half-applied additive-no-transaction 2 crash
+running-balance bug-half-applied additive-no-transaction 6 crash
+usage-command bug-position-saved-later additive-no-transaction 3 crash
+dbt-daily-sales bug_event_time_watermark event-time-watermark 7 late
+dbt-daily-sales bug_null_key nullable-match 2 null
+END
+}
+
+test_the_remedy_for_a_merge_lints_clean_and_passes_the_test() {
+    use_example orders
+    expect 1 lint --strict
+    expect 0 lint --format json
+    found merge-no-partition:5 noop-update:7
+    local guard
+    guard=$(jq -r '.findings[1].rewrite' out)
+    jq -r '.findings[0].rewrite' out | sed "s/WHEN MATCHED/$guard/" >remedy.sql
+    JOB=remedy.sql expect 0 lint --strict
+    unset TMPDIR
+    JOB=remedy.sql expect 0 test
+}
+
+test_rebuild_queries_are_classed() {
+    local class query
+    while read -r class query; do
+        expect 0 lint - --format json <<<"$query"
+        holds ".rebuild | .class == \"$class\" and .keep != \"\""
+    done <<'END'
+cheap SELECT a, sum(b), count(*) FROM t WHERE c GROUP BY a UNION ALL SELECT 1, 2, 3 FROM u
+middle SELECT sum(b) FROM t JOIN u USING (a)
+expensive SELECT count(DISTINCT b) FROM t, u
+expensive SELECT * FROM t ORDER BY a LIMIT 3
+expensive SELECT * FROM `t` QUALIFY row_number() OVER (PARTITION BY a ORDER BY b) = 1
+expensive SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) FROM t
+END
+    holds '.rebuild.keep == "every value"'
+    expect 0 lint "$examples/latest-status" --format json
+    holds '.rebuild.parts[0].operation == "latest per key"'
+}
+
+test_lines_survive_jinja_and_every_branch_is_read() {
+    cat >visits.sql <<'END'
+{{ config(
+    materialized='incremental', unique_key='id', partition_by={'field': 'day'},
+    incremental_predicates=["DBT_INTERNAL_DEST.day > dateadd(day, -7, current_date)"]) }}
+{# a comment
+   of two lines #}
+select * from {{
+    ref('raw_visits') }}
+{% if target.name == 'dev' %} where true
+{% elif is_incremental() %}
+where event_time > (select max(event_time) from {{ this }})
+{% endif %}
+END
+    expect 1 lint visits.sql --format json
+    found target-window:1 event-time-watermark:10
+    lines macro.sql 'select * from t' 'where {{ new_rows() }}'
+    expect 3 lint macro.sql --format json
+    holds '.not_analysed[0].line == 2'
+}
+
+test_a_comment_silences_one_rule_on_one_statement() {
+    local test='a NOT IN (SELECT b FROM u)'
+    lines job.sql '-- lockstep: ignore not-in' "UPDATE t SET c = 1 WHERE $test;" \
+        "DELETE FROM t WHERE $test; -- lockstep: ignore not-in" "DELETE FROM t WHERE $test AND c = 'lockstep: ignore not-in';"
+    expect 0 lint job.sql --format json
+    found noop-update:2 not-in:4
+    holds '.silenced | length == 2'
+}
+
+test_what_cannot_be_read_is_never_clean() {
+    local sql
+    for sql in 'INSERT OR REPLACE INTO t VALUES (1)' 'DELETE FROM t WHERE a IN touched' 'CALL refresh()' \
+        "SELECT $(printf '(%.0s' {1..20000})1" "SELECT 1$(printf '+1%.0s' {1..100000})"; do
+        lines job.sql 'SELECT 1;' "$sql"
+        expect 3 lint job.sql --format json
+        holds '.verdict == "inconclusive" and [.not_analysed[].line] == [2]'
+    done
+    expect 2 lint absent.sql
+    expect 2 lint job.sql --partition day
+    mentions err order_facts=order_date
+}
+
+test_formats_keep_text_as_text() {
+    lines 'a,b c.sql' 'UPDATE "<b>' '::error::x" SET c = 1;' 'nonsense'
+    expect 3 lint 'a,b c.sql' --format github
+    mentions out '::warning file=a%2Cb c.sql,line=1,title=noop-update::' 'line=3,title=not-analysed::'
+    (($(wc -l <out) == 2)) || fail "a name broke out of its annotation"
+    expect 3 lint 'a,b c.sql' --format sarif
+    holds '.runs[0].results[0] | .ruleId == "noop-update" and .locations[0].physicalLocation ==
+        {artifactLocation: {uri: "a%2Cb%20c.sql"}, region: {startLine: 1}}'
+    expect 3 lint 'a,b c.sql' --format html
+    mentions out '&lt;b&gt;'
+    expect 3 lint 'a,b c.sql' --format junit
+    xmllint --noout out
+    expect 2 lint absent.sql --format sarif
+    holds '.runs[0] | .invocations[0].executionSuccessful == false and .results == null'
+    expect 2 gate --format sarif
+    mentions err "junit or html"
+}
+
+main "$@"

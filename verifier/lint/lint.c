@@ -1,0 +1,273 @@
+/* Finds the SQL that a request means, and takes each job through the rules. */
+#include "verifier/lint/lint.h"
+
+#include "common/file.h"
+#include "verifier/lint/paste.h"
+#include "verifier/lint/upkeep.h"
+
+#include <stdlib.h>
+
+#define LARGEST_FILE (16 * MIB)
+#define MOST_VARIANTS ((size_t)16)
+
+struct linter {
+    const struct lint_request *request;
+    struct arena *arena;
+    struct lint_result *result;
+    struct schema schema;
+    struct error *err;
+    struct {
+        LIST_FIELDS(struct lint_job *);
+    } jobs;
+};
+
+static int read_source(struct linter *linter, const char *path, struct script_source *out)
+{
+    bool piped = text_same(path, "-");
+    /* CI puts an annotation on a file only if the path is spelled as the repository spells it. */
+    char *name = arena_text(linter->arena, text_starts(path, "./") ? path + 2 : path);
+    for (char *dot; (dot = strstr(name, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    *out = (struct script_source){piped ? "stdin" : name, .line = 1};
+    return file_read_text(linter->arena, piped ? "/dev/stdin" : path, LARGEST_FILE, &out->text, linter->err);
+}
+
+static struct lint_job *new_job(struct linter *linter)
+{
+    struct lint_job *job = ARENA_NEW(linter->arena, struct lint_job);
+    *job = (struct lint_job){linter->arena, linter->request, linter->result, &linter->schema};
+    return job;
+}
+
+static size_t add_script(struct linter *linter, struct lint_job *job, const struct script_source *source)
+{
+    size_t first = job->statements.count, variants = script_read(linter->arena, source, &job->statements);
+    for (size_t i = first; i < job->statements.count; i++)
+        schema_learn(&linter->schema, job->statements.items[i]);
+    return variants;
+}
+
+static void add_gaps(struct linter *linter, const struct lint_job *job)
+{
+    LIST_EACH (statement, &job->statements)
+        if (!(*statement)->tree)
+            result_add_gap(linter->arena, linter->result, (*statement)->gap);
+}
+
+/* Of a schema, only a table that cannot be read leaves the rules in doubt. */
+static int learn_schema(struct linter *linter, const char *path)
+{
+    struct script_source source;
+    struct lint_job *job = new_job(linter);
+    if (read_source(linter, path, &source) != 0)
+        return -1;
+    source.is_schema = true;
+    add_script(linter, job, &source);
+    LIST_EACH (statement, &job->statements) {
+        const char *at = (*statement)->text;
+        sql_next(&pasted_sql, &at);
+        if (!(*statement)->tree && sql_is(sql_next(&pasted_sql, &at), "table"))
+            result_add_gap(linter->arena, linter->result, (*statement)->gap);
+    }
+    return 0;
+}
+
+/* Adds a file to the job. Each further way through a template is a job of its own. */
+static int add_file(struct linter *linter, struct lint_job *job, const char *path, bool is_schema)
+{
+    struct script_source source;
+    if (read_source(linter, path, &source) != 0)
+        return -1;
+    source.is_schema = is_schema;
+    size_t before = job->statements.count, variants = add_script(linter, job, &source);
+    LIST_ADD(linter->arena, &linter->result->files, source.file);
+    LIST_EACH (statement, &job->statements)
+        linter->result->statements += statement >= job->statements.items + before && (*statement)->tree;
+    if (variants > MOST_VARIANTS)
+        result_add_gap(linter->arena, linter->result,
+                       (struct lint_gap){source.file, 1, "an `if` has more than 16 branches"});
+    for (source.variant = 1; source.variant < MIN_OF(variants, MOST_VARIANTS); source.variant++) {
+        struct lint_job *other = new_job(linter);
+        add_script(linter, other, &source);
+        LIST_ADD(linter->arena, &linter->jobs, other);
+    }
+    return 0;
+}
+
+static struct lint_job *start_job(struct linter *linter)
+{
+    struct lint_job *job = new_job(linter);
+    LIST_ADD(linter->arena, &linter->jobs, job);
+    return job;
+}
+
+/* Of a dbt job, the models and not the macros. */
+static struct strings sql_files(struct linter *linter, const struct job_spec *spec)
+{
+    struct strings all = {0}, files = {0};
+    job_files(linter->request->project, spec, linter->arena, &all);
+    LIST_EACH (path, &all) {
+        const char *text = "";
+        struct error ignored; /* it is read again, and reported then */
+        if (spec->dbt.select && text_ends(*path, ".sql") &&
+            file_read_text(linter->arena, *path, LARGEST_FILE, &text, &ignored) != 0)
+            text = "";
+        if (!spec->dbt.select || (text_ends(*path, ".sql") && !strstr(text, "endmacro")))
+            LIST_ADD(linter->arena, &files, *path);
+    }
+    return files;
+}
+
+static int add_project_job(struct linter *linter)
+{
+    const struct project *project = linter->request->project;
+    const struct job_spec *spec = &project->jobs[INCREMENTAL];
+    struct strings files = sql_files(linter, spec);
+    /* With no job, the triggers in the setup do the work. */
+    LIST_EACH (path, &project->setup)
+        if (!job_exists(spec))
+            LIST_ADD(linter->arena, &files, path_join(linter->arena, project->folder, *path));
+    if (!files.count)
+        result_add_gap(linter->arena, linter->result,
+                       (struct lint_gap){project->path, 1,
+                                         "the job names no SQL file; give its files to `lockstep lint`"});
+    struct lint_job *job = NULL;
+    LIST_EACH (path, &files) {
+        job = job && !spec->dbt.select ? job : start_job(linter);
+        job->one_transaction =
+            spec->command && (strstr(spec->command, "--single-transaction") || strstr(spec->command, " -1 "));
+        if (add_file(linter, job, *path, !job_exists(spec)) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Classes each query that stands alone and, with `writes`, each that fills the result. */
+static void class_queries(struct lint_job *job, const char *writes)
+{
+    LIST_EACH (statement, &job->statements) {
+        const struct tree *tree = (*statement)->tree, *into = tree_get(tree_get(tree, "into"), "rel");
+        const struct tree *target = into ? into : tree_get(tree, "relation");
+        bool alone = tree_is(tree, "SelectStmt") && !tree_get(tree, "intoClause") &&
+                     (tree_get(tree, "fromClause") || tree_get(tree, "larg"));
+        bool fills = writes && (into || tree_is(tree, "InsertStmt") || tree_is(tree, "MergeStmt")) &&
+                     text_ends(writes, tree_text(target, "relname"));
+        if (alone || fills)
+            upkeep_add(job, tree);
+    }
+}
+
+static int class_project_rebuild(struct linter *linter)
+{
+    const struct project *project = linter->request->project;
+    const struct job_spec *spec = &project->jobs[REBUILD];
+    struct strings files = sql_files(linter, spec);
+    struct lint_job *job = new_job(linter);
+    struct script_source source;
+    bool in_file = spec->result && text_ends(spec->result, ".sql");
+    if (in_file)
+        LIST_ADD(linter->arena, &files, path_join(linter->arena, project->folder, spec->result));
+    LIST_EACH (path, &files) {
+        if (read_source(linter, *path, &source) != 0)
+            return -1;
+        source.full_refresh = true;
+        add_script(linter, job, &source);
+    }
+    const struct node *node = node_get(node_get(project->root, "rebuild"), "result");
+    const struct schema_table *view =
+        spec->result && !files.count && job->schema->statements
+            ? schema_find(job->schema, "", spec->result, &(struct statement){.order = SIZE_MAX})
+            : NULL;
+    if (view && view->query)
+        upkeep_add(job, view->query);
+    else if (node && spec->result && !in_file && sql_is_query(&pasted_sql, spec->result))
+        add_script(linter, job, &(struct script_source){project->path, spec->result, node->line});
+    job_prepare(job);
+    class_queries(job, spec->result);
+    if (!linter->request->files.count)
+        add_gaps(linter, job);
+    return 0;
+}
+
+/* A model's rebuild is the model itself, where is_incremental() is false. */
+static void class_named_files(struct linter *linter, struct lint_job *job)
+{
+    const struct statement *first = job->statements.count ? job->statements.items[0] : NULL;
+    if (first && first->model) {
+        job = new_job(linter);
+        add_script(linter, job,
+                   &(struct script_source){first->file, first->model->template, 1, .full_refresh = true});
+    }
+    class_queries(job, NULL);
+}
+
+static void check_job(struct linter *linter, struct lint_job *job)
+{
+    struct strings names = {0};
+    job_prepare(job);
+    add_gaps(linter, job);
+    for (job->rule = lint_rules; job->rule->name; job->rule++) {
+        LIST_ADD(linter->arena, &names, job->rule->name);
+        job->rule->check(job);
+    }
+    LIST_EACH (statement, &job->statements) {
+        if ((*statement)->model && (*statement)->model->hooks)
+            job_note(job, "%s: the model's hooks are not read.", (*statement)->file);
+        LIST_EACH (name, &(*statement)->silenced) {
+            const char *nearest = text_nearest(*name, &names);
+            if (strings_find(&names, *name) == NOT_FOUND)
+                job_note(job, "%s:%zu: a comment ignores \"%s\", which is no rule. Did you mean %s?",
+                         (*statement)->file, (*statement)->line, *name,
+                         nearest ? nearest : "one that `lockstep lint --help` lists");
+        }
+    }
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct lint_finding *a = left, *b = right;
+    int order = strcmp(a->file, b->file);
+    order = order ? order : (a->line > b->line) - (a->line < b->line);
+    order = order ? order : (a->rule > b->rule) - (a->rule < b->rule);
+    return order ? order : strcmp(a->reason, b->reason);
+}
+
+static int read_all(struct linter *linter)
+{
+    const struct lint_request *request = linter->request;
+    const struct project *project = request->project;
+    if (project && (request->files.count || job_exists(&project->jobs[INCREMENTAL])))
+        LIST_EACH (path, &project->setup)
+            if (learn_schema(linter, path_join(linter->arena, project->folder, *path)) != 0)
+                return -1;
+    LIST_EACH (path, &request->schemas)
+        if (learn_schema(linter, *path) != 0)
+            return -1;
+    LIST_EACH (path, &request->files)
+        if (add_file(linter, start_job(linter), *path, false) != 0)
+            return -1;
+    return project && !request->files.count ? add_project_job(linter) : 0;
+}
+
+int lint_run(const struct lint_request *request, struct arena *arena, struct lint_result *out,
+             struct error *err)
+{
+    struct linter linter = {request, arena, out, {arena}, err};
+    *out = (struct lint_result){0};
+    if (read_all(&linter) != 0)
+        return -1;
+    LIST_EACH (job, &linter.jobs) {
+        check_job(&linter, *job);
+        if (request->files.count)
+            class_named_files(&linter, *job);
+    }
+    if (request->project && !out->rebuild.count && class_project_rebuild(&linter) != 0)
+        return -1;
+    if (!out->statements && !out->gaps.count)
+        result_add_gap(
+            arena, out,
+            (struct lint_gap){out->files.count ? out->files.items[0] : "", 1, "it holds no statement"});
+    if (out->findings.count)
+        qsort(out->findings.items, out->findings.count, sizeof *out->findings.items, by_place);
+    return 0;
+}

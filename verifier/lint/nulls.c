@@ -1,0 +1,159 @@
+#include "verifier/lint/nulls.h"
+
+#define NULL_FOR_NULL                                                                                        \
+    "lower upper trim btrim ltrim rtrim substr substring left right replace md5 abs round floor ceil "       \
+    "length "                                                                                                \
+    "date date_trunc timezone to_char to_date extract date_part min max sum avg any_value"
+
+static bool is_term(struct lint_job *job, const struct tree *expression, struct term term)
+{
+    struct term other = term_of(job, without_casts(expression));
+    return other.item == term.item && other.column && text_same_name(other.column, term.column);
+}
+
+/* True if the condition cannot hold where the column is NULL. The test that is being judged does not count.
+ */
+static bool rejects_null(struct lint_job *job, const struct tree *condition, struct term term)
+{
+    struct trees tests = {0};
+    add_conjuncts(job, condition, &tests);
+    LIST_EACH (each, &tests) {
+        const struct tree *test = tree_has(*each, "boolop", "NOT_EXPR") ? tree_first(*each, "args") : *each;
+        struct comparisons comparisons = {0};
+        if (tree_within(term.at, test))
+            continue;
+        if (tree_is(test, "NullTest") && tree_has(test, "nulltesttype", "IS_NULL") == is_negated(test) &&
+            is_term(job, tree_get(test, "arg"), term))
+            return true;
+        if (!text_mentions(tree_text(test, "kind"), "DISTINCT"))
+            add_comparisons(job, test, &comparisons);
+        LIST_EACH (comparison, &comparisons)
+            if (comparison->relation != IS_SAME && is_term(job, comparison->left, term))
+                return true;
+    }
+    return false;
+}
+
+/* What the query around a column's table does to it: a filter keeps NULL out, and an outer join brings it in.
+ */
+static enum nullness in_its_query(struct lint_job *job, struct term term)
+{
+    bool padded = false;
+    const struct tree *side = term.item;
+    for (; tree_is(side->parent, "JoinExpr"); side = side->parent) {
+        const struct tree *join = side->parent;
+        if (tree_within(term.at, tree_get(join, "quals")) || term.at == tree_get(join, "rarg"))
+            continue;
+        bool left = text_same(side->field, "larg");
+        bool merged = tree_count(term.at, "fields") == 1 && tree_get(join, "usingClause");
+        padded |= (tree_has(join, "jointype", "JOIN_FULL") && !merged) ||
+                  tree_has(join, "jointype", left ? "JOIN_RIGHT" : "JOIN_LEFT");
+        if (padded || !tree_has(join, "jointype", "JOIN_INNER"))
+            continue;
+        TREE_EACH (name, join, "usingClause")
+            if (text_same_name(name->text, term.column))
+                return NEVER_IS_NULL;
+        if (rejects_null(job, tree_get(join, "quals"), term))
+            return NEVER_IS_NULL;
+    }
+    while (side && !text_ends(side->kind, "Stmt"))
+        side = side->parent;
+    if (side != term.item && (rejects_null(job, tree_get(side, "whereClause"), term) ||
+                              rejects_null(job, tree_get(side, "havingClause"), term)))
+        return NEVER_IS_NULL;
+    return padded ? MAY_BE_NULL : NULL_UNKNOWN;
+}
+
+/* Lockstep's senders fill these whatever the type allows. */
+static bool is_always_sent(const struct source_spec *source, const char *column)
+{
+    for (enum role role = 0; role < ROLES; role++)
+        if (role != ROLE_EVENT_TIME && role != ROLE_DELETED && source->roles[role] &&
+            text_same_name(source->roles[role], column))
+            return true;
+    return names_find(&source->key, column) != NOT_FOUND || !source_may(source, HAZARD_NULL);
+}
+
+static enum nullness of_stored(struct lint_job *job, struct term term, bool as_filled)
+{
+    const struct schema_table *table = schema_table_of(job->schema, term.item);
+    if (!table)
+        return NULL_UNKNOWN;
+    const char *name = job_table(job, term.item);
+    const struct source_spec *source = job_source(job, name);
+    if (names_find(&table->not_null, term.column) != NOT_FOUND ||
+        (source && is_always_sent(source, term.column)))
+        return NEVER_IS_NULL;
+    struct terms values = {0};
+    LIST_EACH (write, &job->writes)
+        if (as_filled && !source && write->node->statement->order < term.item->statement->order &&
+            text_same(write->table, name))
+            written_values(job, write->node, term.column, &values);
+    if (values.count)
+        return nullness_of_any(job, &values, true);
+    return names_find(&table->columns, term.column) == NOT_FOUND ? NULL_UNKNOWN : MAY_BE_NULL;
+}
+
+static enum nullness of_column(struct lint_job *job, struct term term, bool as_filled)
+{
+    struct terms definitions = {0};
+    enum nullness around = term.item ? in_its_query(job, term) : NULL_UNKNOWN;
+    if (!term.item || around != NULL_UNKNOWN)
+        return around;
+    const struct schema_table *table = schema_table_of(job->schema, term.item);
+    if (term_definitions(job, term, &definitions) && (definitions.count || !table))
+        return table && names_find(&table->not_null, term.column) != NOT_FOUND
+                   ? NEVER_IS_NULL
+                   : nullness_of_any(job, &definitions, as_filled);
+    return of_stored(job, term, as_filled);
+}
+
+static enum nullness of_expression(struct lint_job *job, const struct tree *node, bool as_filled)
+{
+    struct terms parts = {0};
+    if (tree_is(node, "A_Const"))
+        return tree_get(node, "isnull") ? MAY_BE_NULL : NEVER_IS_NULL;
+    if (tree_has(node, "kind", "AEXPR_NULLIF"))
+        return MAY_BE_NULL;
+    if (tree_is(node, "SQLValueFunction") || tree_is(node, "NullTest") ||
+        tree_calls(node, "count row_number now"))
+        return NEVER_IS_NULL;
+    if (tree_is(node, "CoalesceExpr") || tree_calls(node, "ifnull nvl")) {
+        enum nullness least = MAY_BE_NULL;
+        TREE_EACH (argument, node, "args") {
+            enum nullness one = nullness_of(job, term_of(job, argument), as_filled);
+            least = MIN_OF(least, one);
+        }
+        /* The two sides of a full join are each padded, but never both. */
+        const struct tree *from = tree_first(tree_above(node, "SelectStmt"), "fromClause");
+        return tree_has(from, "jointype", "JOIN_FULL") ? MIN_OF(least, NULL_UNKNOWN) : least;
+    }
+    if (tree_is(node, "RowExpr") || tree_calls(node, NULL_FOR_NULL))
+        TREE_EACH (argument, node, "args")
+            LIST_ADD(job->arena, &parts, term_of(job, argument));
+    for (const struct tree *child = node->first; child; child = child->next)
+        if ((tree_has(node, "kind", "AEXPR_OP") && word_among(child->field, "lexpr rexpr")) ||
+            (without_casts(node) != node && text_same(child->field, "arg")))
+            LIST_ADD(job->arena, &parts, term_of(job, child));
+    return nullness_of_any(job, &parts, as_filled);
+}
+
+enum nullness nullness_of(struct lint_job *job, struct term term, bool as_filled)
+{
+    if (!term.at || !job_enter(job, term.at))
+        return NULL_UNKNOWN;
+    enum nullness nullness =
+        term.column ? of_column(job, term, as_filled) : of_expression(job, term.at, as_filled);
+    job_leave(job);
+    return nullness;
+}
+
+enum nullness nullness_of_any(struct lint_job *job, const struct terms *terms, bool as_filled)
+{
+    enum nullness greatest = terms->count ? NEVER_IS_NULL : NULL_UNKNOWN;
+    LIST_EACH (term, terms) {
+        enum nullness one = nullness_of(job, *term, as_filled);
+        greatest = MAX_OF(greatest, one);
+    }
+    return greatest;
+}
