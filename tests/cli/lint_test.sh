@@ -113,13 +113,22 @@ test_a_comment_silences_one_rule_on_one_statement() {
 }
 
 test_what_cannot_be_read_is_never_clean() {
-    local sql
+    local sql i
     for sql in 'INSERT OR REPLACE INTO t VALUES (1)' 'DELETE FROM t WHERE a IN touched' 'CALL refresh()' \
         "SELECT $(printf '(%.0s' {1..20000})1" "SELECT 1$(printf '+1%.0s' {1..100000})"; do
         lines job.sql 'SELECT 1;' "$sql"
         expect 3 lint job.sql --format json
         holds '.verdict == "inconclusive" and [.not_analysed[].line] == [2]'
     done
+    {
+        echo 'WITH c0 AS (SELECT a FROM t)'
+        for i in {1..40}; do
+            echo ", c$i AS (SELECT x.a + y.a AS a FROM c$((i - 1)) x, c$((i - 1)) y)"
+        done
+        echo 'SELECT 1 FROM c40 WHERE a NOT IN (SELECT 1)'
+    } >job.sql
+    expect 3 lint job.sql
+    mentions out "too many queries"
     expect 2 lint absent.sql
     expect 2 lint job.sql --partition day
     mentions err order_facts=order_date

@@ -31,9 +31,12 @@ void job_visit(struct lint_job *job, void (*visit)(struct lint_job *job, const s
 {
     LIST_EACH (statement, &job->statements) {
         job->steps = 0;
+        job->refused = false;
         TREE_WALK (node, (*statement)->tree)
-            if (*node->kind)
+            if (*node->kind && !(*statement)->tangled) {
                 visit(job, node);
+                (*statement)->tangled = job->refused;
+            }
     }
 }
 
@@ -44,11 +47,12 @@ bool job_enter(struct lint_job *job, const struct tree *at)
         job->depth++;
         return true;
     }
-    if (job->steps <= MOST_STEPS)
-        result_add_gap(job->arena, job->result,
-                       (struct lint_gap){at->statement->file, at->statement->line,
-                                         "its columns pass through too many queries to be followed"});
-    job->steps = MOST_STEPS + 1;
+
+    result_add_gap(job->arena, job->result,
+                   (struct lint_gap){at->statement->file, at->statement->line,
+                                     "its columns pass through too many queries to be followed"});
+    job->steps = MOST_STEPS;
+    job->refused = true;
     return false;
 }
 

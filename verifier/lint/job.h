@@ -23,14 +23,15 @@ struct lint_job {
     bool one_transaction; /* whatever runs it opens one */
     const struct lint_rule *rule;
     size_t steps, depth; /* spent on following names */
+    bool refused;
 };
 
 /* Lists the writes of its statements. */
 void job_prepare(struct lint_job *job);
 /* Calls `visit` on each node of each statement. */
 void job_visit(struct lint_job *job, void (*visit)(struct lint_job *job, const struct tree *node));
-/* Guards a recursion that follows names, which hostile SQL can make endless. When it refuses, the statement
- * is reported as not analysed. Pair each success with job_leave. */
+/* Guards a recursion that follows names, which nested WITH queries can make exponential. When it refuses, the
+ * statement is reported as not analysed. Pair each success with job_leave. */
 bool job_enter(struct lint_job *job, const struct tree *at);
 void job_leave(struct lint_job *job);
 

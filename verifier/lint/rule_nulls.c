@@ -65,7 +65,13 @@ void check_not_in(struct lint_job *job)
 static void judge_pair(struct lint_job *job, const struct match *match, const struct tree *at,
                        struct term stored, struct term arriving)
 {
-    if (nullness_of(job, arriving, true) != MAY_BE_NULL || nullness_of(job, stored, false) == NEVER_IS_NULL)
+    enum nullness incoming = nullness_of(job, arriving, true), kept = nullness_of(job, stored, false);
+    if (incoming == NULL_UNKNOWN && kept == MAY_BE_NULL)
+        job_note(job,
+                 "%s:%zu: %s is nullable, and the schema does not say whether a NULL can arrive to be "
+                 "matched with it.",
+                 at->statement->file, script_line(at), term_label(job, stored));
+    if (incoming != MAY_BE_NULL || kept == NEVER_IS_NULL)
         return;
     const char *label = term_label(job, arriving);
     bool by_dbt = tree_start(at) >= at->statement->generated;

@@ -119,8 +119,9 @@ static enum bound_kind judge_window(struct lint_job *job, const struct search *s
     static const enum hazard hazards[] = {HAZARD_CORRECT, HAZARD_MOVE, HAZARD_REPLAY};
     const struct comparison *comparison = &bound->comparison;
     /* "Up to today" leaves out no old row, and a list that the caller gives may well be the right one. */
-    if ((comparison->relation == IS_BELOW && !limit->shifted) ||
-        (comparison->relation == IS_AMONG && limit->parameter) ||
+    if (comparison->relation == IS_BELOW && !limit->shifted)
+        return BOUND_NONE;
+    if ((comparison->relation == IS_AMONG && limit->parameter) ||
         (fixed && source_shares(job, search, comparison)))
         return BOUND_SAFE;
     for (size_t i = 0; i < COUNT_OF(hazards); i++) {

@@ -90,6 +90,8 @@ static void judge(struct lint_job *job, const struct comparison *comparison)
     bool own_table = text_same(origin->table, job_table(job, tree_get(write, "relation"))) ||
                      job_is_result(job, origin->table);
     struct lineage bound = lineage_of(job, comparison->right);
+    LIST_EACH (each, &bound) /* past all of them is past the newest */
+        each->newest |= tree_has(comparison->right, "subLinkType", "ALL_SUBLINK");
     if (own_table || !is_watermark(job, &bound, origin, appends) ||
         has_other_way_in(job, comparison->at, columns.items[0]))
         return;

@@ -106,6 +106,7 @@ static void add_output(struct lint_job *job, struct outputs *outputs, const char
     LIST_ADD(job->arena, &outputs->names, name);
     LIST_ADD(job->arena, &outputs->terms, term);
     outputs->placed += !outputs->unknown.count;
+    job->steps += outputs->names.count % 8 == 0; /* so that the guard bounds memory too */
 }
 
 static struct outputs item_outputs(struct lint_job *job, const struct tree *item);

@@ -12,6 +12,7 @@ struct statement {
     size_t line;
     const struct tree *tree; /* NULL if it cannot be read, and `gap` says why */
     struct lint_gap gap;
+    bool tangled;              /* following its names was given up */
     struct strings silenced;   /* rules */
     const struct model *model; /* if it is from a template */
     size_t generated;          /* from this offset on, it is the MERGE that dbt would make; or NOT_FOUND */
