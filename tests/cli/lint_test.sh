@@ -98,6 +98,9 @@ where event_time > (select max(event_time) from {{ this }})
 END
     expect 1 lint visits.sql --format json
     found target-window:1 event-time-watermark:10
+    tr '\n' '\r' <visits.sql >returns.sql
+    expect 1 lint returns.sql --format json
+    found target-window:1 event-time-watermark:10
     lines macro.sql 'select * from t' 'where {{ new_rows() }}'
     expect 3 lint macro.sql --format json
     holds '.not_analysed[0].line == 2'

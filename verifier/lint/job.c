@@ -10,7 +10,10 @@
 
 static void add_write(struct lint_job *job, const struct tree *node, const struct tree *relation)
 {
-    LIST_ADD(job->arena, &job->writes, (struct write){node, relation, job_table(job, relation)});
+    const struct schema_table *table = schema_table_of(job->schema, relation);
+    bool scratch = table && (table->temporary || (table->query && !table->view &&
+                                                  table->made_by->order >= job->statements.items[0]->order));
+    LIST_ADD(job->arena, &job->writes, (struct write){node, relation, job_table(job, relation), scratch});
 }
 
 void job_prepare(struct lint_job *job)

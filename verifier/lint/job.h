@@ -9,6 +9,7 @@ struct write {
     const struct tree *node; /* an INSERT, UPDATE, DELETE, MERGE or TRUNCATE, perhaps inside a WITH */
     const struct tree *relation;
     const char *table;
+    bool scratch; /* the job makes the table afresh on each run */
 };
 
 struct lint_job {
@@ -24,6 +25,7 @@ struct lint_job {
     const struct lint_rule *rule;
     size_t steps, depth; /* spent on following names */
     bool refused;
+    struct map outputs; /* of each query and FROM item, once worked out */
 };
 
 /* Lists the writes of its statements. */

@@ -2,6 +2,7 @@
 #include "verifier/lint/lint.h"
 
 #include "common/file.h"
+#include "common/interrupt.h"
 #include "verifier/lint/paste.h"
 #include "verifier/lint/upkeep.h"
 
@@ -29,7 +30,15 @@ static int read_source(struct linter *linter, const char *path, struct script_so
     for (char *dot; (dot = strstr(name, "/./"));)
         memmove(dot, dot + 2, strlen(dot + 2) + 1);
     *out = (struct script_source){piped ? "stdin" : name, .line = 1};
-    return file_read_text(linter->arena, piped ? "/dev/stdin" : path, LARGEST_FILE, &out->text, linter->err);
+    if (interrupt_check(linter->err) != 0 || file_read_text(linter->arena, piped ? "/dev/stdin" : path,
+                                                            LARGEST_FILE, &out->text, linter->err) != 0)
+        return -1;
+    /* Editors count a lone carriage return as a line break. */
+    char *text = arena_text(linter->arena, out->text);
+    for (char *at = text; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? '\r' : '\n';
+    out->text = text;
+    return 0;
 }
 
 static struct lint_job *new_job(struct linter *linter)
@@ -192,8 +201,10 @@ static int class_project_rebuild(struct linter *linter)
 /* A model's rebuild is the model itself, where is_incremental() is false. */
 static void class_named_files(struct linter *linter, struct lint_job *job)
 {
-    const struct statement *first = job->statements.count ? job->statements.items[0] : NULL;
-    if (first && first->model) {
+    if (!job->statements.count)
+        return;
+    const struct statement *first = job->statements.items[0];
+    if (first->model) {
         job = new_job(linter);
         add_script(linter, job,
                    &(struct script_source){first->file, first->model->template, 1, .full_refresh = true});
@@ -258,6 +269,8 @@ int lint_run(const struct lint_request *request, struct arena *arena, struct lin
         return -1;
     LIST_EACH (job, &linter.jobs) {
         check_job(&linter, *job);
+        if (interrupt_check(err) != 0)
+            return -1;
         if (request->files.count)
             class_named_files(&linter, *job);
     }

@@ -192,6 +192,18 @@ static bool respell_interval(struct paster *paster)
                                 amount.text, (int)unit.size, unit.text));
 }
 
+/* FROM my-project.dataset.table */
+static bool respell_dashed_name(struct paster *paster)
+{
+    const char *start = paster->token.text, *end = paster->at;
+    if (*end != '-' || !is_among(paster, paster->previous, "from join merge into using update"))
+        return false;
+    while (is_letter(*end) || is_digit(*end) || (*end == '-' && end[1] != '-'))
+        end++;
+    return *end == '.' &&
+           replace(paster, end, arena_printf(paster->arena, "\"%.*s\"", (int)(end - start), start));
+}
+
 static bool respell_word(struct paster *paster)
 {
     struct sql_token token = paster->token, next = peek(paster, 1);
@@ -207,6 +219,8 @@ static bool respell_word(struct paster *paster)
         return replace(paster, paster->at, "DELETE FROM");
     if (first && is_among(paster, token, "declare set"))
         return respell_variable(paster);
+    if (respell_dashed_name(paster))
+        return true;
     if (sql_is(token, "interval"))
         return respell_interval(paster);
     if (sql_is(token, "qualify") && !sql_is(paster->previous, ".") && (named || sql_is(next, "(")) &&

@@ -70,15 +70,12 @@ static size_t place_of(const struct lint_job *job, const struct tree *node)
 
 /* True if the write decides what the addition will read on the next run. */
 static bool marks_progress(struct lint_job *job, const struct write *addition, const struct trees *read,
-                           const struct write *other)
+                           const struct strings *tables, const struct write *other, bool saves)
 {
-    const struct schema_table *table = schema_table_of(job->schema, other->relation);
-    if (table && (table->temporary || table->query) && !table->view &&
-        table->made_by->order >= job->statements.items[0]->order)
-        return false;
-    bool saves = saves_position(job, other->node), own = text_same(other->table, addition->table);
-    LIST_EACH (relation, read) {
-        if (!text_same(job_table(job, *relation), other->table))
+    bool own = text_same(other->table, addition->table);
+    LIST_EACH (table, tables) {
+        const struct tree *const *relation = read->items + (table - tables->items);
+        if (!text_same(*table, other->table))
             continue;
         /* Filling a staging table before it is read marks nothing. */
         bool after_reading = place_of(job, other->node) >= place_of(job, *relation);
@@ -90,12 +87,15 @@ static bool marks_progress(struct lint_job *job, const struct write *addition, c
 }
 
 static void judge(struct lint_job *job, const struct write *addition, const struct tree *at,
-                  const char *column, const size_t *commits)
+                  const char *column, const size_t *commits, const bool *savers)
 {
     struct trees read = {0};
     const struct write *apart = NULL, *saver = NULL;
     size_t commit = commits[place_of(job, at)];
+    struct strings tables = {0};
     tables_read(job, addition->node, &read);
+    LIST_EACH (relation, &read)
+        LIST_ADD(job->arena, &tables, job_table(job, *relation));
     for (size_t i = 0; i < job->statements.count; i++)
         if (commits[i] == commit && !job->statements.items[i]->tree &&
             !statement_starts(job->statements.items[i], "begin"))
@@ -106,11 +106,14 @@ static void judge(struct lint_job *job, const struct write *addition, const stru
         if (other != addition && other->node->statement == at->statement &&
             tree_get(other->node, "returningList"))
             return;
-        if (marks_progress(job, addition, &read, other)) {
+        bool saves = savers[other - job->writes.items];
+        if (other->scratch)
+            continue;
+        if (marks_progress(job, addition, &read, &tables, other, saves)) {
             if (together)
                 return;
             apart = apart ? apart : other;
-        } else if (!text_same(other->table, addition->table) && saves_position(job, other->node)) {
+        } else if (saves && !text_same(other->table, addition->table)) {
             /* The position may reach the addition as a parameter. */
             saver = together ? addition : saver ? saver : other;
         }
@@ -134,15 +137,19 @@ void check_additive_no_transaction(struct lint_job *job)
     if (job->request->project && job->request->project->never & ONLY(CRASH))
         return;
     const size_t *commits = number_commits(job);
+    bool *savers = ARENA_ARRAY(job->arena, bool, job->writes.count + 1);
+    LIST_EACH (write, &job->writes) {
+        job->steps = 0;
+        savers[write - job->writes.items] = saves_position(job, write->node);
+    }
     LIST_EACH (write, &job->writes) {
         struct trees owners = {0};
-        const struct schema_table *table = schema_table_of(job->schema, write->relation);
         job->steps = 0;
         add_set_lists(job, write->node, &owners);
         LIST_EACH (owner, &owners) {
-            const char *column = table && table->temporary ? NULL : added_column(job, write->node, *owner);
+            const char *column = write->scratch ? NULL : added_column(job, write->node, *owner);
             if (column)
-                judge(job, write, *owner, column, commits);
+                judge(job, write, *owner, column, commits, savers);
         }
     }
 }

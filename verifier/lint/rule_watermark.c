@@ -69,10 +69,13 @@ static bool has_other_way_in(struct lint_job *job, const struct tree *test, stru
 
 static bool filters_rows(const struct tree *test)
 {
-    while (test->parent && (!*test->parent->kind || tree_is(test->parent, "BoolExpr")) &&
-           !word_among(test->field, "whereClause quals havingClause"))
-        test = test->parent;
-    return word_among(test->field, "whereClause quals havingClause") && *test->parent->kind;
+    for (; test->parent; test = test->parent) {
+        if (word_among(test->field, "whereClause quals havingClause"))
+            return *test->parent->kind; /* ON CONFLICT's WHERE has no kind, and guards one stored row */
+        if (*test->parent->kind && !tree_is(test->parent, "BoolExpr"))
+            break;
+    }
+    return false;
 }
 
 static void judge(struct lint_job *job, const struct comparison *comparison)

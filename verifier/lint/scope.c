@@ -139,7 +139,7 @@ static const char *output_name(const struct tree *target)
 }
 
 /* Of one branch. Its plain expressions are left unresolved, since most are never asked for. */
-static struct outputs branch_outputs(struct lint_job *job, const struct tree *query)
+static struct outputs find_branch_outputs(struct lint_job *job, const struct tree *query)
 {
     struct outputs outputs = {0};
     TREE_EACH (value, tree_first(query, "valuesLists"), "items")
@@ -154,6 +154,25 @@ static struct outputs branch_outputs(struct lint_job *job, const struct tree *qu
     return outputs;
 }
 
+static struct outputs remembered(struct lint_job *job, const struct tree *node, bool as_item,
+                                 struct outputs (*find)(struct lint_job *job, const struct tree *node))
+{
+    uintptr_t key = (uintptr_t)node + as_item;
+    const struct outputs *known = map_find(&job->outputs, (const char *)&key, sizeof key);
+    if (known)
+        return *known;
+    struct outputs outputs = find(job, node);
+    if (!job->refused)
+        memcpy(map_enter(job->arena, &job->outputs, (const char *)&key, sizeof key, sizeof outputs), &outputs,
+               sizeof outputs);
+    return outputs;
+}
+
+static struct outputs branch_outputs(struct lint_job *job, const struct tree *query)
+{
+    return remembered(job, query, false, find_branch_outputs);
+}
+
 static void rename_outputs(struct outputs *outputs, const struct tree *names)
 {
     size_t i = 0;
@@ -163,7 +182,7 @@ static void rename_outputs(struct outputs *outputs, const struct tree *names)
 }
 
 /* Only the names, and whether there may be more, are of use. */
-static struct outputs item_outputs(struct lint_job *job, const struct tree *item)
+static struct outputs find_item_outputs(struct lint_job *job, const struct tree *item)
 {
     struct outputs outputs = {0};
     struct trees queries = {0}, branches = {0};
@@ -176,8 +195,8 @@ static struct outputs item_outputs(struct lint_job *job, const struct tree *item
         add_branches(job, table->query, &branches);
     else if (!table && queries.count)
         add_branches(job, queries.items[0], &branches);
-    if (branches.count)
-        outputs = branch_outputs(job, branches.items[0]);
+    if (branches.count) /* afresh, since they may be renamed */
+        outputs = find_branch_outputs(job, branches.items[0]);
     if (table)
         LIST_EACH (column, &table->columns)
             add_output(job, &outputs, *column, (struct term){item, item, *column});
@@ -187,6 +206,11 @@ static struct outputs item_outputs(struct lint_job *job, const struct tree *item
     rename_outputs(&outputs, tree_get(tree_get(item, "alias"), "colnames"));
     job_leave(job);
     return outputs;
+}
+
+static struct outputs item_outputs(struct lint_job *job, const struct tree *item)
+{
+    return remembered(job, item, true, find_item_outputs);
 }
 
 static enum presence item_has(struct lint_job *job, const struct tree *item, const char *column)
