@@ -101,6 +101,9 @@ struct connector {
 /* Ends with NULL. */
 extern const struct connector *const connectors[];
 
+/* Sets up the drivers; call it once, before all else. */
+void connectors_start(void);
+
 /* NULL if the text is no engine's URL. */
 const struct connector *connector_for(const char *url);
 /* The same, but fails for an unknown engine or one that is not built in. */

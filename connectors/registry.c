@@ -42,3 +42,8 @@ int connector_require(const char *url, const struct connector **out, struct erro
     error_hint(err, "Install %s and build it again.", (*out)->package);
     return -1;
 }
+
+void connectors_start(void)
+{
+    sqlite_stop_on_exhaustion();
+}

@@ -65,7 +65,8 @@ static int finish_copy(struct postgres_cursor *cursor, struct error *err)
     cursor->ended = true;
     if (postgres_finish(cursor->connection, true, &result, err) != 0)
         return -1;
-    bool complete = strtoull(PQcmdTuples(result), NULL, 10) == cursor->rows;
+    bool complete =
+        PQresultStatus(result) == PGRES_COMMAND_OK && strtoull(PQcmdTuples(result), NULL, 10) == cursor->rows;
     PQclear(result);
     return complete
                ? 0

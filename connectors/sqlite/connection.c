@@ -60,7 +60,7 @@ void sqlite_report(struct sqlite_connection *connection, struct error *err)
         connection_check_wanted(&connection->base, err) != 0)
         return;
     bool storage = code == SQLITE_IOERR || code == SQLITE_FULL || code == SQLITE_NOMEM ||
-                   code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+                   code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_CANTOPEN;
     connection->base.failure = storage ? FAILURE_LINK : FAILURE_STATEMENT;
     error_set(err, storage ? "Check the database file and its disk." : "Run the SQL in sqlite3 to see more.",
               "SQLite says: %s", sqlite3_errmsg(connection->db));

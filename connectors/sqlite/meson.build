@@ -1,4 +1,5 @@
 connector_sources += files(
+    'allocator.c',
     'catalog.c',
     'connection.c',
     'cursor.c',

@@ -4,6 +4,9 @@
 
 #include "connectors/sandbox.h"
 
+/* Call it before any other use of SQLite. */
+void sqlite_stop_on_exhaustion(void);
+
 int sqlite_connect(const char *url, const char *folder, struct connection **out, struct error *err);
 int sqlite_open_sandbox(const char *url, const struct sandbox_options *options, struct sandbox **out,
                         struct error *err);

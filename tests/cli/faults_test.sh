@@ -10,7 +10,7 @@ list_tests() {
 
 # sweep ANSWER ARGUMENT...: the first is a jq filter for what must not change.
 sweep() {
-    local kind count step n status right files wanted=0 points=${FAULT_POINTS:-12} kinds=(read write fetch)
+    local kind count step n status right files state wanted=0 points=${FAULT_POINTS:-12} kinds=(read write fetch)
     [[ $build == *sanitized ]] || kinds+=(allocation) # AddressSanitizer has an allocator of its own
     export FAULT_COUNT=$work/count ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
     lockstep "${@:2}" --format json >out 2>err || wanted=$?
@@ -18,12 +18,12 @@ sweep() {
     right=$(jq -c "$1" out)
     files=$(ls -A . "$TMPDIR")
     for kind in "${kinds[@]}"; do
-        FAULT=$kind:0 LD_PRELOAD=$build/tests/libfaults.so expect_only "$wanted" "${@:2}"
+        with_fault "$kind:0" "${@:2}"
+        ((status == wanted)) || fail "it exits $status with the faults loaded"
         count=$(<"$FAULT_COUNT")
         [[ $points == all ]] && step=1 || step=$((count / points + 1))
         for ((n = (step + 1) / 2; n <= count; n += step)); do
-            status=0
-            FAULT=$kind:$n LD_PRELOAD=$build/tests/libfaults.so lockstep "${@:2}" --format json >out 2>err || status=$?
+            with_fault "$kind:$n" "${@:2}"
             if ((status == 2)); then
                 [[ -s err || -s out ]] || fail "$kind $n: exit 2 with no message"
             elif ((status != wanted)) || [[ $(jq -c "$1" out) != "$right" ]]; then
@@ -34,15 +34,16 @@ sweep() {
         echo "$kind: $count calls"
     done
     [[ ! -f .lockstep/ledger.db ]] || {
-        [[ $(sqlite3 .lockstep/ledger.db 'PRAGMA integrity_check') == ok ]] || fail "the ledger is damaged"
+        state=$(sqlite3 .lockstep/ledger.db 'PRAGMA integrity_check' 2>&1) || true
+        [[ $state == ok ]] || fail "the ledger is damaged: $state"
         expect 0 history --limit 100000
     }
 }
 
-expect_only() {
-    local status=0
-    lockstep "${@:2}" --format json >out 2>err || status=$?
-    ((status == $1)) || fail "it exits $status with the faults loaded"
+# with_fault FAULT ARGUMENT...: sets `status`.
+with_fault() {
+    status=0
+    timeout 60 env "FAULT=$1" "LD_PRELOAD=$build/tests/libfaults.so" lockstep "${@:2}" --format json >out 2>err || status=$?
 }
 
 differences='[.verdict, .rows, .keys, .columns, .differences]'

@@ -37,7 +37,7 @@ asked() {
 # refused TEXT REPLY...: a short read would be equal to the file.
 refused() {
     serve "$queued" "$first" "${@:2}"
-    expect 2 diff "$url?retries=2" 'SELECT n FROM t' start.csv
+    expect 2 diff "$url?retries=2" 'SELECT n FROM t' start.csv --strategy stream
     mentions err "incremental side" "$1"
     stop
 }
@@ -55,7 +55,7 @@ test_pages_may_be_empty_and_a_busy_server_sets_the_pause() {
     local started=${EPOCHREALTIME/./}
     serve "$queued" "$first" 429 '200 { "id" : "q", "data" : [ ], "error" : null, "nextUri" : "~/3" }' \
         '200 {"data": [ [ 3 ] ], "id":"q", "nextUri":"~/4"}' "200 {\"id\":\"q\",\"data\":null,$finished}"
-    expect 0 diff "$url" 'SELECT n FROM t' whole.csv
+    expect 0 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream
     ((${EPOCHREALTIME/./} - started >= 1000000)) || fail "Retry-After was ignored"
     stop
 }
@@ -101,7 +101,7 @@ test_a_page_that_is_malformed() {
 
 test_columns_that_change_after_they_were_described() {
     serve "$queued" "${last//bigint/double}"
-    expect 2 diff "$url" 'SELECT n FROM t' whole.csv
+    expect 2 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream
     mentions err "columns changed"
     stop
 }
@@ -118,12 +118,12 @@ test_a_page_at_another_origin_is_not_followed() {
 
 test_no_secret_goes_over_plain_http() {
     serve "$queued" "$first" "$last"
-    expect 2 diff "${url/tester/tester:hunter22}?tls=false" 'SELECT n FROM t' whole.csv
+    expect 2 diff "${url/tester/tester:hunter22}?tls=false" 'SELECT n FROM t' whole.csv --strategy stream
     mentions err "never sent without TLS"
     lacks err hunter22
-    KEY=hunter22 expect 2 diff "$url?tls=false&token_env=KEY" 'SELECT n FROM t' whole.csv
+    KEY=hunter22 expect 2 diff "$url?tls=false&token_env=KEY" 'SELECT n FROM t' whole.csv --strategy stream
     mentions err "never sent without TLS"
-    TRINO_PASSWORD=hunter22 TRINO_TOKEN=hunter22 expect 0 diff "$url?tls=false" 'SELECT n FROM t' whole.csv
+    TRINO_PASSWORD=hunter22 TRINO_TOKEN=hunter22 expect 0 diff "$url?tls=false" 'SELECT n FROM t' whole.csv --strategy stream
     lacks requests Authorization
     stop
 }
@@ -146,14 +146,14 @@ test_a_wrong_url_is_explained() {
 
 test_a_silent_server_is_left_on_an_interrupt_or_a_deadline() {
     serve "$queued" "$first" hang
-    lockstep diff "$url" 'SELECT n FROM t' start.csv >out 2>err &
+    lockstep diff "$url" 'SELECT n FROM t' start.csv --strategy stream >out 2>err &
     eventually grep -q '^GET /2' requests
     kill -TERM $!
     await 2 $!
     asked POST /v1/statement GET /1 GET /2 DELETE /2
     stop
     serve "$queued" "$first" hang
-    expect 2 diff "$url" 'SELECT n FROM t' start.csv --timeout 2s
+    expect 2 diff "$url" 'SELECT n FROM t' start.csv --strategy stream --timeout 2s
     asked POST /v1/statement GET /1 GET /2 DELETE /2
     stop
 }

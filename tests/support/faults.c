@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/types.h>
+#include <sys/socket.h>
 
 #define SQLITE_IOERR 10
 #define COPY_FAILED (-2)
@@ -51,6 +51,35 @@ static bool fails(enum kind kind, int cause)
     return true;
 }
 
+/* libpq leaves it to the next read to report a write that failed, so the socket must really end. */
+static ssize_t broken(int fd)
+{
+    shutdown(fd, SHUT_RDWR);
+    return -1;
+}
+
+/* Callers ask the connection what went wrong. */
+static void *_Atomic failed_database;
+
+/* SQLite calls this itself too, and would take a failure that it did not record for the end of the rows. */
+int sqlite3_step(void *statement);
+int sqlite3_step(void *statement)
+{
+    Dl_info caller;
+    if (chosen != FETCH || !dladdr(__builtin_return_address(0), &caller) ||
+        strstr(caller.dli_fname, "libsqlite3") || !fails(FETCH, EIO))
+        return ((int (*)(void *))dlsym(RTLD_NEXT, "sqlite3_step"))(statement);
+    failed_database = ((void *(*)(void *))dlsym(RTLD_NEXT, "sqlite3_db_handle"))(statement);
+    return SQLITE_IOERR;
+}
+
+int sqlite3_errcode(void *database);
+int sqlite3_errcode(void *database)
+{
+    return database == failed_database ? SQLITE_IOERR
+                                       : ((int (*)(void *))dlsym(RTLD_NEXT, "sqlite3_errcode"))(database);
+}
+
 #define FAILING(kind, cause, failure, type, name, parameters, arguments)                                     \
     type name parameters;                                                                                    \
     type name parameters                                                                                     \
@@ -72,8 +101,7 @@ FAILING(READ, ECONNRESET, -1, ssize_t, recv, (int fd, void *data, size_t size, i
 FAILING(WRITE, ENOSPC, -1, ssize_t, write, (int fd, const void *data, size_t size), (fd, data, size))
 FAILING(WRITE, ENOSPC, -1, ssize_t, pwrite64, (int fd, const void *data, size_t size, off_t at),
         (fd, data, size, at))
-FAILING(WRITE, EPIPE, -1, ssize_t, send, (int fd, const void *data, size_t size, int flags),
+FAILING(WRITE, EPIPE, broken(fd), ssize_t, send, (int fd, const void *data, size_t size, int flags),
         (fd, data, size, flags))
-FAILING(FETCH, EIO, SQLITE_IOERR, int, sqlite3_step, (void *statement), (statement))
 FAILING(FETCH, EIO, COPY_FAILED, int, PQgetCopyData, (void *link, char **row, int async), (link, row, async))
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

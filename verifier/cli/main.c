@@ -132,6 +132,7 @@ int main(int count, char **arguments)
     struct error err;
     memory_on_exhaustion(report_exhaustion);
     json_set_alloc_funcs(allocate_for_json, free);
+    connectors_start();
     interrupt_catch_signals();
 
     int status = dispatch(&invocation, arguments + (count > 0), &text, &report, &err);
