@@ -9,7 +9,8 @@
 
 const struct option_group output_options = {
     "Output", (const struct option[]){
-                  {"format", 0, "FORMAT", "text (the default), json, markdown, junit or html"},
+                  {"format", 0, "FORMAT", "text (the default), json, markdown, junit or html",
+                   "text json markdown junit html"},
                   {"output", 'o', "FILE", "write the report to a file"},
                   {"quiet", 'q', NULL, "show no progress"},
                   {"help", 'h', NULL, "show this help"},
@@ -18,7 +19,8 @@ const struct option_group output_options = {
 
 const struct option_group annotating_output_options = {
     "Output", (const struct option[]){
-                  {"format", 0, "FORMAT", "text (the default), json, markdown, junit, html, sarif or github"},
+                  {"format", 0, "FORMAT", "text (the default), json, markdown, junit, html, sarif or github",
+                   "text json markdown junit html sarif github"},
                   {"output", 'o', "FILE", "write the report to a file"},
                   {"quiet", 'q', NULL, "show no progress"},
                   {"help", 'h', NULL, "show this help"},

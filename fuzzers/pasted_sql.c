@@ -1,0 +1,23 @@
+/* Jinja and other engines' SQL, as lint reads them: every line stays where it was. */
+#include "fuzzers/fuzzer.h"
+#include "verifier/lint/jinja.h"
+#include "verifier/lint/paste.h"
+
+static size_t count_lines(const char *text)
+{
+    size_t lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+void fuzz(const char *data, size_t size, struct arena *arena)
+{
+    struct lint_request request = {0};
+    struct lint_result result;
+    struct error err = {0};
+    REQUIRE(count_lines(paste_respell(arena, data, size % 2)) == count_lines(data));
+    jinja_render(arena, data, size % 2, size % 3);
+    LIST_ADD(arena, &request.files, fuzz_file(arena, data, size));
+    REQUIRE(lint_run(&request, arena, &result, &err) == 0 || *err.message);
+}
