@@ -114,6 +114,22 @@ test_keys_are_traced_by_name_and_a_bare_number_ages_by_the_ledger() {
     on_day 3 1 shadow
 }
 
+test_one_source_s_position_excuses_nothing_in_another() {
+    use_engine sqlite
+    pair 'id int, n int' 'key: id' 'sources:' '  few: {delivery: append, key: [id], change_id: seq}' \
+        '  many: {delivery: append, key: [id], change_id: seq}'
+    sed -i 's/^rebuild:.*/rebuild: {result: rebuilt, as_of: SELECT 5 AS few}/' lockstep.yml
+    both '(1, 0), (2, 0)'
+    live 'CREATE TABLE few (id int, seq int); INSERT INTO few VALUES (1, 5);
+        CREATE TABLE many (id int, seq int); INSERT INTO many VALUES (2, 900); UPDATE kept SET n = 1 WHERE id = 2;'
+    expect 1 shadow
+    mentions out "as_of gives no loaded_at or change_id of many"
+    sed -i 's/AS few/AS few, 900 AS others/; s/as_of: \(.*\)}/as_of: "\1"}/' lockstep.yml
+    expect 1 shadow
+    sed -i 's/900/899/' lockstep.yml
+    expect 0 shadow
+}
+
 # between_looks SQL STATUS: a shadow run with one recheck, before which the SQL runs.
 between_looks() {
     lockstep shadow --recheck 1 --wait 2s --format json >out 2>err &

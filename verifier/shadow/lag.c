@@ -1,23 +1,32 @@
 #include "verifier/shadow/lag.h"
 
-/* A column of the answer that is named after a source is for that source. */
-static const char *point_for(const struct rebuild_point *point, const struct source_spec *source)
+/* The column of the answer that is named after the source, or else the first that is named after none.
+ * Another source's position says nothing of this one's, so there may be none: NOT_FOUND. */
+static size_t answer_column(const struct project *project, const struct rebuild_point *point,
+                            const struct source_spec *source)
 {
-    size_t column = columns_find(point->answer.columns, point->answer.width, source->name);
-    return rows_text(&point->answer, 0, column == NOT_FOUND ? 0 : column);
+    const struct rows *answer = &point->answer;
+    size_t column = columns_find(answer->columns, answer->width, source->name);
+    for (size_t i = 0; column == NOT_FOUND && i < answer->width; i++) {
+        bool taken = false;
+        LIST_EACH (other, &project->sources)
+            taken |= columns_find(answer->columns, answer->width, other->name) == i;
+        column = taken ? NOT_FOUND : i;
+    }
+    return column;
 }
 
-/* The column that the point is a value of, or NULL. */
-static const char *position_column(const struct rebuild_point *point, const struct live_source *source)
+/* The source's column that `text` is a value of, or NULL. `label` is what the answer calls it. */
+static const char *position_column(const struct live_source *source, const char *label, const char *text)
 {
     static const enum role roles[] = {ROLE_CHANGE_ID, ROLE_LOADED_AT, ROLE_BATCH};
-    const char *const *names = source->spec->roles, *text = point_for(point, source->spec);
+    const char *const *names = source->spec->roles;
     int64_t ignored;
     for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (names[roles[i]] && text_same_name(point->answer.columns[0].name, names[roles[i]]))
+        if (names[roles[i]] && text_same_name(label, names[roles[i]]))
             return names[roles[i]];
-    if (!text || instant_parse(text, &ignored))
-        return text ? names[ROLE_LOADED_AT] : NULL;
+    if (instant_parse(text, &ignored))
+        return names[ROLE_LOADED_AT];
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         const struct table_column *column = table_find_column(&source->table, names[roles[i]]);
         if (column && column->type != TYPE_TIMESTAMP &&
@@ -25,6 +34,23 @@ static const char *position_column(const struct rebuild_point *point, const stru
             return column->name;
     }
     return NULL;
+}
+
+/* How far into one source the rebuild reaches. */
+struct position {
+    const char *column; /* quoted; NULL if the point says nothing of this source */
+    const char *literal;
+};
+
+static struct position position_in(const struct project *project, const struct rebuild_point *point,
+                                   const struct live_source *source)
+{
+    size_t at = answer_column(project, point, source->spec);
+    const char *text = at == NOT_FOUND ? NULL : rows_text(&point->answer, 0, at);
+    const char *column = text ? position_column(source, point->answer.columns[at].name, text) : NULL;
+    if (!column)
+        return (struct position){0};
+    return (struct position){live_source_name(source, column), live_source_literal(source, column, text)};
 }
 
 /* A point that is a number is as old as the last row that it takes in. */
@@ -35,13 +61,12 @@ static int date_by_source(const struct project *project, const struct source_spe
     struct rows rows = {0};
     int64_t loaded;
     int status = live_source_open(project, spec, REBUILD, arena, &source, err);
-    const char *column = status == 0 ? position_column(point, &source) : NULL, *text = point_for(point, spec);
-    if (column && text)
+    struct position position = status == 0 ? position_in(project, point, &source) : (struct position){0};
+    if (position.column)
         status = connection_fetch(source.connection,
                                   arena_printf(arena, "SELECT max(%s) FROM %s WHERE %s <= %s",
                                                live_source_name(&source, spec->roles[ROLE_LOADED_AT]),
-                                               source.table.sql_name, live_source_name(&source, column),
-                                               live_source_literal(&source, column, text)),
+                                               source.table.sql_name, position.column, position.literal),
                                   arena, &rows, err);
     live_source_close(&source);
     if (status == 0 && instant_parse(rows_text(&rows, 0, 0), &loaded)) {
@@ -85,20 +110,19 @@ static int trace_changes(const struct project *project, const struct rebuild_poi
 {
     struct arena *arena = source->arena;
     const struct source_spec *spec = source->spec;
-    const char *column = position_column(point, source), *text = point_for(point, spec);
+    struct position position = position_in(project, point, source);
     struct rows rows;
-    if (!column || !text) {
+    if (!position.column) {
         out->incomplete = true;
         LIST_ADD(arena, untraced,
                  arena_printf(arena,
-                              "%s has no loaded_at or change_id to hold against as_of, so its changes "
-                              "since the rebuild count as differences.",
+                              "as_of gives no loaded_at or change_id of %s, so its changes since the rebuild "
+                              "count as differences.",
                               spec->name));
         return 0;
     }
-    const char *bound = live_source_literal(source, column, text),
-               *condition = arena_printf(arena, "%s > %s", live_source_name(source, column), bound);
-    int traced = traces_add(out, project, source, condition, bound, result, err);
+    const char *condition = arena_printf(arena, "%s > %s", position.column, position.literal);
+    int traced = traces_add(out, project, source, condition, position.literal, result, err);
     bool loses_rows = !(spec->never & ONLY(DELETE)) && !spec->roles[ROLE_DELETED],
          loses_groups = !(spec->never & ONLY(MOVE)) && spec->key.count &&
                         diff_find_column(result, spec->key.items[0]) == NOT_FOUND;
