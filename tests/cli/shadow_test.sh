@@ -159,6 +159,15 @@ test_a_row_without_a_key_that_changes_and_stays_wrong_is_not_lag() {
     holds '.lag.keys == 0'
 }
 
+test_a_side_that_is_emptied_heals_nothing() {
+    use_engine sqlite
+    pair 'id int, n int' 'key: id'
+    both '(1, 1), (2, 2)'
+    live 'INSERT INTO rebuilt VALUES (3, 3)'
+    between_looks 'DELETE FROM rebuilt' 1
+    holds '.lag.keys == 0'
+}
+
 test_a_recheck_reads_only_the_keys_that_differ() {
     use_engine postgres
     pair 'id int, n int' 'key: [id]'

@@ -6,7 +6,7 @@ struct recheck {
     struct diff_result result;
     struct map suspects; /* that differ still */
     bool vanished;       /* some key is on neither side */
-    bool renamed;        /* so what differs may go by another key now */
+    bool counts_all;     /* a key that differs counts even if it is no suspect */
     struct {
         struct buffer scratch;
         char keep_apart[64]; /* threads must not share a cache line */
@@ -37,7 +37,8 @@ static void see_row(void *context, size_t worker, enum side side, const struct v
         suspect->seen_again[side] = true;
 }
 
-/* Where the whole row is the key, a row that changes and stays wrong has a new one. */
+/* A suspect can go without having healed. Where the whole row is the key, a row that changes and stays wrong
+ * has a new one; and a side that is being reloaded has lost its wrong keys with all the others. */
 static int scanned(void *context, struct error *err)
 {
     struct recheck *recheck = context;
@@ -45,9 +46,11 @@ static int scanned(void *context, struct error *err)
     LIST_EACH (entry, &recheck->looks->suspects) {
         const struct suspect *suspect = entry->value;
         recheck->vanished |= !suspect->seen_again[INCREMENTAL] && !suspect->seen_again[REBUILD];
-        recheck->renamed |=
+        recheck->counts_all |=
             recheck->result.whole_row_key && suspect->in_rebuild && !suspect->seen_again[REBUILD];
     }
+    const uint64_t *rows = recheck->result.rows;
+    recheck->counts_all |= recheck->vanished && !rows[INCREMENTAL] != !rows[REBUILD];
     LIST_EACH (entry, &recheck->looks->partitions.map)
         ((struct partition *)entry->value)->keys = 0;
     return 0;
@@ -56,7 +59,7 @@ static int scanned(void *context, struct error *err)
 static unsigned set_aside(void *context, size_t worker, const struct value *cells)
 {
     struct recheck *recheck = context;
-    return recheck->renamed || find_suspect(recheck, worker, cells) ? EXCUSE_NONE : EXCUSE_NOT_RECHECKED;
+    return recheck->counts_all || find_suspect(recheck, worker, cells) ? EXCUSE_NONE : EXCUSE_NOT_RECHECKED;
 }
 
 static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
@@ -134,7 +137,7 @@ int look_again(struct looks *looks, struct error *err)
     bool narrowed = looks->suspects.count <= MOST_NAMED_KEYS;
     int status = compare(looks, &narrowed, recheck, err);
     /* A key that the condition failed to find would pass for healed. */
-    if (narrowed && (status != 0 || recheck->vanished || recheck->renamed)) {
+    if (narrowed && (status != 0 || recheck->vanished || recheck->counts_all)) {
         narrowed = false;
         status = compare(looks, &narrowed, recheck, err);
     }
