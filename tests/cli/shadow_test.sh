@@ -275,6 +275,17 @@ test_several_projects_and_their_metrics() {
     expect 2 shadow . differs.yml --record one.json
 }
 
+test_a_check_that_cannot_run_is_an_error_with_a_message() {
+    use_engine sqlite
+    pair 'id int'
+    sed 's/^name:.*/name: other/' lockstep.yml >other.yml
+    echo 'checks: [{holds: nonsense}]' >>lockstep.yml
+    expect 2 shadow . other.yml --format json
+    holds '[.projects[].verdict] == ["error", "equal"] and .error.message == "1 of 1 check could not run"'
+    expect 2 check --format json
+    holds '.error.message == "1 of 1 check could not run"'
+}
+
 has_runs() {
     (($(lockstep history --format json | jq '[.runs[] | select(.verdict == "'"$1"'")] | length') >= $2))
 }

@@ -133,6 +133,9 @@ void report_add_checks(struct report *report, const struct checks *checks)
         json_push(list, json_of_check(checks, check));
         add_finding(report, check);
     }
+    if (report->status == EXIT_ERROR)
+        report_put_error(report, checks_summary(arena, checks), "",
+                         "Each one's message and SQL are under checks.");
 }
 
 void report_of_checks(struct report *report, struct arena *arena, const struct checks *checks)

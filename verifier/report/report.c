@@ -20,13 +20,18 @@ void report_free(struct report *report)
     *report = (struct report){0};
 }
 
+void report_put_error(struct report *report, const char *message, const char *detail, const char *hint)
+{
+    json_t *error = json_put(report->json, "error", json_object());
+    json_put(error, "message", json_of_text(message));
+    json_put(error, "detail", json_of_text(*detail ? detail : NULL));
+    json_put(error, "hint", json_of_text(*hint ? hint : NULL));
+}
+
 void report_of_error(struct report *report, struct arena *arena, const char *title, const struct error *err)
 {
     report_start(report, arena, title, "error", EXIT_ERROR);
-    json_t *error = json_put(report->json, "error", json_object());
-    json_put(error, "message", json_of_text(err->message));
-    json_put(error, "detail", json_of_text(*err->detail ? err->detail : NULL));
-    json_put(error, "hint", json_of_text(*err->hint ? err->hint : NULL));
+    report_put_error(report, err->message, err->detail, err->hint);
     report_say(report, BLOCK_VERDICT, TONE_DOUBT, "ERROR: %s", err->message);
     if (*err->detail)
         report_say(report, BLOCK_CODE, TONE_PLAIN, "%s", err->detail);

@@ -84,6 +84,8 @@ struct report {
 void report_start(struct report *report, struct arena *arena, const char *title, const char *verdict,
                   enum exit_status status);
 void report_free(struct report *report);
+/* The JSON of every report whose status is EXIT_ERROR needs this. `detail` and `hint` may be empty. */
+void report_put_error(struct report *report, const char *message, const char *detail, const char *hint);
 void report_of_error(struct report *report, struct arena *arena, const char *title, const struct error *err);
 
 PRINTF_LIKE(4, 5)

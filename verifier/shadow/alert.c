@@ -16,8 +16,8 @@ int alert_record_run(const struct project *project, struct ledger *ledger, const
         ledger_add(ledger, record, err) < 0)
         return -1;
     if (project->on_difference && (VERDICT_BIT(run.outcome) & CONCLUSIVE)) {
-        *due =
-            (before && !text_same(record_text(before, "verdict"), "equal")) != (run.outcome == VERDICT_WRONG);
+        /* By the verdict, so that a check which keeps failing hides no difference. */
+        *due = !text_same(before ? record_text(before, "verdict") : "equal", record_text(record, "verdict"));
         if ((*due ? ledger_owe_alert(ledger, project->name, true, err)
                   : ledger_alert_is_owed(ledger, project->name, due, err)) != 0)
             return -1;

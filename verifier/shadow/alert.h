@@ -1,4 +1,4 @@
-/* `on_difference`: a command that hears when the results part, and when they agree again. */
+/* `on_difference`: a command that hears when the verdict changes among equal, different and fail. */
 #ifndef LOCKSTEP_SHADOW_ALERT_H
 #define LOCKSTEP_SHADOW_ALERT_H
 
