@@ -286,6 +286,26 @@ test_a_check_that_cannot_run_is_an_error_with_a_message() {
     holds '.error.message == "1 of 1 check could not run"'
 }
 
+test_a_failing_check_is_no_difference_and_hides_none() {
+    use_engine sqlite
+    # shellcheck disable=SC2016
+    pair 'id int' 'key: id' 'checks: [{range: id, min: 0}]' 'on_difference: echo "$LOCKSTEP_VERDICT" >>heard'
+    both '(1)'
+    on_day 1 0 shadow
+    both '(-1)'
+    on_day 2 1 shadow
+    on_day 3 1 shadow
+    expect 0 history
+    mentions out "pair failed a check at 2025-06-03"
+    on_day 3 1 gate
+    lacks out "found a difference"
+    live 'INSERT INTO kept VALUES (2)'
+    on_day 4 1 shadow
+    expect 1 explain --format json
+    holds '.since | .last_clean == "2025-06-03T03:00:00Z" and .first_seen == "2025-06-04T03:00:00Z"'
+    [[ $(xargs <heard) == 'fail different' ]] || fail "it heard: $(<heard)"
+}
+
 has_runs() {
     (($(lockstep history --format json | jq '[.runs[] | select(.verdict == "'"$1"'")] | length') >= $2))
 }

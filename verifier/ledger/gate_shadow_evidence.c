@@ -35,7 +35,9 @@ static int describe_start(struct checklist *checklist, const char **out)
     if (ledger_record(checklist->ledger, before, &record, checklist->err) != 0)
         return -1;
     *out = is_current(gate, gate->clean_runs)
-               ? arena_printf(checklist->arena, " since %s at %s", endings[before->outcome],
+               ? arena_printf(checklist->arena, " since %s at %s",
+                              before->comparison == before->outcome ? endings[before->outcome]
+                                                                    : "a failed check",
                               instant_words(checklist->arena, before->at))
                : arena_printf(checklist->arena, " since %s", checklist_changes_since(checklist, record));
     return 0;
@@ -50,10 +52,10 @@ static void check_row(struct checklist *checklist, const char *since)
         arena_printf(arena, "%s in a row", text_counted(arena, spec->runs, "clean shadow run"));
     int64_t wanted = (int64_t)spec->days * DAY;
     if (is_current(gate, 0) && gate->shadow_runs.items[0].outcome == VERDICT_WRONG)
-        checklist_add(checklist, "runs", title, CONDITION_FAILED, "`lockstep history` shows the difference.",
-                      "the last, at %s, found a difference%s",
-                      instant_words(arena, gate->shadow_runs.items[0].at),
-                      gate->shadow_runs.items[0].wrong_keys ? "" : " or failed a check");
+        checklist_add(checklist, "runs", title, CONDITION_FAILED, "`lockstep history` shows what is wrong.",
+                      "the last, at %s, %s", instant_words(arena, gate->shadow_runs.items[0].at),
+                      gate->shadow_runs.items[0].comparison == VERDICT_WRONG ? "found a difference"
+                                                                             : "failed a check");
     else
         checklist_add(
             checklist, "runs", title, met_if(gate->clean_runs >= spec->runs),

@@ -36,9 +36,9 @@ int episode_find(struct ledger *ledger, const struct runs *shadow_runs, struct a
     *out = (struct episode){0};
     for (size_t i = 0; i < shadow_runs->count && !out->clean_before; i++) {
         const struct run *run = &shadow_runs->items[i];
-        if (run->outcome == VERDICT_CLEAN)
+        if (run->comparison == VERDICT_CLEAN)
             *(out->last ? &out->clean_before : &out->clean_after) = run;
-        if (run->outcome == VERDICT_WRONG) {
+        if (run->comparison == VERDICT_WRONG) {
             out->last = out->last ? out->last : run;
             out->first = run;
             out->runs++;

@@ -7,7 +7,7 @@
 enum trend { TREND_NEW, TREND_GROWING, TREND_STEADY, TREND_SHRINKING };
 extern const char *const trend_names[];
 
-/* Shadow runs that found a difference, with no clean one between them. */
+/* Shadow runs that found a difference, with none between them in which the results agreed. */
 struct episode {
     const struct run *first, *last;               /* NULL if there has never been a difference */
     const struct run *clean_before, *clean_after; /* or NULL */

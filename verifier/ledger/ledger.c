@@ -12,7 +12,13 @@
 #define RUN_COLUMNS                                                                                          \
     "id, fingerprint, digest, at, outcome, agreed_rows, wrong_keys, corrections, corrections_total"
 
-/* The index holds all that a listing needs, so that it reads no records. */
+/* A shadow run's verdict is "fail" if nothing but a check is wrong. */
+#define COMPARISON                                                                                           \
+    "CASE WHEN outcome = 1 AND wrong_keys = 0 AND kind = '" RUN_SHADOW                                       \
+    "' AND json_extract(record, '$.verdict') = 'fail' "                                                      \
+    "THEN CASE WHEN json_extract(record, '$.doubt') IS NULL THEN 0 ELSE 3 END ELSE outcome END"
+
+/* The index holds all that a listing needs of most runs, so that it reads few records. */
 static const char schema[] =
     "CREATE TABLE runs (\n"
     "    id TEXT NOT NULL UNIQUE,\n    project TEXT NOT NULL,\n    kind TEXT NOT NULL,\n"
@@ -235,6 +241,12 @@ static int64_t number_or_unknown(sqlite3_stmt *statement, int column)
                                                                  : sqlite3_column_int64(statement, column);
 }
 
+static enum run_verdict verdict_at(sqlite3_stmt *statement, int column)
+{
+    int verdict = sqlite3_column_int(statement, column);
+    return verdict >= 0 && verdict < VERDICTS ? (enum run_verdict)verdict : VERDICT_ERROR;
+}
+
 static void copy_text(char *to, size_t room, sqlite3_stmt *statement, int column)
 {
     const char *text = text_at(statement, column);
@@ -244,18 +256,17 @@ static void copy_text(char *to, size_t room, sqlite3_stmt *statement, int column
 int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *arena, struct runs *out,
                 struct error *err)
 {
-    sqlite3_stmt *statement = prepare(
-        ledger,
-        "SELECT " RUN_COLUMNS " FROM runs WHERE project = ?1 AND coalesce(kind = ?2, kind <> '" RUN_COST "') "
-        "AND fingerprint = coalesce(?3, fingerprint) ORDER BY at DESC, id DESC",
-        (const char *[]){filter.project, filter.kind, filter.fingerprint}, 3);
+    sqlite3_stmt *statement = prepare(ledger,
+                                      "SELECT " RUN_COLUMNS ", " COMPARISON " FROM runs WHERE project = ?1 "
+                                      "AND coalesce(kind = ?2, kind <> '" RUN_COST "') "
+                                      "AND fingerprint = coalesce(?3, fingerprint) ORDER BY at DESC, id DESC",
+                                      (const char *[]){filter.project, filter.kind, filter.fingerprint}, 3);
     int status = 0;
     *out = (struct runs){0};
     while ((!filter.limit || out->count < filter.limit) && (status = step(ledger, statement, err)) > 0) {
-        int outcome = sqlite3_column_int(statement, 4);
         struct run run = {.at = sqlite3_column_int64(statement, 3),
-                          .outcome =
-                              outcome >= 0 && outcome < VERDICTS ? (enum run_verdict)outcome : VERDICT_ERROR,
+                          .outcome = verdict_at(statement, 4),
+                          .comparison = verdict_at(statement, 9),
                           .agreed_rows = sqlite3_column_int64(statement, 5),
                           .wrong_keys = sqlite3_column_int64(statement, 6),
                           .corrections = number_or_unknown(statement, 7),

@@ -26,6 +26,7 @@ struct run {
     char id[RUN_ID_SIZE + 1], fingerprint[RUN_HASH_SIZE + 1], digest[RUN_HASH_SIZE + 1];
     int64_t at;
     enum run_verdict outcome;
+    enum run_verdict comparison; /* of a listed run: its outcome, had no check failed */
     int64_t agreed_rows, wrong_keys;
     int64_t corrections, corrections_total; /* since the run before, and ever; or NOT_KNOWN */
 };

@@ -220,7 +220,7 @@ static void add_onset(struct report *report, const struct onset *onset)
     struct arena *arena = report->arena;
 
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "Since when");
-    if (onset->episode.last) {
+    if (onset->episode.last && !onset->episode.clean_after) {
         json_put(report->json, "since", json_of_episode(arena, &onset->episode));
         report_episode_start(report, &onset->episode);
     } else if (onset->last_clean) {

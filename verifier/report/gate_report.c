@@ -79,7 +79,8 @@ void report_of_gate(struct report *report, struct arena *arena, const struct gat
     if (gate->outcome == VERDICT_CLEAN)
         report_say(report, BLOCK_VERDICT, TONE_GOOD, "OPEN: the rebuild of %s may be switched off", name);
     else if (gate->outcome == VERDICT_WRONG)
-        report_say(report, BLOCK_VERDICT, TONE_BAD, "CLOSED: %s differs from its rebuild", name);
+        report_say(report, BLOCK_VERDICT, TONE_BAD, "CLOSED: the latest test or shadow run of %s failed",
+                   name);
     else
         report_say(report, BLOCK_VERDICT, TONE_DOUBT, "CLOSED: not enough evidence for %s", name);
     report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Only runs with the project's fingerprint count: %s",

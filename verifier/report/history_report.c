@@ -29,7 +29,8 @@ void report_timeline(struct report *report, const struct runs *shadow_runs)
         struct report_row *row = report_row(report, timeline);
         report_cell(report, row, outcome_tones[worst->outcome], instant_words(arena, worst->at));
         report_number(report, row, TONE_PLAIN, text_count(arena, (uint64_t)worst->wrong_keys));
-        report_cell(report, row, TONE_PLAIN, words[worst->outcome]);
+        report_cell(report, row, TONE_PLAIN,
+                    worst->comparison == worst->outcome ? words[worst->outcome] : "fail");
         end = start;
     }
     timeline->caption = arena_printf(
@@ -225,7 +226,9 @@ static void add_headline(struct report *report, const struct run_history *histor
                    episode->trend == TREND_NEW ? "" : trend_names[episode->trend]);
     else
         report_say(report, BLOCK_VERDICT, outcome_tones[last->outcome], "%s %s at %s", history->project,
-                   last->outcome == VERDICT_CLEAN ? "equalled its rebuild" : "got no verdict",
+                   last->outcome == VERDICT_CLEAN   ? "equalled its rebuild"
+                   : last->outcome == VERDICT_WRONG ? "failed a check"
+                                                    : "got no verdict",
                    instant_words(arena, last->at));
 }
 
