@@ -138,6 +138,26 @@ test_only_a_whole_test_counts_and_the_last_decides() {
     holds '[.checklist[] | select(.status == "failed").name] == ["test", "replay"]'
 }
 
+test_a_test_from_the_future_does_not_count_and_set_clocks_are_told() {
+    open_gate
+    on_day 3 0 gate --format json
+    holds '[.exceptions[] | select(.kind == "injected_clock").subject] ==
+        ["the last test", "the first shadow run", "the last shadow run"]'
+    on_day 20 0 test "${quick[@]}"
+    on_day 3 3 test --budget 0
+    on_day 3 3 gate --format json
+    unmet test
+}
+
+test_a_hazard_that_the_record_does_not_tell_of_is_not_covered() {
+    open_gate
+    on_day 3 0 test "${quick[@]}" --state elsewhere --record whole.json
+    jq 'del(.hazards.replay) | .hazards.crash.status = "skipped"' whole.json >short.json
+    expect 0 history import short.json
+    on_day 3 3 gate --format json
+    unmet replay crash
+}
+
 test_an_accepted_finding_is_printed_and_lapses() {
     use_ledger_of_sales sqlite
     cp careless.sql job.sql

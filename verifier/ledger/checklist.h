@@ -4,6 +4,10 @@
 
 #include "verifier/ledger/gate.h"
 
+/* Between the machine that recorded a run and this one. */
+#define CLOCK_SLACK HOUR
+#define CLOCK_REMEDY "Check the clocks, and LOCKSTEP_NOW."
+
 struct checklist {
     struct gate *gate;
     struct ledger *ledger;
@@ -17,6 +21,8 @@ PRINTF_LIKE(6, 7)
 void checklist_add(struct checklist *checklist, const char *name, const char *title,
                    enum condition_status status, const char *remedy, const char *finding, ...);
 void checklist_except(struct checklist *checklist, const char *kind, const char *subject, const char *reason);
+/* Adds an exception if the run, which `subject` names, took its time from LOCKSTEP_NOW. */
+void checklist_except_clock(struct checklist *checklist, const json_t *record, const char *subject);
 /* "the job and the setup changed" */
 const char *checklist_changes_since(struct checklist *checklist, const json_t *record);
 

@@ -20,6 +20,12 @@ void checklist_except(struct checklist *checklist, const char *kind, const char 
              (struct exception){kind, arena_text(arena, subject), arena_text(arena, reason ? reason : "")});
 }
 
+void checklist_except_clock(struct checklist *checklist, const json_t *record, const char *subject)
+{
+    if (json_is_true(record_get(record, "injected_clock")))
+        checklist_except(checklist, "injected_clock", subject, "it took its time from LOCKSTEP_NOW");
+}
+
 const char *checklist_changes_since(struct checklist *checklist, const json_t *record)
 {
     struct strings parts = record_changed_parts(checklist->arena, record, checklist->gate->fingerprint.parts);

@@ -1,9 +1,6 @@
 /* The gate's conditions on shadow runs. */
 #include "verifier/ledger/checklist.h"
 
-/* Between the machine that recorded a run and this one. */
-#define CLOCK_SLACK HOUR
-
 static bool is_current(const struct gate *gate, size_t index)
 {
     return index < gate->shadow_runs.count &&
@@ -82,8 +79,8 @@ static void check_age(struct checklist *checklist)
     if (!gate->clean_runs)
         checklist_add(checklist, "recent", title, CONDITION_MISSING, NULL, "no clean run counts");
     else if (age < -CLOCK_SLACK)
-        checklist_add(checklist, "recent", title, CONDITION_MISSING, "Check the clocks, and LOCKSTEP_NOW.",
-                      "it is dated %s from now", duration_roughly(arena, -age));
+        checklist_add(checklist, "recent", title, CONDITION_MISSING, CLOCK_REMEDY, "it is dated %s from now",
+                      duration_roughly(arena, -age));
     else
         checklist_add(checklist, "recent", title, met_if(age <= most), "Run `lockstep shadow` again.",
                       "%s old", duration_roughly(arena, age));
@@ -161,22 +158,25 @@ static int note_exceptions(struct checklist *checklist)
 {
     static const char *const reasons[][2] = {{"left_out.unsettled", "too recent to have settled"},
                                              {"left_out.changed_since_rebuild", "changed since the rebuild"}};
-    json_t *record;
-    if (!checklist->gate->clean_runs)
+    const struct run *runs = checklist->gate->shadow_runs.items;
+    size_t count = checklist->gate->clean_runs;
+    json_t *first, *last;
+    if (!count)
         return 0;
-    if (ledger_record(checklist->ledger, &checklist->gate->shadow_runs.items[0], &record, checklist->err) !=
-        0)
+    if (ledger_record(checklist->ledger, &runs[count - 1], &first, checklist->err) != 0 ||
+        ledger_record(checklist->ledger, &runs[0], &last, checklist->err) != 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-        int64_t keys = record_number(record, reasons[i][0]);
+        int64_t keys = record_number(last, reasons[i][0]);
         if (keys > 0)
             checklist_except(checklist, "left_out",
                              text_counted(checklist->arena, (uint64_t)keys, "differing key"),
                              arena_printf(checklist->arena, "in the last shadow run: %s", reasons[i][1]));
     }
-    if (json_is_true(record_get(record, "injected_clock")))
-        checklist_except(checklist, "injected_clock", "the last shadow run",
-                         "it took its time from LOCKSTEP_NOW");
+    /* The days are counted between these two. */
+    if (count > 1)
+        checklist_except_clock(checklist, first, "the first shadow run");
+    checklist_except_clock(checklist, last, "the last shadow run");
     return 0;
 }
 

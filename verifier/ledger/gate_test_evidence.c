@@ -46,6 +46,9 @@ static void check_verdict(struct checklist *checklist, const struct run *run, co
         checklist_add(checklist, name, title, CONDITION_MISSING, "Run `lockstep test` to a verdict.",
                       "it %s at %s", run->outcome == VERDICT_ERROR ? "ended in an error" : "was inconclusive",
                       when);
+    else if (run->at > checklist->now + CLOCK_SLACK) /* it would hide any test that failed before then */
+        checklist_add(checklist, name, title, CONDITION_MISSING, CLOCK_REMEDY, "it is dated %s from now",
+                      duration_roughly(checklist->arena, run->at - checklist->now));
     else if (lapsed)
         checklist_add(checklist, name, title, CONDITION_MISSING,
                       "Mend the job and run `lockstep test` again, or renew the acceptance.",
@@ -55,6 +58,7 @@ static void check_verdict(struct checklist *checklist, const struct run *run, co
         checklist_add(checklist, name, title, CONDITION_MET, NULL, "at %s, with %s", when,
                       text_counted(checklist->arena,
                                    (uint64_t)MAX_OF(record_number(record, "comparisons"), 0), "comparison"));
+    checklist_except_clock(checklist, record, "the last test");
 }
 
 static void check_hazard(struct checklist *checklist, enum hazard hazard, const json_t *record)
@@ -72,11 +76,11 @@ static void check_hazard(struct checklist *checklist, enum hazard hazard, const 
         checklist_except(checklist, "waived", name, waiver);
     else if (uncovered && !(HAZARD_BIT(hazard) & REQUIRED_HAZARDS))
         checklist_except(checklist, "not_covered", name, reason);
-    if (!(HAZARD_BIT(hazard) & REQUIRED_HAZARDS) || !status)
+    if (!(HAZARD_BIT(hazard) & REQUIRED_HAZARDS) || !record)
         return;
     checklist_add(
         checklist, name, arena_printf(arena, "It covered %s", name),
-        failed && !accepted ? CONDITION_FAILED : met_if(!uncovered || waiver),
+        failed && !accepted ? CONDITION_FAILED : met_if(passed || failed || ruled_out || waiver),
         failed ? NULL
                : arena_printf(arena, "Let the test reach %s, or write gate: {waive: {%s: WHY}}.", name, name),
         "%s",
@@ -107,7 +111,7 @@ int check_test_evidence(struct checklist *checklist)
                                             checklist_changes_since(checklist, record))
                              : "none is recorded");
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
-        check_hazard(checklist, hazard, runs.count ? record : NULL);
+        check_hazard(checklist, hazard, runs.count && runs.items[0].outcome != VERDICT_ERROR ? record : NULL);
     LIST_EACH (source, &project->sources) {
         for (enum hazard hazard = 0; hazard < HAZARDS; hazard++) {
             const json_t *result =
