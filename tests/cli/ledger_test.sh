@@ -133,4 +133,17 @@ test_history_tells_when_a_difference_began_and_what_changed_then() {
     holds '.more and (.runs | length) == 2 and (.difference | (.ongoing | not) and .trend == "shrinking" and .runs == 3)'
 }
 
+test_a_folder_that_cannot_be_read_fails_the_import() {
+    local unprivileged=() status=0
+    # Root reads any folder, unless it gives that up.
+    ((EUID != 0)) || unprivileged=(setpriv --bounding-set '-dac_override,-dac_read_search')
+    "${unprivileged[@]}" true || skip "root cannot give up its privileges here"
+    mkdir -p records/shut
+    chmod 0 records/shut
+    "${unprivileged[@]}" lockstep history import records --state state >out 2>err || status=$?
+    chmod 700 records/shut
+    ((status == 2)) || fail "the import exited $status"
+    mentions err "cannot read the folder records/shut"
+}
+
 main "$@"

@@ -4,6 +4,7 @@
 #include "common/interrupt.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define DEEPEST_FOLDER 16
 
@@ -64,6 +65,10 @@ static int import_path(struct importer *importer, const char *path, size_t depth
     const char *text;
     int status = interrupt_check(importer->err);
     if (stat(path, &file) == 0 && S_ISDIR(file.st_mode)) {
+        /* To pass over it might lose the one run that found a difference. */
+        if (status == 0 && access(path, R_OK | X_OK) != 0)
+            status = FAIL_SYSTEM(importer->err, "Make it readable, or take it away.",
+                                 "cannot read the folder %s", path);
         if (depth < DEEPEST_FOLDER)
             folder_list(&scratch, path, &names);
         for (size_t i = 0; status == 0 && i < names.count; i++)
