@@ -138,6 +138,21 @@ test_keys_newer_than_the_rebuild_are_left_alone_on() {
     mentions err "could undo changes that are newer than the rebuild"
 }
 
+test_a_row_deleted_in_place_since_the_rebuild_is_not_brought_back() {
+    use_engine sqlite
+    pair 'id int, n int' 'key: id' 'sources: {items: {delivery: in_place, key: [id], change_id: seq}}'
+    sed -i 's/^rebuild:.*/rebuild: {result: rebuilt, as_of: SELECT 10}/' lockstep.yml
+    live 'CREATE TABLE items (id int, seq int); INSERT INTO items VALUES (1, 9), (3, 11); INSERT INTO kept VALUES (3, 3);'
+    both '(1, 1)'
+    expect 0 explain --repair repair.sql
+    mentions out "EQUAL, but for 1 key left out"
+    live 'INSERT INTO rebuilt VALUES (2, 2);'
+    expect 2 explain --repair repair.sql
+    mentions err "could undo changes that are newer than the rebuild" "items is changed in place"
+    sed -i 's/change_id: seq/change_id: seq, never: [delete]/' lockstep.yml
+    expect 1 explain --repair repair.sql
+}
+
 test_doubles_of_every_size_on() {
     use_engine "$1"
     pair 'id int, ratio double precision' 'key: id'

@@ -35,17 +35,10 @@ static int scanned(void *context, struct error *err)
     struct watcher *watcher = context;
     struct explanation *explanation = watcher->explanation;
     explanation->comparison_took = clock_elapsed() - watcher->started;
-    if (!explanation->as_of)
-        return 0;
-    if (trace_since_rebuild(watcher->options->project, &watcher->point, &explanation->diff, watcher->arena,
-                            &watcher->newer, &explanation->limits, err) != 0)
-        return -1;
-    if (!watcher->options->repair || !watcher->newer.incomplete)
-        return 0;
-    error_set(err, "Mend that, or run the rebuild again first.",
-              "a repair could undo changes that are newer than the rebuild");
-    error_detail(err, "%s", strings_join(watcher->arena, &explanation->limits, "\n"));
-    return -1;
+    return explanation->as_of
+               ? trace_since_rebuild(watcher->options->project, &watcher->point, &explanation->diff,
+                                     watcher->arena, &watcher->newer, &explanation->limits, err)
+               : 0;
 }
 
 static unsigned set_aside(void *context, size_t worker, const struct value *cells)
@@ -74,14 +67,26 @@ static void on_progress(void *context, const struct diff_progress *progress)
         own->on_progress(own->context, progress);
 }
 
+static int write_repair(struct watcher *watcher, struct engine *engine, struct error *err)
+{
+    struct explanation *explanation = watcher->explanation;
+    if (!watcher->newer.incomplete || !diff_wrong_keys(&explanation->diff))
+        return repair_write(engine, &watcher->sides, &explanation->wrong, watcher->options->sides.where,
+                            &explanation->repair, err);
+    error_set(
+        err,
+        "Mend that. Or run the rebuild again while the sources rest, and name the two sides as for diff.",
+        "a repair could undo changes that are newer than the rebuild");
+    error_detail(err, "%s", strings_join(watcher->arena, &explanation->limits, "\n"));
+    return -1;
+}
+
 static int finished(void *context, struct engine *engine, struct error *err)
 {
     struct watcher *watcher = context;
     struct wrong_keys *wrong = &watcher->explanation->wrong;
     wrong_keys_finish(wrong);
-    if (watcher->options->repair &&
-        repair_write(engine, &watcher->sides, wrong, watcher->options->sides.where,
-                     &watcher->explanation->repair, err) != 0)
+    if (watcher->options->repair && write_repair(watcher, engine, err) != 0)
         return -1;
     return wrong->keys.count ? survey_take(engine, wrong, &watcher->survey, err) : 0;
 }

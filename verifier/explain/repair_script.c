@@ -142,11 +142,13 @@ const char *repair_script(const struct repair *repair)
     struct buffer out = {0};
     if (!repair->keys)
         return "-- Written by lockstep explain. No key needs repair.\n";
-    buffer_printf(&out,
-                  "-- Written by lockstep explain, to make %s equal to the rebuild.\n"
-                  "-- Stop the job, read this, and run it with `%s`. It changes all of them or none.\n%s\n",
-                  text_counted(repair->arena, repair->keys, "key"), script->client,
-                  text_fill(repair->arena, script->start, repair->table->sql_name));
+    buffer_printf(
+        &out,
+        "-- Written by lockstep explain, to make %s equal to the rebuild.\n"
+        "-- First let the job catch up and stop it: changes that it has yet to apply would count twice.\n"
+        "-- Then read this, and run it with `%s`. It changes all of those keys or none.\n%s\n",
+        text_counted(repair->arena, repair->keys, "key"), script->client,
+        text_fill(repair->arena, script->start, repair->table->sql_name));
     buffer_add_text(&out, "\n-- Their rows as they were read.\n");
     add_rows(&out, repair, "lockstep_before", &repair->before);
     buffer_add_text(&out, "\n-- Their rows as they should be.\n");

@@ -273,6 +273,9 @@ void report_of_explanation(struct report *report, struct arena *arena, const str
 {
     const struct diff_result *result = &explanation->diff;
     const char *verdict = diff_verdict_line(arena, result);
+    if (result->equal && explanation->left_out)
+        verdict = arena_printf(arena, "EQUAL, but for %s left out",
+                               text_counted(arena, explanation->left_out, "key"));
     if (explanation->diagnoses.count == 1 && !explanation->unexplained)
         verdict = arena_printf(arena, "%s: %s", verdict, headline_of(arena, explanation->diagnoses.items[0]));
     report_start(report, arena, "lockstep explain", result->equal ? "equal" : "different",

@@ -126,7 +126,9 @@ static int trace_changes(const struct project *project, const struct rebuild_poi
     bool loses_rows = !(spec->never & ONLY(DELETE)) && !spec->roles[ROLE_DELETED],
          loses_groups = !(spec->never & ONLY(MOVE)) && spec->key.count &&
                         diff_find_column(result, spec->key.items[0]) == NOT_FOUND;
-    if (traced > 0 && spec->delivery == DELIVERY_IN_PLACE && (loses_rows || loses_groups))
+    bool loses_keys = traced >= 0 && spec->delivery == DELIVERY_IN_PLACE && (loses_rows || loses_groups);
+    out->incomplete |= loses_keys;
+    if (loses_keys)
         LIST_ADD(arena, untraced,
                  arena_printf(arena,
                               "%s is changed in place, so a row that has left a key since the rebuild cannot "
