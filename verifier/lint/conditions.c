@@ -144,3 +144,19 @@ bool match_at(struct lint_job *job, const struct tree *node, struct match *out)
     add_conjuncts(job, tree_get(tree_get(node, "subselect"), "whereClause"), &out->tests);
     return true;
 }
+
+static bool uses_any(struct lint_job *job, const struct tree *expression, const struct trees *items)
+{
+    LIST_EACH (item, items)
+        if (column_of_item(job, expression, *item).item)
+            return true;
+    return false;
+}
+
+bool match_relates(struct lint_job *job, const struct match *match, const struct comparison *comparison)
+{
+    struct terms others = {0};
+    direct_columns(job, comparison->right, &others);
+    return others.count && uses_any(job, comparison->left, &match->stored) &&
+           !uses_any(job, comparison->right, &match->stored);
+}

@@ -37,5 +37,7 @@ struct match {
 
 /* False if the node is no match. */
 bool match_at(struct lint_job *job, const struct tree *node, struct match *out);
+/* True if the comparison has a stored column on its left, and only the incoming row's on its right. */
+bool match_relates(struct lint_job *job, const struct match *match, const struct comparison *comparison);
 
 #endif

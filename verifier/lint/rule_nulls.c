@@ -87,14 +87,6 @@ static void judge_pair(struct lint_job *job, const struct match *match, const st
                     : SAY(job, "%s IS NOT DISTINCT FROM %s", term_label(job, stored), label));
 }
 
-static bool uses_any(struct lint_job *job, const struct tree *expression, const struct trees *items)
-{
-    LIST_EACH (item, items)
-        if (column_of_item(job, expression, *item).item)
-            return true;
-    return false;
-}
-
 /* A unique index takes NULLs as different, so they never conflict. */
 static void visit_upsert(struct lint_job *job, const struct tree *insert)
 {
@@ -127,14 +119,10 @@ static void visit_match(struct lint_job *job, const struct tree *node)
         return;
     LIST_EACH (test, &match.tests)
         add_comparisons(job, *test, &comparisons);
-    LIST_EACH (pair, &comparisons) {
-        struct terms others = {0};
-        direct_columns(job, pair->right, &others);
-        if (pair->relation == IS_EQUAL && others.count && uses_any(job, pair->left, &match.stored) &&
-            !uses_any(job, pair->right, &match.stored))
+    LIST_EACH (pair, &comparisons)
+        if (pair->relation == IS_EQUAL && match_relates(job, &match, pair))
             judge_pair(job, &match, pair->at, term_of(job, without_casts(pair->left)),
                        term_of(job, without_casts(pair->right)));
-    }
     LIST_EACH (column, &match.using)
         judge_pair(job, &match, match.at, term_among(job, &match.stored, *column, match.at),
                    term_among(job, &match.arriving, *column, match.at));

@@ -78,7 +78,8 @@ static bool filters_rows(const struct tree *test)
     return false;
 }
 
-static void judge(struct lint_job *job, const struct comparison *comparison)
+/* With `against_all`, the row must be past every value that the right side takes. */
+static void judge(struct lint_job *job, const struct comparison *comparison, bool against_all)
 {
     struct terms columns = {0};
     direct_columns(job, comparison->left, &columns);
@@ -94,7 +95,7 @@ static void judge(struct lint_job *job, const struct comparison *comparison)
                      job_is_result(job, origin->table);
     struct lineage bound = lineage_of(job, comparison->right);
     LIST_EACH (each, &bound) /* past all of them is past the newest */
-        each->newest |= tree_has(comparison->right, "subLinkType", "ALL_SUBLINK");
+        each->newest |= against_all;
     if (own_table || !is_watermark(job, &bound, origin, appends) ||
         has_other_way_in(job, comparison->at, columns.items[0]))
         return;
@@ -124,15 +125,53 @@ static void judge(struct lint_job *job, const struct comparison *comparison)
         SAY(job, "%s > (SELECT %s FROM progress)", stamp, stamp));
 }
 
+static bool reads_incoming_row(struct lint_job *job, const struct match *match, const struct tree *test)
+{
+    struct terms columns = {0};
+    bool incoming = false;
+    direct_columns(job, test, &columns);
+    LIST_EACH (column, &columns) {
+        bool stored = false;
+        LIST_EACH (item, &match->stored)
+            stored |= *item == column->item;
+        incoming |= !stored;
+    }
+    return incoming;
+}
+
+/* "No stored time is as late as the row's" says that the row is past them all. With any other test of the
+ * row, such as one of its key, it is a search for the row itself. */
+static void visit_anti_join(struct lint_job *job, const struct match *match)
+{
+    struct comparisons comparisons = {0};
+    size_t tests = match->using.count;
+    LIST_EACH (test, &match->tests) {
+        if (!reads_incoming_row(job, match, *test))
+            continue;
+        tests++;
+        add_comparisons(job, *test, &comparisons);
+    }
+    if (tests != 1 || comparisons.count != 2) /* one comparison, in both directions */
+        return;
+    LIST_EACH (stored, &comparisons)
+        if (stored->relation == IS_ABOVE && match_relates(job, match, stored))
+            judge(job,
+                  &(struct comparison){match->at, stored->right, stored->left, IS_ABOVE, !stored->strict},
+                  true);
+}
+
 static void visit(struct lint_job *job, const struct tree *node)
 {
     struct comparisons comparisons = {0};
-    if ((!tree_is(node, "A_Expr") && !tree_is(node, "SubLink")) || !filters_rows(node))
-        return;
-    add_comparisons(job, node, &comparisons);
+    struct match match;
+    bool filters = (tree_is(node, "A_Expr") || tree_is(node, "SubLink")) && filters_rows(node);
+    if ((filters || tree_is(node, "JoinExpr")) && match_at(job, node, &match))
+        visit_anti_join(job, &match);
+    else if (filters)
+        add_comparisons(job, node, &comparisons);
     LIST_EACH (comparison, &comparisons)
         if (comparison->relation == IS_ABOVE)
-            judge(job, comparison);
+            judge(job, comparison, tree_has(comparison->right, "subLinkType", "ALL_SUBLINK"));
 }
 
 void check_event_time_watermark(struct lint_job *job)
