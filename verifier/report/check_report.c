@@ -1,7 +1,5 @@
 #include "verifier/report/check_report.h"
 
-#include "verifier/report/record.h"
-
 #define MOST_LISTED_IF_PASSING 30
 #define COLUMNS_SHOWN ((size_t)12)
 

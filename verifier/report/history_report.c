@@ -1,6 +1,5 @@
 #include "verifier/report/diff_report.h"
 #include "verifier/report/ledger_report.h"
-#include "verifier/report/record.h"
 
 #define MOST_MARKS ((size_t)60)
 #define KEYS_SHOWN ((size_t)5)

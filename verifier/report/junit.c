@@ -1,22 +1,5 @@
 #include "verifier/report/render.h"
 
-void add_markup_text(struct buffer *out, const char *text)
-{
-    struct buffer visible = {0};
-    report_add_visible(&visible, text, strlen(text), true);
-    for (const char *at = buffer_text(&visible); *at; at++) {
-        if (strchr("<>&\"'", *at))
-            buffer_add_text(out, *at == '<'   ? "&lt;"
-                                 : *at == '>' ? "&gt;"
-                                 : *at == '&' ? "&amp;"
-                                 : *at == '"' ? "&quot;"
-                                              : "&#39;");
-        else
-            buffer_add_char(out, *at);
-    }
-    buffer_free(&visible);
-}
-
 static void add_case(const struct report *report, const struct report_case *one, struct buffer *out)
 {
     static const char *const elements[] = {

@@ -81,8 +81,3 @@ json_t *record_of_report(const struct report *report)
     bound_partitions(record);
     return record;
 }
-
-json_t *json_of_known(int64_t count)
-{
-    return count == NOT_KNOWN ? json_null() : json_of_count((uint64_t)count);
-}

@@ -13,7 +13,4 @@ void report_stamp(struct report *report, const struct run_stamp *stamp);
 /* The JSON of a stamped report, without rows and within bounds. The caller frees it. */
 json_t *record_of_report(const struct report *report);
 
-/* NOT_KNOWN becomes null. */
-json_t *json_of_known(int64_t count);
-
 #endif

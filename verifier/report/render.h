@@ -6,6 +6,7 @@
 
 void render_text(const struct report *report, size_t first_block, size_t end_block, bool colour,
                  struct buffer *out);
+void render_json(const json_t *json, struct buffer *out);
 void render_markdown(const struct report *report, struct buffer *out);
 void render_junit(const struct report *report, struct buffer *out);
 void render_html(const struct report *report, struct buffer *out);

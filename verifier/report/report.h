@@ -105,6 +105,8 @@ void report_add_visible(struct buffer *out, const char *data, size_t size, bool 
 json_t *json_of_text(const char *text);
 json_t *json_of_value(const struct value *value);
 json_t *json_of_count(uint64_t count);
+/* A count that is NOT_KNOWN, or otherwise negative, becomes null. */
+json_t *json_of_known(int64_t count);
 json_t *json_of_strings(const struct strings *strings);
 /* Takes the value, and returns it borrowed. */
 json_t *json_put(json_t *object, const char *name, json_t *value);

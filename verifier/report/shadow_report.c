@@ -2,7 +2,6 @@
 
 #include "verifier/report/check_report.h"
 #include "verifier/report/diff_report.h"
-#include "verifier/report/record.h"
 
 #include <inttypes.h>
 
