@@ -1,17 +1,9 @@
 #include "verifier/cost/advice.h"
 
-#include "common/clock.h"
 #include "verifier/diff/partitions.h"
+#include "verifier/shadow/live.h"
 
 #define FEW_PARTITIONS 31
-
-static const struct table_column *column_named(const struct table *table, const char *name)
-{
-    LIST_EACH (column, &table->columns)
-        if (text_same(column->name, name))
-            return column;
-    return NULL;
-}
 
 static const char *quoted(struct arena *arena, const struct dialect *dialect, const char *prefix,
                           const char *name)
@@ -27,7 +19,7 @@ const char *advice_guard(const struct dialect *dialect, const struct write_meter
 {
     struct strings old = {0}, new = {0};
     for (size_t i = diff->whole_row_key ? 0 : diff->key_count; i < diff->column_count; i++) {
-        const struct table_column *column = column_named(table, diff->columns[i].name);
+        const struct table_column *column = table_find_column(table, diff->columns[i].name);
         if (!column || column->generated)
             continue;
         const char *template = meter->comparable(column);
@@ -62,7 +54,7 @@ const char *advice_narrowing(const struct dialect *dialect, const struct table *
 {
     if (!diff->partition)
         return NULL;
-    const struct table_column *column = column_named(table, diff->partition);
+    const struct table_column *column = table_find_column(table, diff->partition);
     const char *name = quoted(arena, dialect, "", diff->partition);
     struct strings values = {0}, terms = {0};
     LIST_EACH (each, &diff->partitions) {

@@ -5,6 +5,7 @@
 #include "verifier/explain/shapes.h"
 #include "verifier/explain/where.h"
 #include "verifier/shadow/lag.h"
+#include "verifier/shadow/watching.h"
 
 struct watcher {
     const struct explain_options *options;
@@ -15,10 +16,7 @@ struct watcher {
     struct traces newer;
     struct survey survey;
     int64_t started;
-    struct {
-        struct buffer scratch;
-        char keep_apart[64]; /* threads must not share a cache line */
-    } workers[DIFF_MOST_THREADS];
+    struct scratches scratches;
 };
 
 static int planned(void *context, const struct diff_result *result, struct error *err)
@@ -44,7 +42,7 @@ static int scanned(void *context, struct error *err)
 static unsigned set_aside(void *context, size_t worker, const struct value *cells)
 {
     struct watcher *watcher = context;
-    return traces_cover(&watcher->newer, cells, &watcher->workers[worker].scratch);
+    return traces_cover(&watcher->newer, cells, scratch_of(&watcher->scratches, worker));
 }
 
 static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
@@ -151,8 +149,7 @@ int explain_run(const struct explain_options *options, struct arena *arena, stru
     if (status == 0)
         count_unexplained(out);
     sides_close(&watcher->sides);
-    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
-        buffer_free(&watcher->workers[worker].scratch);
+    scratches_free(&watcher->scratches);
     if (options->no_values && status == 0)
         diff_withhold_values(&out->diff);
     else if (options->no_values)

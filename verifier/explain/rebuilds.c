@@ -104,10 +104,8 @@ static int add_source(struct rebuilds *rebuilds, const struct source_spec *spec,
 
 int rebuilds_reconnect(struct rebuilds *rebuilds, struct error *err)
 {
-    const struct project *project = rebuilds->project;
-    const char *url = project->jobs[project->jobs[REBUILD].database ? REBUILD : INCREMENTAL].database;
     connection_close(rebuilds->own_connection);
-    int status = connection_open(url ? url : "", project->folder, &rebuilds->own_connection, err);
+    int status = live_connect_rebuild(rebuilds->project, &rebuilds->own_connection, err);
     rebuilds->connection = rebuilds->own_connection;
     return status;
 }
@@ -198,31 +196,31 @@ static int read_rows(const struct rebuilds *rebuilds, struct cursor *cursor, boo
     return step;
 }
 
+static int run(struct rebuilds *rebuilds, const char *query, const struct slicing *slicing, bool labelled,
+               rebuilt_row_taker *take, void *context, struct error *err)
+{
+    struct connection *connection = rebuilds->connection;
+    struct cursor *cursor = NULL;
+    rebuilds->explanation->rebuild_queries++;
+    int status = slicing ? connection->ops->query_slices(connection, slicing, &cursor, err)
+                         : connection_query(connection, query, &cursor, err);
+    if (status == 0)
+        status = read_rows(rebuilds, cursor, labelled, take, context, err);
+    cursor_close(cursor);
+    return status;
+}
+
 int rebuilds_run_labelled(struct rebuilds *rebuilds, const char *query, rebuilt_row_taker *take,
                           void *context, struct error *err)
 {
-    struct cursor *cursor = NULL;
-    rebuilds->explanation->rebuild_queries++;
-    int status = connection_query(rebuilds->connection, query, &cursor, err) == 0
-                     ? read_rows(rebuilds, cursor, true, take, context, err)
-                     : -1;
-    cursor_close(cursor);
-    return status;
+    return run(rebuilds, query, NULL, true, take, context, err);
 }
 
 int rebuilds_run(struct rebuilds *rebuilds, const char *query, struct slicing *slicing,
                  rebuilt_row_taker *take, void *context, struct error *err)
 {
-    struct connection *connection = rebuilds->connection;
-    struct cursor *cursor = NULL;
     query = rebuilds_rewrite(rebuilds, query);
-    rebuilds->explanation->rebuild_queries++;
     if (slicing)
         slicing->query = query;
-    int status = (slicing ? connection->ops->query_slices(connection, slicing, &cursor, err)
-                          : connection_query(connection, query, &cursor, err)) == 0
-                     ? read_rows(rebuilds, cursor, slicing, take, context, err)
-                     : -1;
-    cursor_close(cursor);
-    return status;
+    return run(rebuilds, query, slicing, slicing != NULL, take, context, err);
 }

@@ -3,6 +3,7 @@
 
 #include "verifier/diff/revisit.h"
 #include "verifier/shadow/live.h"
+#include "verifier/shadow/watching.h"
 
 #include <math.h>
 
@@ -24,10 +25,7 @@ struct collector {
     const struct wrong_keys *wrong;
     struct stored_rows (*rows)[SIDES]; /* for each wrong key */
     pthread_mutex_t lock;
-    struct {
-        struct buffer spelled;
-        char keep_apart[64]; /* threads must not share a cache line */
-    } workers[DIFF_MOST_THREADS];
+    struct scratches scratches;
 };
 
 int repair_check_possible(const struct sides *sides, struct error *err)
@@ -46,26 +44,18 @@ int repair_check_possible(const struct sides *sides, struct error *err)
     return 0;
 }
 
-static const struct value *copy_cells(struct arena *arena, const struct value *cells, size_t count)
-{
-    struct value *copy = ARENA_ARRAY(arena, struct value, count);
-    for (size_t i = 0; i < count; i++)
-        copy[i] = value_copy(arena, &cells[i]);
-    return copy;
-}
-
 static int collect_row(void *context, struct row_view *view, struct error *err)
 {
     struct collector *collector = context;
     const struct wrong_keys *wrong = collector->wrong;
     const struct value *cells = row_view_cells(view, err);
     const struct wrong_key *key =
-        cells ? wrong_keys_find(wrong, cells, &collector->workers[view->worker].spelled) : NULL;
+        cells ? wrong_keys_find(wrong, cells, scratch_of(&collector->scratches, view->worker)) : NULL;
     if (!key)
         return cells ? 0 : -1;
     pthread_mutex_lock(&collector->lock);
-    struct stored_row row = {.canonical = copy_cells(wrong->arena, cells, wrong->result->column_count)};
-    row.original = copy_cells(wrong->arena, row_view_original(view), view->format->width);
+    struct stored_row row = {.canonical = cells_keep(wrong->arena, cells, wrong->result->column_count)};
+    row.original = cells_keep(wrong->arena, row_view_original(view), view->format->width);
     LIST_ADD(wrong->arena, &collector->rows[key->index][view->side], row);
     pthread_mutex_unlock(&collector->lock);
     return 0;
@@ -232,8 +222,7 @@ int repair_write(struct engine *engine, const struct sides *sides, const struct 
     int status = choose_columns(&repair, sides, wrong->result, err);
     for (enum side side = 0; status == 0 && repair.keys && side < SIDES; side++)
         status = revisit_rows(engine, side, collect_row, collector, err);
-    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
-        buffer_free(&collector->workers[worker].spelled);
+    scratches_free(&collector->scratches);
     for (size_t i = 0; status == 0 && i < repair.keys; i++)
         status = add_key(&repair, sides, wrong->keys.items[i], collector->rows[i], err);
     *out = status == 0 ? repair_script(&repair) : NULL;

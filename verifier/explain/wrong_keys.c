@@ -2,6 +2,7 @@
 
 #include "common/random.h"
 #include "verifier/diff/tolerance.h"
+#include "verifier/shadow/watching.h"
 
 #include <math.h>
 
@@ -63,9 +64,7 @@ void wrong_keys_add_row(struct wrong_keys *wrong, const struct diff_row *row)
         wrong->sampled = true;
         return;
     }
-    struct value *cells = ARENA_ARRAY(wrong->arena, struct value, wrong->result->column_count);
-    for (size_t i = 0; i < wrong->result->column_count; i++)
-        cells[i] = value_copy(wrong->arena, &row->cells[i]);
+    const struct value *cells = cells_keep(wrong->arena, row->cells, wrong->result->column_count);
     LIST_ADD(wrong->arena, &key->rows[row->side], (struct wrong_row){cells, 1});
 }
 

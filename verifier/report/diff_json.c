@@ -93,6 +93,6 @@ void diff_to_json(const struct diff_result *result, json_t *object)
     json_t *pushed_down = json_put(stats, "pushed_down", json_array());
     for (enum side side = 0; side < SIDES; side++)
         if (result->pushed_down[side])
-            json_array_append_new(pushed_down, json_of_text(side_names[side]));
+            json_push(pushed_down, json_of_text(side_names[side]));
     json_put(stats, "bytes_read", json_of_count(result->bytes_read));
 }

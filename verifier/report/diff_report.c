@@ -1,7 +1,5 @@
 #include "verifier/report/diff_report.h"
 
-#include <stdlib.h>
-
 #define PARTITIONS_SHOWN ((size_t)15)
 #define COLUMNS_SHOWN 8
 #define ROWS_SHOWN_PER_KEY 4
@@ -199,33 +197,24 @@ static void add_kinds(struct report *report, const struct diff_result *result)
     }
 }
 
-static int most_keys_first(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
-    return (a < b) - (a > b);
-}
-
 /* Those with the most keys, in their own order. */
 void report_diff_partitions(struct report *report, const struct diff_result *result)
 {
     struct arena *arena = report->arena;
-    uint64_t *counts = ARENA_ARRAY(arena, uint64_t, result->partitions.count + PARTITIONS_SHOWN);
-    size_t differing = 0, ties = 0;
-    LIST_EACH (partition, &result->partitions)
-        if ((*partition)->keys)
-            counts[differing++] = (*partition)->keys;
+    size_t count = result->partitions.count, differing = 0;
+    double *sizes = ARENA_ARRAY(arena, double, count);
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = (double)result->partitions.items[i]->keys;
+        differing += sizes[i] > 0;
+    }
     if (!differing)
         return;
-    qsort(counts, differing, sizeof *counts, most_keys_first);
-    uint64_t least = counts[MIN_OF(differing, PARTITIONS_SHOWN) - 1];
-    for (size_t i = 0; i < PARTITIONS_SHOWN; i++)
-        ties += counts[i] == least;
+    const bool *shown = report_choose_largest(arena, sizes, count, MIN_OF(differing, PARTITIONS_SHOWN));
     struct block *table = report_table(report, BLOCK_BARS, "\tkeys that differ");
     table->items[0]->items[0].text = result->partition;
     LIST_EACH (partition, &result->partitions) {
-        if ((*partition)->keys < least || ((*partition)->keys == least && !ties))
+        if (!shown[partition - result->partitions.items])
             continue;
-        ties -= (*partition)->keys == least;
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN,
                     (*partition)->is_rest ? "(all others)" : report_value(arena, &(*partition)->value, 0));

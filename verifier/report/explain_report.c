@@ -157,29 +157,18 @@ static void add_cluster(struct report *report, const struct explanation *explana
                percent(arena, cluster->share_of_rows));
 }
 
-static double size_of_error(const struct partition_error *error)
-{
-    return error->net ? fabs(strtod(error->net, NULL)) : (double)error->keys;
-}
-
-static int largest_first(const void *first, const void *second)
-{
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a < b) - (a > b);
-}
-
 /* The partitions with the largest errors, in their own order. */
 static void add_chart(struct report *report, const struct explanation *explanation)
 {
     struct arena *arena = report->arena;
     const struct diff_column *columns = explanation->diff.columns;
-    size_t count = explanation->errors.count, room = MIN_OF(count, PARTITIONS_CHARTED), ties = 0;
+    size_t count = explanation->errors.count, room = MIN_OF(count, PARTITIONS_CHARTED);
     double *sizes = ARENA_ARRAY(arena, double, count);
-    for (size_t i = 0; i < count; i++)
-        sizes[i] = size_of_error(&explanation->errors.items[i]);
-    qsort(sizes, count, sizeof *sizes, largest_first);
-    for (size_t i = 0; i < room; i++)
-        ties += sizes[i] == sizes[room - 1];
+    for (size_t i = 0; i < count; i++) {
+        const struct partition_error *error = &explanation->errors.items[i];
+        sizes[i] = error->net ? fabs(strtod(error->net, NULL)) : (double)error->keys;
+    }
+    const bool *shown = report_choose_largest(arena, sizes, count, room);
     bool signed_errors = explanation->charted != NOT_FOUND;
     struct block *table = report_table(report, BLOCK_BARS, signed_errors ? "\t\tkeys" : "\tkeys");
     table->items[0]->items[0].text = columns[explanation->partition].name;
@@ -187,9 +176,8 @@ static void add_chart(struct report *report, const struct explanation *explanati
         table->items[0]->items[1].text =
             arena_printf(arena, "signed error in %s", columns[explanation->charted].name);
     LIST_EACH (error, &explanation->errors) {
-        if (size_of_error(error) < sizes[room - 1] || (size_of_error(error) == sizes[room - 1] && !ties))
+        if (!shown[error - explanation->errors.items])
             continue;
-        ties -= size_of_error(error) == sizes[room - 1];
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, report_value(arena, &error->value, 0));
         if (signed_errors)

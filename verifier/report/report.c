@@ -1,5 +1,7 @@
 #include "verifier/report/render.h"
 
+#include <stdlib.h>
+
 const char *const report_format_names[] = {"text", "json",  "markdown", "junit",
                                            "html", "sarif", "github",   NULL};
 
@@ -80,6 +82,24 @@ void report_cell(struct report *report, struct report_row *row, enum tone tone, 
 void report_number(struct report *report, struct report_row *row, enum tone tone, const char *text)
 {
     LIST_ADD(report->arena, row, (struct report_cell){text, tone, true});
+}
+
+static int largest_first(const void *first, const void *second)
+{
+    const double *a = *(const double *const *)first, *b = *(const double *const *)second;
+    return *a != *b ? (*a < *b) - (*a > *b) : (a > b) - (a < b);
+}
+
+const bool *report_choose_largest(struct arena *arena, const double *sizes, size_t count, size_t most)
+{
+    const double **order = ARENA_ARRAY(arena, const double *, count);
+    bool *chosen = ARENA_ARRAY(arena, bool, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &sizes[i];
+    qsort((void *)order, count, sizeof *order, largest_first);
+    for (size_t i = 0; i < MIN_OF(count, most); i++)
+        chosen[order[i] - sizes] = true;
+    return chosen;
 }
 
 bool column_is_numeric(const struct block *table, size_t column)

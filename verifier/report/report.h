@@ -96,6 +96,11 @@ NEVER_NULL struct report_row *report_row(struct report *report, struct block *ta
 void report_cell(struct report *report, struct report_row *row, enum tone tone, const char *text);
 void report_number(struct report *report, struct report_row *row, enum tone tone, const char *text);
 
+/* For a chart with room for `most` rows: true for each of the largest sizes, the earlier of two equal first.
+ */
+NEVER_NULL const bool *report_choose_largest(struct arena *arena, const double *sizes, size_t count,
+                                             size_t most);
+
 /* A value for a person: NULL, "NULL" and "" look different, and a long one is cut around byte `focus`. */
 const char *report_value(struct arena *arena, const struct value *value, size_t focus);
 /* Adds text with control characters and invalid bytes spelled out, so that it can do nothing but be read. */

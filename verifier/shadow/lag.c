@@ -79,14 +79,13 @@ static int date_by_source(const struct project *project, const struct source_spe
 int rebuild_point_read(const struct project *project, struct arena *arena, struct rebuild_point *out,
                        struct error *err)
 {
-    const char *url = project->jobs[project->jobs[REBUILD].database ? REBUILD : INCREMENTAL].database;
     struct connection *connection = NULL;
     struct relation relation;
     *out = (struct rebuild_point){0};
     if (!project->as_of)
         return 0;
     bool read =
-        connection_open(url ? url : "", project->folder, &connection, err) == 0 &&
+        live_connect_rebuild(project, &connection, err) == 0 &&
         relation_resolve(connection, project->as_of, project->folder, NULL, arena, &relation, err) == 0 &&
         connection_fetch(connection, relation.query, arena, &out->answer, err) == 0;
     connection_close(connection);

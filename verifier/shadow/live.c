@@ -25,6 +25,12 @@ int live_sides(const struct project *project, struct sides_spec *out, struct err
     return live_side(project, INCREMENTAL, out, err) == 0 ? live_side(project, REBUILD, out, err) : -1;
 }
 
+int live_connect_rebuild(const struct project *project, struct connection **out, struct error *err)
+{
+    const char *url = project->jobs[project->jobs[REBUILD].database ? REBUILD : INCREMENTAL].database;
+    return connection_open(url ? url : "", project->folder, out, err);
+}
+
 const struct table_column *table_find_column(const struct table *table, const char *name)
 {
     for (int exactly = 1; name && exactly >= 0; exactly--)

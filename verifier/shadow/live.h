@@ -9,6 +9,9 @@
 int live_side(const struct project *project, enum side side, struct sides_spec *out, struct error *err);
 int live_sides(const struct project *project, struct sides_spec *out, struct error *err);
 
+/* The rebuild's database, or the job's if the rebuild is a file that has none. The caller closes *out. */
+int live_connect_rebuild(const struct project *project, struct connection **out, struct error *err);
+
 struct live_source {
     const struct source_spec *spec;
     struct connection *connection;

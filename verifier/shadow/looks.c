@@ -1,5 +1,7 @@
 #include "verifier/shadow/looks.h"
 
+#include "verifier/shadow/watching.h"
+
 void looks_add_difference(struct looks *looks, struct map *suspects, const struct diff_result *result,
                           const struct diff_row *row, struct buffer *scratch)
 {
@@ -11,12 +13,8 @@ void looks_add_difference(struct looks *looks, struct map *suspects, const struc
     struct suspect *suspect =
         map_enter(looks->arena, suspects, scratch->data, scratch->size, sizeof *suspect);
     suspect->in_rebuild |= row->side == REBUILD;
-    if (row->starts_key && suspects->count <= MOST_NAMED_KEYS) {
-        struct value *key = ARENA_ARRAY(looks->arena, struct value, result->key_count);
-        for (size_t i = 0; i < result->key_count; i++)
-            key[i] = value_copy(looks->arena, &row->cells[i]);
-        suspect->key = key;
-    }
+    if (row->starts_key && suspects->count <= MOST_NAMED_KEYS)
+        suspect->key = cells_keep(looks->arena, row->cells, result->key_count);
 }
 
 struct diff_options looks_options(const struct looks *looks, void *context)

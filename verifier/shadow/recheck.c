@@ -1,5 +1,6 @@
 /* Looking again at the keys that differed. One has healed only if it is then seen to agree. */
 #include "verifier/shadow/looks.h"
+#include "verifier/shadow/watching.h"
 
 struct recheck {
     struct looks *looks;
@@ -7,15 +8,12 @@ struct recheck {
     struct map suspects; /* that differ still */
     bool vanished;       /* some key is on neither side */
     bool counts_all;     /* a key that differs counts even if it is no suspect */
-    struct {
-        struct buffer scratch;
-        char keep_apart[64]; /* threads must not share a cache line */
-    } workers[DIFF_MOST_THREADS];
+    struct scratches scratches;
 };
 
 static struct suspect *find_suspect(struct recheck *recheck, size_t worker, const struct value *cells)
 {
-    struct buffer *key = &recheck->workers[worker].scratch;
+    struct buffer *key = scratch_of(&recheck->scratches, worker);
     diff_spell_key(&recheck->result, cells, key);
     return map_find(&recheck->looks->suspects, key->data, key->size);
 }
@@ -68,7 +66,8 @@ static int on_row(void *context, const struct diff_result *result, const struct 
     struct recheck *recheck = context;
     (void)err;
     if (!row->set_aside)
-        looks_add_difference(recheck->looks, &recheck->suspects, result, row, &recheck->workers[0].scratch);
+        looks_add_difference(recheck->looks, &recheck->suspects, result, row,
+                             scratch_of(&recheck->scratches, 0));
     return 0;
 }
 
@@ -125,8 +124,7 @@ static int compare(struct looks *looks, bool *narrowed, struct recheck *recheck,
                      ? diff_run(sides.inputs, &options, looks->arena, &recheck->result, err)
                      : -1;
     sides_close(&sides);
-    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
-        buffer_free(&recheck->workers[worker].scratch);
+    scratches_free(&recheck->scratches);
     return status;
 }
 

@@ -1,15 +1,22 @@
 #include "common/interrupt.h"
 #include "verifier/shadow/looks.h"
 
+/* The record of the last run that did not end in an error, or NULL. */
+static int read_run_before(const struct shadow_result *shadow, struct ledger *ledger, json_t **out,
+                           struct error *err)
+{
+    struct run_filter filter = {shadow->project->name, RUN_SHADOW, .verdicts = ~VERDICT_BIT(VERDICT_ERROR)};
+    return ledger_latest(ledger, filter, out, err);
+}
+
 /* With nothing else to date it by, a rebuild is as old as the first run that saw it at that point. */
 static int date_by_ledger(struct shadow_result *shadow, struct ledger *ledger, struct error *err)
 {
     struct rebuild_point *point = &shadow->rebuild;
-    struct run_filter filter = {shadow->project->name, RUN_SHADOW, .verdicts = ~VERDICT_BIT(VERDICT_ERROR)};
     json_t *before;
     if (!point->text || point->dated)
         return 0;
-    if (ledger_latest(ledger, filter, &before, err) != 0)
+    if (read_run_before(shadow, ledger, &before, err) != 0)
         return -1;
     if (!text_same(record_text(before, "rebuild.as_of"), point->text) ||
         !instant_parse(record_text(before, "rebuild.built_at"), &point->built_at))
@@ -36,9 +43,7 @@ static int observe_sources(struct shadow_result *shadow, const struct run_stamp 
 {
     const struct project *project = shadow->project;
     json_t *before;
-    if (ledger_latest(ledger,
-                      (struct run_filter){project->name, RUN_SHADOW, .verdicts = ~VERDICT_BIT(VERDICT_ERROR)},
-                      &before, err) != 0)
+    if (read_run_before(shadow, ledger, &before, err) != 0)
         return -1;
     if (!text_same(record_text(before, "fingerprint_parts.sources"), stamp->fingerprint.parts[PART_SOURCES]))
         before = NULL;

@@ -1,7 +1,8 @@
 /* What a source shows to have happened since the run before.
  *
  * Each run counts the whole source, and the run before is taken off. Rows that have been purged in between
- * can therefore hide changes, but not make them up. */
+ * can therefore hide changes. In a source that is changed in place, a row that goes and one that comes look
+ * like one that was corrected. */
 #ifndef LOCKSTEP_SHADOW_TRAFFIC_H
 #define LOCKSTEP_SHADOW_TRAFFIC_H
 
