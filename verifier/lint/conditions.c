@@ -28,9 +28,9 @@ bool is_negated(const struct tree *test)
     return negated;
 }
 
-static enum relation opposite(enum relation relation)
+static enum comparator opposite(enum comparator comparator)
 {
-    return relation == IS_ABOVE ? IS_BELOW : relation == IS_BELOW ? IS_ABOVE : relation;
+    return comparator == IS_ABOVE ? IS_BELOW : comparator == IS_BELOW ? IS_ABOVE : comparator;
 }
 
 static void add_pair(struct lint_job *job, struct comparison one, struct comparisons *out)
@@ -41,19 +41,20 @@ static void add_pair(struct lint_job *job, struct comparison one, struct compari
         bool paired = tree_is(one.right, "RowExpr");
         const struct tree *row = one.left, *other = tree_first(one.right, "args");
         TREE_EACH (part, row, "args") {
-            add_pair(job,
-                     (struct comparison){one.at, part, paired ? other : one.right, one.relation, one.strict},
-                     out);
+            add_pair(
+                job,
+                (struct comparison){one.at, part, paired ? other : one.right, one.comparator, one.strict},
+                out);
             other = other ? other->next : NULL;
-            if (opposite(one.relation) != one.relation) /* rows are ordered by their first column */
+            if (opposite(one.comparator) != one.comparator) /* rows are ordered by their first column */
                 break;
         }
         return;
     }
     LIST_ADD(job->arena, out, one);
-    if (one.relation != IS_AMONG)
+    if (one.comparator != IS_AMONG)
         LIST_ADD(job->arena, out,
-                 (struct comparison){one.at, one.right, one.left, opposite(one.relation), one.strict});
+                 (struct comparison){one.at, one.right, one.left, opposite(one.comparator), one.strict});
 }
 
 void add_comparisons(struct lint_job *job, const struct tree *test, struct comparisons *out)
@@ -75,13 +76,13 @@ void add_comparisons(struct lint_job *job, const struct tree *test, struct compa
         return;
     }
     if (word_among(sign, "> >= < <=")) {
-        one.relation = (*sign == '>') != negated ? IS_ABOVE : IS_BELOW;
+        one.comparator = (*sign == '>') != negated ? IS_ABOVE : IS_BELOW;
         one.strict = !sign[1] != negated;
     } else if (!text_same(kind, "AEXPR_NULLIF") && (!*sign || word_among(sign, "= <> <=>"))) {
         bool differs = text_same(kind, "AEXPR_DISTINCT") || text_same(sign, "<>");
         bool safe = text_mentions(kind, "DISTINCT") || text_same(sign, "<=>");
         bool list = link || word_among(kind, "AEXPR_IN AEXPR_OP_ANY");
-        one.relation = differs != negated ? IS_DIFFERENT : list ? IS_AMONG : safe ? IS_SAME : IS_EQUAL;
+        one.comparator = differs != negated ? IS_DIFFERENT : list ? IS_AMONG : safe ? IS_SAME : IS_EQUAL;
     } else {
         return;
     }

@@ -4,11 +4,11 @@
 
 #include "verifier/lint/lineage.h"
 
-enum relation { IS_EQUAL, IS_SAME /* NULLs too */, IS_AMONG, IS_ABOVE, IS_BELOW, IS_DIFFERENT };
+enum comparator { IS_EQUAL, IS_SAME /* NULLs too */, IS_AMONG, IS_ABOVE, IS_BELOW, IS_DIFFERENT };
 
 struct comparison {
     const struct tree *at, *left, *right;
-    enum relation relation;
+    enum comparator comparator;
     bool strict; /* > or < */
 };
 

@@ -1,7 +1,7 @@
 #include "verifier/lint/jinja.h"
 
 #include "verifier/lint/paste.h"
-#include "verifier/lint/tree.h"
+#include "verifier/lint/words.h"
 
 #define DEEPEST_BLOCK 64
 
@@ -15,7 +15,7 @@ struct block_state {
 
 struct renderer {
     struct arena *arena;
-    struct model model;
+    struct dbt_model model;
     struct buffer out;
     bool incremental;
     size_t variant, line, depth;
@@ -63,7 +63,7 @@ static void read_argument(struct arena *arena, const char **at, struct strings *
 
 static void read_config(struct renderer *renderer, const char *at)
 {
-    struct model *model = &renderer->model;
+    struct dbt_model *model = &renderer->model;
     model->config_line = renderer->line;
     for (struct sql_token token; (token = sql_next(&jinja, &at)).kind != SQL_END;) {
         if (token.kind == SQL_SYMBOL)
@@ -218,7 +218,7 @@ static void render_tag(struct renderer *renderer, const char *start, const char 
         buffer_printf(&renderer->out, "/* %.*s */", (int)strcspn(tag, "*/\n"), tag);
 }
 
-struct model jinja_render(struct arena *arena, const char *text, bool incremental, size_t variant)
+struct dbt_model jinja_render(struct arena *arena, const char *text, bool incremental, size_t variant)
 {
     struct renderer renderer = {
         arena, {text, .variants = 1}, .incremental = incremental, .variant = variant, .line = 1};

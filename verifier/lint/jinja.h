@@ -8,7 +8,7 @@
 #define THIS_TABLE "{{ this }}"
 #define UNKNOWN_VALUE "lockstep_value"
 
-struct model {
+struct dbt_model {
     const char *template, *sql;
     size_t variants; /* the most branches of an `if` that cannot be decided */
     size_t config_line;
@@ -20,6 +20,6 @@ struct model {
 
 bool jinja_is_template(const char *text);
 /* An `if` that cannot be decided takes the branch numbered `variant`. */
-struct model jinja_render(struct arena *arena, const char *text, bool incremental, size_t variant);
+struct dbt_model jinja_render(struct arena *arena, const char *text, bool incremental, size_t variant);
 
 #endif

@@ -1,7 +1,6 @@
 #include "verifier/lint/job.h"
 
 #include "common/file.h"
-#include "verifier/lint/paste.h"
 
 #define MOST_STEPS 200000
 #define DEEPEST_TRACE 600
@@ -13,7 +12,8 @@ static void add_write(struct lint_job *job, const struct tree *node, const struc
     const struct schema_table *table = schema_table_of(job->schema, relation);
     bool scratch = table && (table->temporary || (table->query && !table->view &&
                                                   table->made_by->order >= job->statements.items[0]->order));
-    LIST_ADD(job->arena, &job->writes, (struct write){node, relation, job_table(job, relation), scratch});
+    LIST_ADD(job->arena, &job->writes,
+             (struct table_write){node, relation, job_table(job, relation), scratch});
 }
 
 void job_prepare(struct lint_job *job)
@@ -101,13 +101,14 @@ static bool names_table(struct lint_job *job, const char *given, const char *tab
 bool job_is_result(struct lint_job *job, const char *table)
 {
     const struct project *project = job->request->project;
-    return project && (text_same(table, THIS_TABLE) || names_table(job, project->jobs[0].result, table));
+    return project &&
+           (text_same(table, THIS_TABLE) || names_table(job, project->jobs[INCREMENTAL].result, table));
 }
 
 const char *job_partition(struct lint_job *job, const struct tree *relation)
 {
     const char *table = job_table(job, relation), *file = path_name(relation->statement->file);
-    const struct model *model = text_same(table, THIS_TABLE) ? relation->statement->model : NULL;
+    const struct dbt_model *model = text_same(table, THIS_TABLE) ? relation->statement->model : NULL;
     const char *model_name = model ? arena_copy(job->arena, file, strcspn(file, ".")) : table;
     LIST_EACH (given, &job->request->partitions)
         if (names_table(job, given->column, model_name) || (model && text_same(given->column, "this")))

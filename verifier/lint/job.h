@@ -5,7 +5,7 @@
 #include "verifier/lint/schema.h"
 
 /* A table that a statement changes. */
-struct write {
+struct table_write {
     const struct tree *node; /* an INSERT, UPDATE, DELETE, MERGE or TRUNCATE, perhaps inside a WITH */
     const struct tree *relation;
     const char *table;
@@ -19,7 +19,7 @@ struct lint_job {
     struct schema *schema;
     struct statements statements;
     struct {
-        LIST_FIELDS(struct write);
+        LIST_FIELDS(struct table_write);
     } writes;
     bool one_transaction; /* whatever runs it opens one */
     const struct lint_rule *rule;

@@ -18,6 +18,7 @@ verifier_sources += files(
     'script.c',
     'tree.c',
     'upkeep.c',
+    'words.c',
 )
 
 # Debian's package has no pkg-config file.

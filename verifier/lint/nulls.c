@@ -28,7 +28,7 @@ static bool rejects_null(struct lint_job *job, const struct tree *condition, str
         if (!text_mentions(tree_text(test, "kind"), "DISTINCT"))
             add_comparisons(job, test, &comparisons);
         LIST_EACH (comparison, &comparisons)
-            if (comparison->relation != IS_SAME && is_term(job, comparison->left, term))
+            if (comparison->comparator != IS_SAME && is_term(job, comparison->left, term))
                 return true;
     }
     return false;

@@ -1,6 +1,6 @@
 #include "verifier/lint/paste.h"
 
-#include "verifier/lint/tree.h"
+#include "verifier/lint/words.h"
 
 const struct dialect pasted_sql = {.name_quote = '"', .dollar_quotes = true};
 /* Where names are in backticks, strings are in either quote and take backslashes. */

@@ -69,8 +69,8 @@ static size_t place_of(const struct lint_job *job, const struct tree *node)
 }
 
 /* True if the write decides what the addition will read on the next run. */
-static bool marks_progress(struct lint_job *job, const struct write *addition, const struct trees *read,
-                           const struct strings *tables, const struct write *other, bool saves)
+static bool marks_progress(struct lint_job *job, const struct table_write *addition, const struct trees *read,
+                           const struct strings *tables, const struct table_write *other, bool saves)
 {
     bool own = text_same(other->table, addition->table);
     LIST_EACH (table, tables) {
@@ -86,11 +86,11 @@ static bool marks_progress(struct lint_job *job, const struct write *addition, c
     return false;
 }
 
-static void judge(struct lint_job *job, const struct write *addition, const struct tree *at,
+static void judge(struct lint_job *job, const struct table_write *addition, const struct tree *at,
                   const char *column, const size_t *commits, const bool *savers)
 {
     struct trees read = {0};
-    const struct write *apart = NULL, *saver = NULL;
+    const struct table_write *apart = NULL, *saver = NULL;
     size_t commit = commits[place_of(job, at)];
     struct strings tables = {0};
     tables_read(job, addition->node, &read);

@@ -27,7 +27,7 @@ static bool is_guard(struct lint_job *job, const struct tree *test, const struct
         struct term column = column_of_item(job, comparison->left, target);
         struct terms others = {0};
         direct_columns(job, comparison->right, &others);
-        bool differs = comparison->relation == IS_DIFFERENT;
+        bool differs = comparison->comparator == IS_DIFFERENT;
         if (column.item && (differs || comparison->strict) &&
             (others.count || (differs && assigns(owner, column.column))))
             return true;

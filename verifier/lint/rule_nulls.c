@@ -120,7 +120,7 @@ static void visit_match(struct lint_job *job, const struct tree *node)
     LIST_EACH (test, &match.tests)
         add_comparisons(job, *test, &comparisons);
     LIST_EACH (pair, &comparisons)
-        if (pair->relation == IS_EQUAL && match_relates(job, &match, pair))
+        if (pair->comparator == IS_EQUAL && match_relates(job, &match, pair))
             judge_pair(job, &match, pair->at, term_of(job, without_casts(pair->left)),
                        term_of(job, without_casts(pair->right)));
     LIST_EACH (column, &match.using)

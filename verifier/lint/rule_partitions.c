@@ -55,7 +55,7 @@ static bool start_search(struct lint_job *job, const struct tree *node, struct s
         struct term column = column_of_item(job, comparison->left, out->target);
         struct terms others = {0};
         direct_columns(job, comparison->right, &others);
-        if (comparison->relation <= IS_SAME && column.item && others.count)
+        if (comparison->comparator <= IS_SAME && column.item && others.count)
             LIST_ADD(job->arena, &out->keys, column.column);
     }
     LIST_EACH (name, &out->match.using)
@@ -69,7 +69,7 @@ static bool start_search(struct lint_job *job, const struct tree *node, struct s
 static bool identifies_row(struct lint_job *job, const struct search *search, const char *column,
                            const struct lineage *incoming)
 {
-    const struct model *model = search->target->statement->model;
+    const struct dbt_model *model = search->target->statement->model;
     const struct strings *key = job_is_result(job, search->table) ? &job->request->project->rules.key : NULL;
     if (key && key->count)
         return names_find(key, column) != NOT_FOUND;
@@ -91,7 +91,7 @@ static bool source_shares(struct lint_job *job, const struct search *search, con
         if (tree_is(node, "A_Expr") && node != bound->at)
             add_comparisons(job, node, &comparisons);
         LIST_EACH (other, &comparisons)
-            if (other->relation == bound->relation && tree_same(other->right, bound->right))
+            if (other->comparator == bound->comparator && tree_same(other->right, bound->right))
                 return true;
     }
     return false;
@@ -119,9 +119,9 @@ static enum bound_kind judge_window(struct lint_job *job, const struct search *s
     static const enum hazard hazards[] = {HAZARD_CORRECT, HAZARD_MOVE, HAZARD_REPLAY};
     const struct comparison *comparison = &bound->comparison;
     /* "Up to today" leaves out no old row, and a list that the caller gives may well be the right one. */
-    if (comparison->relation == IS_BELOW && !limit->shifted)
+    if (comparison->comparator == IS_BELOW && !limit->shifted)
         return BOUND_NONE;
-    if ((comparison->relation == IS_AMONG && limit->parameter) ||
+    if ((comparison->comparator == IS_AMONG && limit->parameter) ||
         (fixed && source_shares(job, search, comparison)))
         return BOUND_SAFE;
     for (size_t i = 0; i < COUNT_OF(hazards); i++) {
@@ -141,7 +141,7 @@ static enum bound_kind judge(struct lint_job *job, const struct search *search, 
     struct lineage written = lineage_written(job, search->write, column);
     const struct origin *stored = lineage_find(limit, search->table, NULL);
     bool from_newest = stored && stored->newest && !stored->oldest && !stored->per_key &&
-                       bound->comparison.relation != IS_BELOW;
+                       bound->comparison.comparator != IS_BELOW;
     bool fixed = !source_may(search->source, HAZARD_MOVE) ||
                  identifies_row(job, search, column, written.count ? &written : limit);
     const char *event_time = search->source ? search->source->roles[ROLE_EVENT_TIME] : NULL;
@@ -149,7 +149,7 @@ static enum bound_kind judge(struct lint_job *job, const struct search *search, 
                                           : event_time && lineage_find(&written, NULL, event_time);
     /* On any column, a lookback from today is a window. */
     if (!is_partition &&
-        !((limit->clock || from_newest) && limit->shifted && bound->comparison.relation == IS_ABOVE))
+        !((limit->clock || from_newest) && limit->shifted && bound->comparison.comparator == IS_ABOVE))
         return BOUND_NONE;
     if (!limit->count || from_newest)
         return judge_window(job, search, bound, limit, fixed);
@@ -182,7 +182,7 @@ static struct bound bound_of(struct lint_job *job, const struct search *search, 
     add_comparisons(job, test, &comparisons);
     LIST_EACH (comparison, &comparisons) {
         struct bound one = {BOUND_NONE, *comparison, column_of_item(job, comparison->left, search->target)};
-        if (!one.column.item || comparison->relation == IS_DIFFERENT ||
+        if (!one.column.item || comparison->comparator == IS_DIFFERENT ||
             column_of_item(job, comparison->right, search->target).item)
             continue;
         struct lineage limit = {0};

@@ -154,7 +154,7 @@ static void visit_anti_join(struct lint_job *job, const struct match *match)
     if (tests != 1 || comparisons.count != 2) /* one comparison, in both directions */
         return;
     LIST_EACH (stored, &comparisons)
-        if (stored->relation == IS_ABOVE && match_relates(job, match, stored))
+        if (stored->comparator == IS_ABOVE && match_relates(job, match, stored))
             judge(job,
                   &(struct comparison){match->at, stored->right, stored->left, IS_ABOVE, !stored->strict},
                   true);
@@ -170,7 +170,7 @@ static void visit(struct lint_job *job, const struct tree *node)
     else if (filters)
         add_comparisons(job, node, &comparisons);
     LIST_EACH (comparison, &comparisons)
-        if (comparison->relation == IS_ABOVE)
+        if (comparison->comparator == IS_ABOVE)
             judge(job, comparison, tree_has(comparison->right, "subLinkType", "ALL_SUBLINK"));
 }
 

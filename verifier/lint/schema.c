@@ -1,13 +1,5 @@
 #include "verifier/lint/schema.h"
 
-size_t names_find(const struct strings *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (strcasecmp(names->items[i], name) == 0)
-            return i;
-    return NOT_FOUND;
-}
-
 const char *relation_schema(const struct tree *relation)
 {
     const char *name = tree_text(relation, "schemaname");

@@ -30,7 +30,5 @@ struct schema_table *schema_find(const struct schema *schema, const char *qualif
 struct schema_table *schema_table_of(const struct schema *schema, const struct tree *relation);
 /* A relation's schema, or "" for the default. */
 NEVER_NULL const char *relation_schema(const struct tree *relation);
-/* Without regard to letter case; NOT_FOUND if it is not there. */
-size_t names_find(const struct strings *names, const char *name);
 
 #endif

@@ -83,7 +83,7 @@ static void parse(struct arena *arena, struct statement *statement)
 /* dbt matches the model's rows to the stored ones by `unique_key`, so the rules are shown that MERGE. */
 static void wrap_in_merge(struct arena *arena, struct statement *statement)
 {
-    const struct model *model = statement->model;
+    const struct dbt_model *model = statement->model;
     if (!model->unique_key.count || (model->materialized && !text_same(model->materialized, "incremental")) ||
         (model->strategy && !word_among(model->strategy, "merge delete+insert")))
         return;
@@ -159,9 +159,9 @@ static void assign_comments(struct arena *arena, const char *at, struct statemen
 
 size_t script_read(struct arena *arena, const struct script_source *source, struct statements *out)
 {
-    struct model *model = NULL;
+    struct dbt_model *model = NULL;
     if (jinja_is_template(source->text)) {
-        model = ARENA_NEW(arena, struct model);
+        model = ARENA_NEW(arena, struct dbt_model);
         *model = jinja_render(arena, source->text, !source->full_refresh, source->variant);
     }
     const char *sql = paste_respell(arena, model ? model->sql : source->text, source->is_schema);

@@ -12,11 +12,11 @@ struct statement {
     size_t line;
     const struct tree *tree; /* NULL if it cannot be read, and `gap` says why */
     struct lint_gap gap;
-    bool tangled;              /* following its names was given up */
-    struct strings silenced;   /* rules */
-    const struct model *model; /* if it is from a template */
-    size_t generated;          /* from this offset on, it is the MERGE that dbt would make; or NOT_FOUND */
-    size_t order;              /* among all that the schema has seen */
+    bool tangled;                  /* following its names was given up */
+    struct strings silenced;       /* rules */
+    const struct dbt_model *model; /* if it is from a template */
+    size_t generated; /* from this offset on, it is the MERGE that dbt would make; or NOT_FOUND */
+    size_t order;     /* among all that the schema has seen */
 };
 
 struct statements {

@@ -150,23 +150,6 @@ size_t tree_start(const struct tree *tree)
     return start;
 }
 
-bool word_among(const char *word, const char *words)
-{
-    for (size_t size; (size = strcspn(words, " ")); words += size + (words[size] == ' '))
-        if (text_is_word(words, size, word))
-            return true;
-    return false;
-}
-
-bool mentions_any(const char *text, const char *parts)
-{
-    for (size_t size; (size = strcspn(parts, " ")); parts += size + (parts[size] == ' '))
-        for (const char *at = text; *at; at++)
-            if (strncasecmp(at, parts, size) == 0)
-                return true;
-    return false;
-}
-
 bool tree_calls(const struct tree *tree, const char *names)
 {
     return tree_is(tree, "FuncCall") && word_among(tree_name(tree, "funcname"), names);

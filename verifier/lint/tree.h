@@ -3,7 +3,7 @@
 #ifndef LOCKSTEP_LINT_TREE_H
 #define LOCKSTEP_LINT_TREE_H
 
-#include "common/text.h"
+#include "verifier/lint/words.h"
 
 #include <jansson.h>
 
@@ -45,9 +45,6 @@ size_t tree_start(const struct tree *tree);
 
 /* True for a call of one of the functions, whose names have a space between. */
 bool tree_calls(const struct tree *tree, const char *names);
-bool word_among(const char *word, const char *words);
-/* True if the text holds one of the parts, which have a space between. */
-bool mentions_any(const char *text, const char *parts);
 
 #define TREE_EACH(item, node, field)                                                                         \
     for (const struct tree *item = tree_first(node, field); item; item = item->next)
