@@ -153,6 +153,17 @@ test_a_row_deleted_in_place_since_the_rebuild_is_not_brought_back() {
     expect 1 explain --repair repair.sql
 }
 
+test_a_generated_column_is_mended_through_the_others_or_not_at_all() {
+    use_engine sqlite
+    pair 'id int, n int, twice int' 'key: id'
+    live 'DROP TABLE kept; CREATE TABLE kept (id int, n int, twice int AS (2 * n));
+        INSERT INTO kept VALUES (1, 1); INSERT INTO rebuilt VALUES (1, 2, 4);'
+    repairs
+    live 'UPDATE rebuilt SET twice = 5;'
+    expect 2 explain --repair repair.sql
+    mentions err "differs only in twice"
+}
+
 test_doubles_of_every_size_on() {
     use_engine "$1"
     pair 'id int, ratio double precision' 'key: id'

@@ -158,12 +158,21 @@ static int add_key(struct repair *repair, const struct sides *sides, const struc
                    const struct stored_rows rows[SIDES], struct error *err)
 {
     enum repair_step step = wrong_key_is_pair(key) ? STEP_UPDATE : STEP_REPLACE;
+    const char *computed = NULL;
+    bool writable = false;
     LIST_EACH (column, &repair->columns) {
         column->has_null |= column->in_key && wrong_key_row(key)[column->compared].kind == VALUE_NULL;
-        column->updated |= step == STEP_UPDATE && column->compared != NOT_FOUND &&
-                           !value_equal(&key->rows[INCREMENTAL].items[0].cells[column->compared],
-                                        &wrong_key_row(key)[column->compared]);
+        if (step != STEP_UPDATE || column->compared == NOT_FOUND ||
+            value_equal(&key->rows[INCREMENTAL].items[0].cells[column->compared],
+                        &wrong_key_row(key)[column->compared]))
+            continue;
+        column->updated = true;
+        computed = column->declared->generated ? column->declared->name : computed;
+        writable |= !column->declared->generated;
     }
+    if (computed && !writable)
+        return FAIL(err, "Mend its expression or the columns that it uses, or leave it out with --ignore.",
+                    "a row differs only in %s, which the table generates and no repair can write", computed);
     LIST_EACH (old, &rows[INCREMENTAL]) {
         struct buffer row = {0};
         buffer_add_text(&row, repair_step_names[step]);
@@ -217,8 +226,9 @@ int repair_write(struct engine *engine, const struct sides *sides, const struct 
         (struct collector){wrong, arena_array(wrong->arena, wrong->keys.count, sizeof *collector->rows),
                            .lock = PTHREAD_MUTEX_INITIALIZER};
     if (wrong->sampled)
-        return FAIL(err, "Raise --memory, or repair a part at a time with --where, or run the rebuild.",
-                    "too many keys differ to write a repair within --memory");
+        return FAIL(
+            err, "Raise --memory, or repair a part at a time with a --where on the key, or run the rebuild.",
+            "too many keys differ to write a repair within --memory");
     int status = choose_columns(&repair, sides, wrong->result, err);
     for (enum side side = 0; status == 0 && repair.keys && side < SIDES; side++)
         status = revisit_rows(engine, side, collect_row, collector, err);

@@ -149,6 +149,10 @@ const char *repair_script(const struct repair *repair)
         "-- Then read this, and run it with `%s`. It changes all of those keys or none.\n%s\n",
         text_counted(repair->arena, repair->keys, "key"), script->client,
         text_fill(repair->arena, script->start, repair->table->sql_name));
+    if (repair->where)
+        buffer_add_text(&out, "\n-- A condition narrowed the comparison. A row that meets it on one side "
+                              "only is inserted or deleted,\n"
+                              "-- even if the other side has its key outside the condition.\n");
     buffer_add_text(&out, "\n-- Their rows as they were read.\n");
     add_rows(&out, repair, "lockstep_before", &repair->before);
     buffer_add_text(&out, "\n-- Their rows as they should be.\n");
