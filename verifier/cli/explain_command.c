@@ -90,7 +90,7 @@ static int read_onset(const struct invocation *invocation, const struct project 
         ledger_list(*ledger, (struct run_filter){project->name, RUN_SHADOW, .verdicts = CONCLUSIVE},
                     invocation->arena, &runs, err) != 0)
         return -1;
-    if (!runs.count || runs.items[0].outcome != VERDICT_CLEAN)
+    if (!runs.count || runs.items[0].comparison != VERDICT_CLEAN)
         return episode_find(*ledger, &runs, invocation->arena, &out->episode, err);
     if (ledger_record(*ledger, runs.items, &record, err) != 0)
         return -1;

@@ -29,13 +29,13 @@ static int name_only_project(struct ledger *ledger, struct arena *arena, const c
 static int list_runs(const struct invocation *invocation, const struct project *project,
                      struct ledger *ledger, struct report *report, struct error *err)
 {
-    static const char *const kinds[] = {RUN_SHADOW, RUN_TEST, RUN_SCENARIO, NULL};
+    static const char *const kinds[] = {RUN_SHADOW, RUN_TEST, RUN_SCENARIO, RUN_CHECK, NULL};
     const char *name = option_text(invocation, "project");
     struct run_filter filter = {name ? name : project->name, option_text(invocation, "kind")};
     struct run_history history;
     uint64_t limit = RUNS_SHOWN;
     if (filter.kind && text_index(kinds, filter.kind) == NOT_FOUND)
-        return option_invalid(invocation, "kind", "shadow, test or scenario", err);
+        return option_invalid(invocation, "kind", "shadow, test, scenario or check", err);
     if (option_count(invocation, "limit", 0, &limit, err) != 0 ||
         (!filter.project && name_only_project(ledger, invocation->arena, &filter.project, err) != 0))
         return -1;
@@ -81,12 +81,13 @@ static int run(const struct invocation *invocation, struct report *report, struc
 }
 
 static const struct option_group listing_options = {
-    "Listing", (const struct option[]){
-                   {"limit", 0, "N", "runs to list (default 20)"},
-                   {"kind", 0, "KIND", "list only shadow, test or scenario runs"},
-                   {"project", 0, "NAME", "which project, in a ledger that holds several"},
-                   {0},
-               }};
+    "Listing",
+    (const struct option[]){
+        {"limit", 0, "N", "runs to list (default 20)"},
+        {"kind", 0, "KIND", "list only shadow, test, scenario or check runs", "shadow test scenario check"},
+        {"project", 0, "NAME", "which project, in a ledger that holds several"},
+        {0},
+    }};
 
 const struct command history_command = {
     .name = "history",
