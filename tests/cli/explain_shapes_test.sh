@@ -104,4 +104,11 @@ test_keys_that_do_not_fit_in_memory_count_as_unexplained() {
     nothing_left
 }
 
+test_a_wrong_amount_is_not_where_the_keys_gather() {
+    (echo day,shop,sales && seq 400 | awk '{ printf "2025-03-%02d,%d,%d\n", ($1 - 1) / 20 + 1, $1 % 20, ($1 > 380 ? 8 : 4) }') >r.csv
+    sed 's/,8$/,11/' r.csv >i.csv
+    expect 1 explain i.csv r.csv -k day,shop --format json
+    holds '[.where[].column] == ["day"]'
+}
+
 main "$@"

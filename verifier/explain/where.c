@@ -220,6 +220,10 @@ void find_where(struct explanation *explanation, const struct survey *survey)
     for (size_t column = 0; column < count; column++) {
         struct histogram histogram = {column, survey_is_time(survey, column)};
         bool in_key = column < wrong->result->key_count && !wrong->result->whole_row_key;
+        const struct diff_column *compared = &wrong->result->columns[column];
+        /* An amount that is wrong is the symptom, not the place. */
+        if (compared->net && compared->changed && column != explanation->partition)
+            continue;
         if (fill(&histogram, wrong, &survey->sample,
                  in_key || histogram.is_time || column == explanation->partition ? SIZE_MAX
                                                                                  : LOW_CARDINALITY)) {
