@@ -249,8 +249,11 @@ static int start_session(struct odbc_connection *connection, struct error *err)
     }
     if (base->purpose != PURPOSE_READ)
         return 0;
-    if (engine->read_only)
-        return odbc_execute(base, engine->read_only, err);
+    for (size_t i = 0; i < COUNT_OF(engine->for_reading) && engine->for_reading[i]; i++)
+        if (odbc_execute(base, engine->for_reading[i], err) != 0)
+            return -1;
+    if (engine->for_reading[0])
+        return 0;
     /* The access mode is only a request, so nothing is ever committed either. */
     SQLSetConnectAttr(connection->link, SQL_ATTR_ACCESS_MODE, (SQLPOINTER)SQL_MODE_READ_ONLY, 0);
     SQLSetConnectAttr(connection->link, SQL_ATTR_AUTOCOMMIT, (SQLPOINTER)SQL_AUTOCOMMIT_OFF, 0);

@@ -53,8 +53,9 @@ static const char *exact_mariadb_column(struct odbc_column *column)
     if (text_same_name(column->type_name, "bit"))
         return (column->fetch = FETCH_ASCII, typed->type = TYPE_NUMBER, "CAST(@ + 0 AS CHAR)");
     column->fetch = FETCH_TAGGED;
+    /* Past max_allowed_packet CONCAT gives NULL, which must not pass for the column's own. */
     if (typed->type == TYPE_BYTES)
-        return "CONCAT('b', HEX(@))";
+        return "IF(@ IS NULL, NULL, IFNULL(CONCAT('b', HEX(@)), '!'))";
     if (typed->type == TYPE_TEXT) /* long wide text does not survive being fetched in parts */
         return "IF(@ IS NULL, NULL, IFNULL(CONCAT('t', HEX(CONVERT(@ USING utf8mb4))), '!'))";
     column->fetch = FETCH_ASCII;
@@ -126,36 +127,42 @@ static const struct dialect mariadb_dialect = {
         },
 };
 
-#define MARIADB_ENGINE(engine_name)                                                                          \
-    {                                                                                                        \
-        .name = (engine_name), .dialect = &mariadb_dialect, .attributes = "CHARSET=utf8mb4",                 \
-        .read_only = "SET SESSION TRANSACTION READ ONLY",                                                    \
-        .set_zone = "SET time_zone = ", .session_id = "SELECT CONNECTION_ID()",                              \
-        .cancel_session = "KILL QUERY ", .exact_column = exact_mariadb_column,                               \
-        .complete_table = complete_mariadb_table                                                             \
-    }
+static const struct odbc_engine sqlite = {
+    .dialect = &sqlite_dialect,
+    .for_reading = {"PRAGMA query_only = ON"},
+    .exact_column = exact_sqlite_column,
+};
+
+static const struct odbc_engine postgres = {
+    .dialect = &postgres_dialect,
+    .attributes = "UseDeclareFetch=1;Fetch=10000",
+    .for_reading = {"SET default_transaction_read_only = on; SET row_security = off",
+                    "SET extra_float_digits = 3; SET IntervalStyle = postgres"},
+    .set_zone = "SET TimeZone = ",
+    .exact_column = exact_postgres_column,
+};
+
+static const struct odbc_engine mariadb = {
+    .dialect = &mariadb_dialect,
+    .attributes = "CHARSET=utf8mb4",
+    /* The limit would end a result early, without a warning. */
+    .for_reading = {"SET SESSION TRANSACTION READ ONLY", "SET sql_select_limit = 18446744073709551615"},
+    .set_zone = "SET time_zone = ",
+    .session_id = "SELECT CONNECTION_ID()",
+    .cancel_session = "KILL QUERY ",
+    .exact_column = exact_mariadb_column,
+    .complete_table = complete_mariadb_table,
+};
 
 const struct odbc_engine *odbc_engine_for(const char *dbms_name)
 {
-    static const struct odbc_engine unknown = {0},
-                                    engines[] = {
-                                        {.name = "SQLite",
-                                         .dialect = &sqlite_dialect,
-                                         .read_only = "PRAGMA query_only = ON",
-                                         .exact_column = exact_sqlite_column},
-                                        {.name = "PostgreSQL",
-                                         .dialect = &postgres_dialect,
-                                         .attributes = "UseDeclareFetch=1;Fetch=10000",
-                                         .read_only =
-                                             "SET default_transaction_read_only = on; SET row_security = "
-                                             "off; SET extra_float_digits = 3; SET IntervalStyle = postgres",
-                                         .set_zone = "SET TimeZone = ",
-                                         .exact_column = exact_postgres_column},
-                                        MARIADB_ENGINE("MariaDB"),
-                                        MARIADB_ENGINE("MySQL"),
-                                    };
-    for (size_t i = 0; i < COUNT_OF(engines); i++)
-        if (text_mentions(dbms_name, engines[i].name))
-            return &engines[i];
+    static const struct odbc_engine unknown = {0};
+    static const struct {
+        const char *name; /* part of its SQL_DBMS_NAME */
+        const struct odbc_engine *engine;
+    } known[] = {{"SQLite", &sqlite}, {"PostgreSQL", &postgres}, {"MariaDB", &mariadb}, {"MySQL", &mariadb}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (text_mentions(dbms_name, known[i].name))
+            return known[i].engine;
     return &unknown;
 }

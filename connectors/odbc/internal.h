@@ -25,11 +25,10 @@ struct odbc_column {
 
 /* What is known of one engine beyond what ODBC tells. Every member may be NULL. */
 struct odbc_engine {
-    const char *name; /* part of its SQL_DBMS_NAME */
     const struct dialect *dialect;
-    const char *attributes; /* added to the connection string, unless it has the first of them */
-    const char *read_only;
-    const char *set_zone;                    /* followed by a string */
+    const char *attributes;     /* added to the connection string, unless it has the first of them */
+    const char *for_reading[2]; /* statements that forbid writes, and make results whole and exact */
+    const char *set_zone;       /* followed by a string */
     const char *session_id, *cancel_session; /* the latter is followed by the former's result */
     /* Corrects the column's type, and returns SQL around "@" that reads it exactly, or NULL if it needs none.
      */

@@ -161,6 +161,14 @@ test_a_value_that_a_driver_cuts_short_gives_no_verdict() {
     on_mariadb -e "CREATE TABLE a (v longtext); CREATE TABLE b LIKE a; INSERT INTO a VALUES (concat(repeat('x', 9000000), 'a')); INSERT INTO b VALUES (concat(repeat('x', 9000000), 'b'))"
     expect 2 diff "$mariadb_odbc" a b
     mentions err "cut short"
+    on_mariadb -e 'ALTER TABLE a MODIFY v longblob; ALTER TABLE b MODIFY v longblob'
+    expect 2 diff "$mariadb_odbc" a b
+    mentions err "cut short"
+}
+
+test_a_limit_in_the_session_hides_no_rows() {
+    new_mariadb
+    expect 1 diff "$mariadb_odbc;INITSTMT=SET sql_select_limit = 2" 'SELECT seq FROM seq_1_to_3' 'SELECT seq FROM seq_1_to_4'
 }
 
 main "$@"
