@@ -50,6 +50,14 @@ int encoding_feed(iconv_t converter, char *data, size_t size, size_t *used, stru
     return left && cause != EINVAL ? -1 : 0;
 }
 
+void encoding_finish(iconv_t converter, struct buffer *out)
+{
+    size_t room = 64;
+    char *to = buffer_room(out, room);
+    iconv(converter, NULL, NULL, &to, &room);
+    out->size = (size_t)(to - out->data);
+}
+
 int encoding_convert(const char *encoding, char *data, size_t size, struct buffer *out)
 {
     iconv_t converter;
@@ -57,6 +65,7 @@ int encoding_convert(const char *encoding, char *data, size_t size, struct buffe
     if (!encoding_open(encoding, &converter))
         return -1;
     int status = encoding_feed(converter, data, size, &used, out);
+    encoding_finish(converter, out);
     iconv_close(converter);
     return status == 0 && used == size ? 0 : -1;
 }

@@ -114,6 +114,8 @@ static int convert_more(struct source *source, struct buffer *out, struct error 
     if (status != 0 || (source->unpacked_all && source->encoded.size))
         return FAIL(err, "Name its encoding with --encoding, or export it again.", "it is not valid %s",
                     source->encoding);
+    if (source->unpacked_all)
+        encoding_finish(source->converter, out);
     return 0;
 }
 
