@@ -214,13 +214,28 @@ const char *spelling_name(const struct spelling *spelling)
     return names[spelling->kind];
 }
 
+/* strptime reads some fields and then drops them, so that different times would come out the same. */
+static bool drops_a_field(const char *pattern)
+{
+    bool half_day = false, twelve_hours = false;
+    for (const char *at = pattern; (at = strchr(at, '%')); at++) {
+        at += 1 + strspn(at + 1, "_-^#0123456789EO");
+        if (!*at || strchr("ZGgVUW", *at))
+            return true;
+        half_day |= *at == 'p';
+        twelve_hours |= *at == 'I' || *at == 'l';
+    }
+    return half_day && !twelve_hours;
+}
+
 bool spelling_from_date_format(const char *format, struct spelling *out)
 {
     static const char *const orders[] = {"dmy", "mdy", "ymd", NULL};
     char letters[8] = "";
     size_t count = 0;
     /* The usual patterns are read by order, which also takes a time after the date. */
-    bool by_order = !strchr(format, '%') || (strlen(format) == 8 && strchr(format, 'Y'));
+    bool by_order = !strchr(format, '%') || (strlen(format) == strlen("%d.%m.%Y") && strchr(format, 'Y') &&
+                                             strchr("./-", format[2]) && format[5] == format[2]);
     for (const char *at = format; by_order && *at && *at != ' ' && count + 1 < sizeof letters; at++)
         if (is_letter(*at) && (!count || letters[count - 1] != to_lower(*at)))
             letters[count++] = to_lower(*at);
@@ -229,5 +244,5 @@ bool spelling_from_date_format(const char *format, struct spelling *out)
         *out = (struct spelling){.kind = (enum spelling_kind)(SPELLING_DAY_FIRST + order)};
     else
         *out = (struct spelling){.kind = SPELLING_PATTERN, .pattern = format};
-    return order != NOT_FOUND || strchr(format, '%');
+    return order != NOT_FOUND || (strchr(format, '%') && !drops_a_field(format));
 }

@@ -27,7 +27,8 @@ struct spelling {
 bool spelling_read(const struct spelling *spelling, const char *data, size_t size, struct buffer *out);
 /* "day first", for messages. */
 const char *spelling_name(const struct spelling *spelling);
-/* Reads "dmy", "mdy", "ymd", "DD.MM.YYYY" and the like, or a strptime pattern, which is borrowed. */
+/* Reads "dmy", "mdy", "ymd", "DD.MM.YYYY" and the like, or a strptime pattern, which is borrowed. False for
+ * a pattern with a field that strptime would ignore, such as a zone's name. */
 bool spelling_from_date_format(const char *format, struct spelling *out);
 
 #endif

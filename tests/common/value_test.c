@@ -155,6 +155,18 @@ TEST(local_spellings_read_as_plain_ones)
                       examples[i].canonical, examples[i].kind);
 }
 
+TEST(a_date_pattern_may_drop_no_field)
+{
+    static const char *const lossy[] = {"%F %T %Z", "%G-W%V", "%Y %-W", "%F %H:%M %p", "%F %"};
+    struct reading reading = {.type = TYPE_TIMESTAMP};
+    for (size_t i = 0; i < COUNT_OF(lossy); i++)
+        assert_false(spelling_from_date_format(lossy[i], &reading.spelling));
+    assert_true(spelling_from_date_format("%F %I:%M %p %z %%Z", &reading.spelling));
+    check_reading(reading, "2025-03-04 02:30 PM +0100 %Z", "2025-03-04 13:30:00", VALUE_TIMESTAMP);
+    assert_true(spelling_from_date_format("%Y:%m:%d", &reading.spelling));
+    check_reading(reading, "2025:03:04", "2025-03-04", VALUE_TIMESTAMP);
+}
+
 TEST(text_is_a_float_only_if_one_prints_so)
 {
     struct reading opposite = {.type = TYPE_NUMBER, .float_bytes = 8},
@@ -244,6 +256,7 @@ int main(void)
         cmocka_unit_test(every_day_of_every_year_is_counted_once),
         cmocka_unit_test(other_types_have_one_form),
         cmocka_unit_test(local_spellings_read_as_plain_ones),
+        cmocka_unit_test(a_date_pattern_may_drop_no_field),
         cmocka_unit_test(text_is_a_float_only_if_one_prints_so),
         cmocka_unit_test(floats_print_as_their_shortest_decimal),
         cmocka_unit_test(the_quick_path_agrees_with_the_full_one),
