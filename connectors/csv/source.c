@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define READ_SIZE (128 * KIB)
 
@@ -53,8 +54,10 @@ static int read_more(struct source *source, struct buffer *out, struct error *er
     }
 }
 
-/* These two take what they can from `packed`, and return the library's complaint or NULL. */
-static const char *gunzip(struct source *source, struct buffer *out)
+static const char export_hint[] = "Copy or export the file again.";
+
+/* These two take what they can from `packed`. */
+static int gunzip(struct source *source, struct buffer *out, struct error *err)
 {
     z_stream *stream = &source->gzip;
     stream->next_in = (unsigned char *)source->packed.data;
@@ -67,10 +70,15 @@ static const char *gunzip(struct source *source, struct buffer *out)
     source->inside_frame = outcome != Z_STREAM_END;
     if (outcome == Z_STREAM_END) /* another member may follow */
         outcome = inflateReset(stream);
-    return outcome == Z_OK || outcome == Z_BUF_ERROR ? NULL : stream->msg ? stream->msg : zError(outcome);
+    if (outcome == Z_MEM_ERROR)
+        memory_exhausted();
+    if (outcome == Z_OK || outcome == Z_BUF_ERROR)
+        return 0;
+    return FAIL(err, export_hint, "its gzip data is damaged: %s",
+                stream->msg ? stream->msg : zError(outcome));
 }
 
-static const char *unzstd(struct source *source, struct buffer *out)
+static int unzstd(struct source *source, struct buffer *out, struct error *err)
 {
     ZSTD_inBuffer from = {source->packed.data, source->packed.size, 0};
     ZSTD_outBuffer to = {buffer_room(out, 8 * READ_SIZE), 8 * READ_SIZE, 0};
@@ -78,12 +86,21 @@ static const char *unzstd(struct source *source, struct buffer *out)
     out->size += to.pos;
     buffer_consume(&source->packed, from.pos);
     source->inside_frame = outcome != 0;
-    return ZSTD_isError(outcome) ? ZSTD_getErrorName(outcome) : NULL;
+    switch (ZSTD_getErrorCode(outcome)) {
+    case ZSTD_error_no_error:
+        return 0;
+    case ZSTD_error_memory_allocation:
+        memory_exhausted();
+    case ZSTD_error_frameParameter_windowTooLarge:
+        return FAIL(err, "Read it through a pipe: <(zstd -dc --long=31 FILE).",
+                    "its zstd window is larger than the limit of 128 MiB");
+    default:
+        return FAIL(err, export_hint, "its zstd data is damaged: %s", ZSTD_getErrorName(outcome));
+    }
 }
 
 static int unpack_more(struct source *source, struct buffer *out, struct error *err)
 {
-    static const char hint[] = "Copy or export the file again.";
     if (!source->packed.size && !source->file_ended &&
         read_more(source, source->compression == UNCOMPRESSED ? out : &source->packed, err) != 0)
         return -1;
@@ -93,12 +110,11 @@ static int unpack_more(struct source *source, struct buffer *out, struct error *
         buffer_add(out, source->packed.data, source->packed.size);
         source->packed.size = 0;
     } else if (had_input || source->inside_frame) {
-        const char *name = source->compression == GZIP ? "gzip" : "zstd";
-        const char *complaint = source->compression == GZIP ? gunzip(source, out) : unzstd(source, out);
-        if (complaint)
-            return FAIL(err, hint, "its %s data is damaged: %s", name, complaint);
+        bool gzip = source->compression == GZIP;
+        if ((gzip ? gunzip(source, out, err) : unzstd(source, out, err)) != 0)
+            return -1;
         if (source->inside_frame && !had_input && source->file_ended && out->size == before)
-            return FAIL(err, hint, "its %s data is truncated", name);
+            return FAIL(err, export_hint, "its %s data is truncated", gzip ? "gzip" : "zstd");
     }
     source->unpacked_all = source->file_ended && !source->packed.size && !source->inside_frame;
     return 0;

@@ -9,4 +9,12 @@ test_the_last_character_is_read_in_an_encoding_that_holds_it_back() {
     expect 1 diff a.csv b.csv --encoding windows-1258
 }
 
+test_a_long_zstd_window_is_not_called_damage() {
+    lines a.csv id 1
+    zstd -q --long=28 <a.csv >a.csv.zst
+    expect 2 diff a.csv.zst a.csv
+    mentions err "limit of 128 MiB" "--long=31"
+    expect 0 diff <(zstd -dc --long=31 a.csv.zst) a.csv
+}
+
 main "$@"
