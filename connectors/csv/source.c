@@ -220,8 +220,9 @@ static int detect_encoding(struct source *source, const char *asked, struct erro
 
 static int start(struct source *source, const char *path, const char *encoding, struct error *err)
 {
-    source->fd =
-        strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    /* Opening a named pipe would wait for its writer, past any deadline. */
+    source->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                        : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (source->fd < 0 || fstat(source->fd, &source->opened) != 0)
         return FAIL_SYSTEM(err, "Check the path.", "cannot open it");
     if (S_ISDIR(source->opened.st_mode))

@@ -17,4 +17,16 @@ test_a_long_zstd_window_is_not_called_damage() {
     expect 0 diff <(zstd -dc --long=31 a.csv.zst) a.csv
 }
 
+test_a_named_pipe_is_awaited_until_the_deadline() {
+    lines a.csv id 1
+    mkfifo pipe.csv
+    timeout 20 lockstep diff pipe.csv a.csv --timeout 0.3s >out 2>err &
+    await 2 $!
+    mentions err "timed out"
+    lockstep diff pipe.csv a.csv >out 2>err &
+    sleep 0.3
+    cat a.csv >pipe.csv
+    await 0 $!
+}
+
 main "$@"
