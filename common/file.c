@@ -2,12 +2,14 @@
 
 #include "common/encoding.h"
 #include "common/leftovers.h"
+#include "common/random.h"
 #include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,7 +116,8 @@ int draft_open(struct draft *draft, const char *path, struct error *err)
     if (exists && !S_ISREG(before.st_mode)) {
         draft->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     } else {
-        buffer_printf(&draft->temporary, "%s.%ld.part", path, (long)getpid());
+        /* Not the process id: in a container, a killed run's file would block every later one. */
+        buffer_printf(&draft->temporary, "%s.%08" PRIx32 ".part", path, (uint32_t)random_fresh_seed());
         draft->fd = open(buffer_text(&draft->temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                          exists ? before.st_mode & 0777 : 0666);
     }

@@ -17,8 +17,9 @@
 #define MEMORY_FOLDER "/dev/shm"
 #define LONGEST_BASE 56 /* a socket's path holds 107 bytes */
 
-/* A live run holds a lock on its folder, so one that can be locked was left behind. */
-static void clear_leftovers(struct arena *arena, const char *base)
+/* A live run holds a lock on its folder, so one that can be locked was left behind. Another user's is left
+ * alone: while root was removing it, they could turn a part of it into a link to anywhere. */
+static void clear_leftovers(struct arena *arena, const char *base, uid_t owner)
 {
     struct strings names = {0};
     folder_list(arena, base, &names);
@@ -29,7 +30,9 @@ static void clear_leftovers(struct arena *arena, const char *base)
         int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (fd < 0)
             continue;
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        struct stat status;
+        if (fstat(fd, &status) == 0 && (status.st_uid == owner || status.st_uid == geteuid()) &&
+            flock(fd, LOCK_EX | LOCK_NB) == 0)
             folder_remove(path);
         close(fd);
     }
@@ -65,7 +68,7 @@ int private_folder_make(struct private_folder *folder, struct arena *arena, uid_
 {
     static const char hint[] = "Set TMPDIR to a folder that you can write to.";
     const char *base = choose_base(arena, owner);
-    clear_leftovers(arena, base);
+    clear_leftovers(arena, base, owner);
 
     /* It takes the name that other runs look for only once it is locked. */
     char *draft = arena_printf(arena, "%s/lockstep-new-" UNIQUE_PART, base);
