@@ -9,19 +9,12 @@ struct span {
     const char *start, *end;
 };
 
-/* The password in scheme://user:password@host. It runs to the last @, since people leave @, / and ?
- * in one unescaped, and hiding too much does no harm. */
-static struct span password_before_host(const char *url)
-{
-    const char *authority = strstr(url, "://"), *last_at = strrchr(url, '@');
-    const char *colon = authority ? strchr(authority + 3, ':') : NULL;
-    return colon && last_at && colon < last_at ? (struct span){colon + 1, last_at} : (struct span){0};
-}
-
 /* The value of a setting such as password=… that has its = at `equals`. */
 static struct span secret_setting(const char *url, const char *equals)
 {
-    static const char *const endings[] = {"password", "pwd", "passwd", "token", "secret", "passcode"};
+    static const char *const endings[] = {"password",  "pwd",      "passwd",     "token",
+                                          "secret",    "passcode", "passphrase", "secretkey",
+                                          "accesskey", "apikey",   "api_key"};
     const char *name_end = equals, *start = equals + 1, *end;
     bool secret = false;
     while (name_end > url && name_end[-1] == ' ')
@@ -39,6 +32,22 @@ static struct span secret_setting(const char *url, const char *equals)
     for (end = ++start; *end && (*end != '}' || end[1] == '}'); end++)
         end += *end == '}';
     return (struct span){start, end};
+}
+
+/* The password in scheme://user:password@host. It runs to the last @, since people leave @, / and ?
+ * in one unescaped, and hiding too much does no harm. */
+static struct span password_before_host(const char *url)
+{
+    const char *authority = strstr(url, "://"), *last_at = strrchr(url, '@');
+    const char *colon = authority ? strchr(authority + 3, ':') : NULL, *end = last_at;
+    if (!colon || !last_at || colon > last_at)
+        return (struct span){0};
+    /* The colon may be a port's, and the @ part of a later secret. */
+    for (const char *at = colon; at < last_at; at++) {
+        const char *setting_end = *at == '=' ? secret_setting(url, at).end : NULL;
+        end = setting_end && setting_end > end ? setting_end : end;
+    }
+    return (struct span){colon + 1, end};
 }
 
 /* The first secret that starts at or after `from`. */
@@ -66,34 +75,47 @@ const char *secret_hide(struct arena *arena, const char *url)
 }
 
 /* A secret of a letter or two is part of most words, so it is replaced only where it stands alone. */
-static void scrub_field(char *field, size_t size, const char *secret, size_t secret_size)
+static const char *replace(struct arena *arena, const char *text, const char *secret, size_t size)
 {
     struct buffer clean = {0};
-    for (const char *at = field; *at;) {
-        if (strncmp(at, secret, secret_size) == 0 &&
-            (secret_size > 3 || !((at > field && is_letter(at[-1])) || is_letter(at[secret_size])))) {
+    for (const char *at = text; *at;) {
+        if (size && strncmp(at, secret, size) == 0 &&
+            (size > 3 || !((at > text && is_letter(at[-1])) || is_letter(at[size])))) {
             buffer_add_text(&clean, "***");
-            at += secret_size;
+            at += size;
         } else {
             buffer_add_char(&clean, *at++);
         }
     }
-    snprintf(field, size, "%s", buffer_text(&clean));
-    buffer_free(&clean);
+    return arena_take(arena, &clean);
 }
 
-void secret_scrub(struct error *err, const char *url)
+const char *secret_erase(struct arena *arena, const char *text, const char *secret)
+{
+    return replace(arena, text, secret, secret ? strlen(secret) : 0);
+}
+
+const char *secret_scrub_text(struct arena *arena, const char *text, const char *url)
 {
     const char *at = url;
     for (struct span secret; (secret = next_secret(url, at)).start; at = secret.end) {
         /* A driver may cut an unescaped password at a separator, and show a piece as the host or port. */
         for (const char *piece = secret.start; piece < secret.end;) {
-            size_t size = MIN_OF(strcspn(piece, "@/?:&="), (size_t)(secret.end - piece));
-            if (size) {
-                scrub_field(err->message, sizeof err->message, piece, size);
-                scrub_field(err->detail, sizeof err->detail, piece, size);
-            }
+            size_t size = MIN_OF(strcspn(piece, "@/?:&=,"), (size_t)(secret.end - piece));
+            if (size)
+                text = replace(arena, text, piece, size);
             piece += size + 1;
         }
     }
+    return text;
+}
+
+void secret_scrub(struct error *err, const char *url)
+{
+    struct arena arena = {0};
+    snprintf(err->message, sizeof err->message, "%s",
+             secret_scrub_text(&arena, arena_text(&arena, err->message), url));
+    snprintf(err->detail, sizeof err->detail, "%s",
+             secret_scrub_text(&arena, arena_text(&arena, err->detail), url));
+    arena_free(&arena);
 }

@@ -3,6 +3,7 @@
  * So that a killed run's leftovers can be told from the user's own tables, a marker table names the run
  * and each object that it made. Only a database with nothing else in it is ever cleared. */
 #include "common/interrupt.h"
+#include "common/secret.h"
 #include "connectors/odbc/internal.h"
 
 #include <errno.h>
@@ -123,9 +124,11 @@ static int run_command(struct sandbox *base, enum sandbox_slot slot, const struc
     (void)slot;
     *outcome = (struct sandbox_outcome){0};
     LIST_ADD(arena, &variables, arena_printf(arena, "LOCKSTEP_URL=%s", sandbox->url));
-    if (sandbox_prepare(command, &variables, arena, &spec, err) != 0)
+    if (sandbox_prepare(command, &variables, arena, &spec, err) != 0 ||
+        process_run(&spec, command->timeout, arena, &outcome->process, err) != 0)
         return -1;
-    return process_run(&spec, command->timeout, arena, &outcome->process, err);
+    outcome->process.output = secret_scrub_text(arena, outcome->process.output, sandbox->url);
+    return 0;
 }
 
 static void close_sandbox(struct sandbox *base)

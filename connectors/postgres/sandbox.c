@@ -3,6 +3,7 @@
  * bears that name. */
 #include "common/interrupt.h"
 #include "common/random.h"
+#include "common/secret.h"
 #include "connectors/postgres/cluster.h"
 #include "connectors/postgres/internal.h"
 #include "connectors/postgres/relay.h"
@@ -89,6 +90,13 @@ static int copy_slot(struct sandbox *base, enum sandbox_slot from, enum sandbox_
                : -1;
 }
 
+/* A private cluster needs none, so one that libpq found is another server's. */
+static const char *password_of(const struct postgres_sandbox *sandbox)
+{
+    const char *password = PQpass(sandbox->admin->link);
+    return password && *password && !sandbox->server.id ? password : NULL;
+}
+
 static void add_variables(struct postgres_sandbox *sandbox, enum sandbox_slot slot, const char *host,
                           const char *port, struct arena *arena, struct strings *out)
 {
@@ -109,8 +117,8 @@ static void add_variables(struct postgres_sandbox *sandbox, enum sandbox_slot sl
     LIST_ADD(arena, out, arena_printf(arena, "PGUSER=%s", PQuser(link)));
     LIST_ADD(arena, out, arena_printf(arena, "PGDATABASE=%s", sandbox->databases[slot]));
     /* Not in the URL, which a command may well put among its arguments. */
-    if (PQpass(link) && *PQpass(link) && !sandbox->server.id)
-        LIST_ADD(arena, out, arena_printf(arena, "PGPASSWORD=%s", PQpass(link)));
+    if (password_of(sandbox))
+        LIST_ADD(arena, out, arena_printf(arena, "PGPASSWORD=%s", password_of(sandbox)));
 }
 
 static int count_transactions(struct postgres_sandbox *sandbox, enum sandbox_slot slot, struct arena *arena,
@@ -163,6 +171,8 @@ static int run_command(struct sandbox *base, enum sandbox_slot slot, const struc
         status = base->cuts_commands
                      ? relay_run(&route, command, &spec, arena, outcome, err)
                      : run_directly(sandbox, slot, &spec, command->timeout, arena, outcome, err);
+    if (status == 0)
+        outcome->process.output = secret_erase(arena, outcome->process.output, password_of(sandbox));
     sandbox->relays--;
     return status;
 }

@@ -9,6 +9,9 @@ TEST(passwords_are_hidden_in_urls)
         {"postgresql://db:5432/shop?password=s3cret&user=ann",
          "postgresql://db:5432/shop?password=***&user=ann"},
         {"postgresql://ann@db:5432/shop", "postgresql://ann@db:5432/shop"},
+        {"postgresql://db:5432/shop?password=s3@cret&user=ann", "postgresql://db:***&user=ann"},
+        {"odbc:Host=https://db:443;PWD=s3@cret;UID=ann", "odbc:Host=https://db:***;UID=ann"},
+        {"odbc:DSN=x;SecretAccessKey=s3cret", "odbc:DSN=x;SecretAccessKey=***"},
         {"odbc:DSN=x;PWD=s3cret;UID=ann", "odbc:DSN=x;PWD=***;UID=ann"},
         {"odbc:DSN=x;Password = {a;b}}c};UID=ann", "odbc:DSN=x;Password = {***};UID=ann"},
         {"sqlite:shop.db", "sqlite:shop.db"},
@@ -25,6 +28,9 @@ TEST(passwords_are_scrubbed_from_errors)
     error_set(&err, NULL, "could not translate host name \"ter2@db\" for a user");
     secret_scrub(&err, "postgresql://ann:a@ter2@db/shop");
     assert_string_equal(err.message, "could not translate host name \"***@db\" for *** user");
+    error_set(&err, NULL, "could not translate host name \"hunter\"");
+    secret_scrub(&err, "postgresql://ann:x@hunter,2@db/shop");
+    assert_string_equal(err.message, "could not translate host name \"***\"");
 }
 
 int main(void)
