@@ -5,6 +5,7 @@ connector_sources = files(
     'rows.c',
     'sandbox.c',
     'sql.c',
+    'sql_quote.c',
     'sql_tables.c',
 )
 drivers = []

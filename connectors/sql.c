@@ -1,3 +1,4 @@
+/* Reading SQL: its tokens, and where its statements end. */
 #include "connectors/sql.h"
 
 static bool starts_word(char c)
@@ -214,76 +215,4 @@ void sql_split(struct arena *arena, const struct dialect *dialect, const char *s
                          (struct sql_statement){arena_copy(arena, start, (size_t)(end - start)), file, line});
         }
     }
-}
-
-const char *sql_bind_literal(struct arena *arena, const struct dialect *dialect, const char *sql,
-                             const char *name, const char *literal)
-{
-    struct buffer bound = {0};
-    const char *at = sql;
-    for (struct sql_token token; (token = sql_next(dialect, &at)).kind != SQL_END;) {
-        const char *after = at;
-        struct sql_token next = sql_next(dialect, &after);
-        if (!sql_is(token, ":") || next.text != at || strcmp(sql_unquote(arena, next), name) != 0)
-            continue;
-        buffer_add(&bound, sql, (size_t)(token.text - sql));
-        buffer_add_text(&bound, literal);
-        sql = at = after;
-    }
-    buffer_add_text(&bound, sql);
-    return arena_take(arena, &bound);
-}
-
-const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
-                     const char *value)
-{
-    struct buffer literal = {0};
-    sql_add_string(&literal, dialect, value, strlen(value));
-    return sql_bind_literal(arena, dialect, sql, name, arena_take(arena, &literal));
-}
-
-void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name)
-{
-    buffer_add_quoted(out, dialect->name_quote, name, strlen(name));
-}
-
-void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size)
-{
-    /* An E string means the same whatever standard_conforming_strings says. */
-    bool escape_string = dialect->dollar_quotes && size && memchr(data, '\\', size);
-    buffer_add_text(out, escape_string ? "E'" : "'");
-    for (size_t i = 0; i < size; i++) {
-        if (data[i] == '\'' || (data[i] == '\\' && (escape_string || dialect->backslash_escapes)))
-            buffer_add_char(out, data[i]);
-        if (data[i])
-            buffer_add_char(out, data[i]);
-        else /* a NUL would end the statement early */
-            buffer_add_text(out, dialect->backslash_escapes ? "\\0" : "' || char(0) || '");
-    }
-    buffer_add_char(out, '\'');
-}
-
-void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value)
-{
-    if (value->kind == VALUE_NULL)
-        buffer_add_text(out, "NULL");
-    else if (value_is_finite_number(value) || (value->kind == VALUE_BOOLEAN && dialect->boolean_literals))
-        buffer_add(out, value->data, value->size);
-    else if (value->kind == VALUE_BOOLEAN)
-        buffer_add_char(out, *value->data == 't' ? '1' : '0');
-    else if (value->kind == VALUE_BYTES)
-        buffer_printf(out, "%s%.*s%s", dialect->bytes_before, (int)value->size, value->data,
-                      dialect->bytes_after);
-    else
-        sql_add_string(out, dialect, value->data, value->size);
-}
-
-void sql_add_value_for(struct buffer *out, const struct dialect *dialect, const struct table_column *column,
-                       const struct value *value)
-{
-    if (dialect->add_typed_literal && column && value->kind != VALUE_NULL && value->kind != VALUE_BYTES &&
-        value->kind != VALUE_BOOLEAN)
-        dialect->add_typed_literal(out, column, value->data, value->size);
-    else
-        sql_add_value(out, dialect, value);
 }

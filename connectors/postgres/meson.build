@@ -3,12 +3,14 @@ connector_sources += files(
     'cluster.c',
     'connection.c',
     'cursor.c',
+    'dialect.c',
     'pushdown.c',
     'relay.c',
     'sandbox.c',
     'schema.c',
     'slices.c',
     'snapshot.c',
+    'statement.c',
     'write_meter.c',
 )
 drivers += dependency('libpq', include_type: 'system')

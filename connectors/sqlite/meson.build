@@ -3,6 +3,7 @@ connector_sources += files(
     'catalog.c',
     'connection.c',
     'cursor.c',
+    'dialect.c',
     'functions.c',
     'sandbox.c',
 )

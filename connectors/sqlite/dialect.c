@@ -1,0 +1,32 @@
+#include "connectors/sqlite/sqlite.h"
+
+#define CHECKS_IN_ANY_SQLITE                                                                                 \
+    .as_text = "CAST(@ AS text) COLLATE BINARY", .as_double = "CAST(@ AS real)",                             \
+    .is_number = "(typeof(@) IN ('integer', 'real'))", .most_columns = 2000
+
+const struct check_dialect sqlite_checks_without_functions = {CHECKS_IN_ANY_SQLITE};
+
+const struct dialect sqlite_dialect = {
+    .name_quote = '"',
+    .bracket_names = true,
+    .bytes_before = "x'",
+    .bytes_after = "'",
+    .instant_before = "",
+    .write_identity = "",
+    .begin = "BEGIN",
+    .checks = &(const struct check_dialect){CHECKS_IN_ANY_SQLITE, .matches = {"lockstep_matches(", ", ", ")"},
+                                            .hash = "lockstep_hash(@)"},
+    .script =
+        &(const struct script_dialect){
+            .client = "sqlite3 -bail",
+            .start = "BEGIN IMMEDIATE;",
+            .exact_text = "CASE WHEN typeof(@) = 'text' THEN 't' || hex(@) WHEN typeof(@) = 'real' AND "
+                          "@ = CAST(@ AS integer) THEN quote(CAST(@ AS integer)) ELSE quote(@) END",
+            .joining = {"(", " || ',' || ", ")"},
+            .or_roll_back = " OR ROLLBACK",
+            .drop_temporary = "DROP TABLE temp.@",
+            .text_before = "CAST(x'",
+            .text_after = "' AS text)",
+            .infinity = "9e999",
+        },
+};
