@@ -70,13 +70,13 @@ int postgres_await(struct postgres_connection *connection, int64_t gather, struc
     struct pollfd socket = {.fd = PQsocket(connection->link), .events = POLLIN};
     if (gather && poll(&socket, 1, 0) == 0)
         clock_sleep(gather);
-    do {
-        if (connection_check_wanted(&connection->base, err) != 0 ||
-            (connection->cursor && cursor_check_wanted(connection->cursor, err) != 0)) {
-            postgres_cancel(connection);
-            return -1;
-        }
-    } while (socket.fd >= 0 && poll(&socket, 1, INTERRUPT_POLL_MS) <= 0);
+    if (connection_check_wanted(&connection->base, err) != 0 ||
+        (connection->cursor && cursor_check_wanted(connection->cursor, err) != 0)) {
+        postgres_cancel(connection);
+        return -1;
+    }
+    /* It reads even if the socket stays silent: the rest of a long TLS record waits inside OpenSSL. */
+    poll(&socket, 1, INTERRUPT_POLL_MS);
     return PQconsumeInput(connection->link) ? 0 : link_failed(connection, err);
 }
 

@@ -171,4 +171,14 @@ test_a_limit_in_the_session_hides_no_rows() {
     expect 1 diff "$mariadb_odbc;INITSTMT=SET sql_select_limit = 2" 'SELECT seq FROM seq_1_to_3' 'SELECT seq FROM seq_1_to_4'
 }
 
+# TLS can hold bytes that the socket no longer shows. Here it shows none, once the session has started.
+test_postgres_is_read_to_the_end_though_its_socket_is_silent() {
+    new_postgres
+    strace -o /dev/null true 2>/dev/null || skip "strace cannot trace here"
+    { echo n && seq 50000; } >a.csv
+    ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e trace=poll -e inject=poll:retval=0:when=12+ \
+        lockstep diff "$pg" 'SELECT n FROM generate_series(1, 50000) n' a.csv --threads 1 --timeout 20s >out 2>err &
+    await 0 $!
+}
+
 main "$@"
