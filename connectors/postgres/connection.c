@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define DEFAULT_CONNECT_SECONDS 20
@@ -71,7 +72,7 @@ static void ignore_notice(void *context, const char *message)
 }
 
 /* libpq leaves connect_timeout to a caller that connects without blocking. */
-static int64_t connect_deadline(PGconn *link)
+static int64_t connect_timeout(PGconn *link)
 {
     long seconds = 0;
     PQconninfoOption *options = PQconninfo(link);
@@ -79,30 +80,38 @@ static int64_t connect_deadline(PGconn *link)
         if (text_same(option->keyword, "connect_timeout") && option->val)
             seconds = strtol(option->val, NULL, 10);
     PQconninfoFree(options);
-    return clock_elapsed() + (seconds > 0 && seconds < 86400 ? seconds : DEFAULT_CONNECT_SECONDS) * SECOND;
+    return (seconds > 0 && seconds < 86400 ? seconds : DEFAULT_CONNECT_SECONDS) * SECOND;
 }
 
 static int finish_connecting(PGconn *link, struct error *err)
 {
     static const char hint[] =
         "Check the host, port, user and database in the URL, and that the server is running.";
-    int64_t deadline = connect_deadline(link);
+    int64_t timeout = connect_timeout(link), deadline = clock_elapsed() + timeout;
     PostgresPollingStatusType step =
         PQstatus(link) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
     while (step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED) {
         struct pollfd socket = {.fd = PQsocket(link),
                                 .events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT};
-        if (poll(&socket, 1, INTERRUPT_POLL_MS) > 0)
+        if (poll(&socket, 1, INTERRUPT_POLL_MS) > 0) {
             step = PQconnectPoll(link);
-        else if (interrupt_check(err) != 0)
+        } else if (interrupt_check(err) != 0) {
             return -1;
-        else if (clock_elapsed() > deadline)
-            return FAIL(err, hint, "cannot connect to PostgreSQL: it did not answer in time");
+        } else if (clock_elapsed() > deadline) {
+            /* libpq goes on to the next host or address only once this attempt has failed. */
+            if (PQstatus(link) != CONNECTION_STARTED || shutdown(socket.fd, SHUT_RDWR) != 0 ||
+                (step = PQconnectPoll(link)) == PGRES_POLLING_FAILED)
+                return FAIL(err, hint, "cannot connect to PostgreSQL: it did not answer in time");
+            deadline = clock_elapsed() + timeout;
+        }
     }
-    const char *message = PQerrorMessage(link);
-    return step == PGRES_POLLING_OK
-               ? 0
-               : FAIL(err, hint, "cannot connect to PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
+    if (step == PGRES_POLLING_OK)
+        return 0;
+    const char *message = PQerrorMessage(link), *rest = message + strcspn(message, "\n");
+    error_set(err, hint, "cannot connect to PostgreSQL: %.*s", (int)(rest - message), message);
+    if ((rest = strstr(rest, "\nconnection to server "))) /* other hosts failed too */
+        error_detail(err, "%s", rest + 1);
+    return -1;
 }
 
 static int prepare_session(struct postgres_connection *connection, struct error *err)

@@ -181,4 +181,21 @@ test_postgres_is_read_to_the_end_though_its_socket_is_silent() {
     await 0 $!
 }
 
+test_a_host_that_does_not_answer_is_passed_over() {
+    new_postgres
+    # Once the queue of a stopped listener is full, it answers nothing.
+    "$build/tests/fake_trino" >port &
+    local listener=$! port status=0
+    eventually test -s port
+    port=$(<port)
+    kill -STOP $listener
+    while timeout 1 bash -c ": <>/dev/tcp/127.0.0.1/$port"; do :; done
+    lockstep diff "postgresql://postgres@127.0.0.1:$port/x?connect_timeout=1" t t 2>alone || true
+    lockstep diff "postgresql://postgres@/$pg_name?host=127.0.0.1,$TEST_PG_SOCKET&port=$port,5432&connect_timeout=1" \
+        'SELECT 1 AS n' 'SELECT 2 AS n' >out 2>err || status=$?
+    kill -KILL $listener
+    mentions alone "did not answer in time"
+    ((status == 1)) || fail "the second host was not tried"
+}
+
 main "$@"
