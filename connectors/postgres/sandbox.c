@@ -2,6 +2,7 @@
  * drops only databases with a name of its own making, and a run is known to be alive by a session that
  * bears that name. */
 #include "common/interrupt.h"
+#include "common/memory.h"
 #include "common/random.h"
 #include "common/secret.h"
 #include "connectors/postgres/cluster.h"
@@ -9,7 +10,6 @@
 #include "connectors/postgres/relay.h"
 
 #include <inttypes.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -121,6 +121,20 @@ static void add_variables(struct postgres_sandbox *sandbox, enum sandbox_slot sl
         LIST_ADD(arena, out, arena_printf(arena, "PGPASSWORD=%s", password_of(sandbox)));
 }
 
+/* A command that goes straight to the server must check it, and log in, as the sandbox's URL says. */
+static void add_encryption_variables(PGconn *link, struct arena *arena, struct strings *out)
+{
+    PQconninfoOption *options = PQconninfo(link);
+    if (!options)
+        memory_exhausted();
+    for (const PQconninfoOption *option = options; option->keyword; option++)
+        if (option->envvar && option->val &&
+            (text_starts(option->keyword, "ssl") || text_same(option->keyword, "gssencmode") ||
+             text_same(option->keyword, "channel_binding")))
+            LIST_ADD(arena, out, arena_printf(arena, "%s=%s", option->envvar, option->val));
+    PQconninfoFree(options);
+}
+
 static int count_transactions(struct postgres_sandbox *sandbox, enum sandbox_slot slot, struct arena *arena,
                               int64_t *count, struct error *err)
 {
@@ -161,11 +175,13 @@ static int run_command(struct sandbox *base, enum sandbox_slot slot, const struc
     const char *port = arena_printf(arena, "%u", FIRST_RELAY_PORT + sandbox->relays++);
     route.socket_path = arena_printf(arena, "%s/.s.PGSQL.%s", sandbox->folder.path, port);
     *outcome = (struct sandbox_outcome){0};
-    if (base->cuts_commands)
+    if (base->cuts_commands) {
         add_variables(sandbox, slot, sandbox->folder.path, port, arena, &variables);
-    else
-        add_variables(sandbox, slot, PQhost(sandbox->admin->link), PQport(sandbox->admin->link), arena,
-                      &variables);
+    } else {
+        PGconn *link = sandbox->admin->link;
+        add_variables(sandbox, slot, PQhost(link), PQport(link), arena, &variables);
+        add_encryption_variables(link, arena, &variables);
+    }
     int status = sandbox_prepare(command, &variables, arena, &spec, err);
     if (status == 0)
         status = base->cuts_commands

@@ -7,6 +7,7 @@ source "$(dirname "$0")/../support/shell.sh"
 list_tests() {
     printf 'test_a_live_database_keeps_its_password:%s\n' postgres odbc_postgres odbc_mariadb
     printf 'test_a_sandbox_keeps_its_password:%s\n' postgres odbc_mariadb
+    echo test_a_command_checks_the_server_as_the_sandboxs_url_says
 }
 
 # Sets `url` to an empty database that asks for a password.
@@ -55,6 +56,37 @@ test_a_sandbox_keeps_its_password() {
     SCRATCH=$url keeps_secret 2 test
     mentions err "cannot use" '***'
     mentions arguments "bash job.sh"
+}
+
+# Sets `url` to a server on loopback that takes only TLS, and so cannot be relayed.
+start_tls_postgres() {
+    # shellcheck source=scripts/lib/servers.sh
+    source "$root/scripts/lib/servers.sh"
+    local port
+    tls=$work/tls
+    mkdir "$tls"
+    openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=db -addext subjectAltName=IP:127.0.0.1 \
+        -keyout "$tls/key" -out "$tls/certificate" 2>/dev/null
+    echo 'hostssl all all 127.0.0.1/32 trust' >"$tls/hba"
+    ((EUID != 0)) || chown -R postgres "$tls"
+    as_user postgres "$(postgres_program initdb)" -D "$tls/data" -U postgres -A trust --no-sync >/dev/null
+    trap 'as_user postgres "$(postgres_program pg_ctl)" -D "$tls/data" -s -m immediate stop; rm -rf "$work"' EXIT
+    for port in $(shuf -n 5 -i 20000-30000); do
+        ! as_user postgres "$(postgres_program pg_ctl)" -D "$tls/data" -l "$tls/log" -w -s start -o "-h 127.0.0.1 -p $port -k $tls \
+            --fsync=off --hba_file=$tls/hba --ssl=on --ssl_key_file=$tls/key --ssl_cert_file=$tls/certificate" || break
+    done
+    url="postgresql://postgres@127.0.0.1:$port/postgres?sslmode=verify-full&sslrootcert=$tls/certificate"
+}
+
+test_a_command_checks_the_server_as_the_sandboxs_url_says() {
+    new_postgres
+    start_tls_postgres
+    use_example usage-command
+    lines s.yml 'steps: [run, insert, run]'
+    lines job.sh 'env >seen; psql -Xq "$LOCKSTEP_URL" -f jobs/sound.sql'
+    sed -i '0,/  command: .*/s//  command: sh job.sh/' lockstep.yml
+    expect 0 test s.yml --sandbox "$url"
+    mentions seen PGSSLMODE=verify-full "PGSSLROOTCERT=$tls/certificate"
 }
 
 main "$@"
