@@ -1,10 +1,5 @@
-#include "common/interrupt.h"
 #include "connectors/odbc/internal.h"
 #include "connectors/sqlite/sqlite.h"
-
-#include <time.h>
-
-#define LOGIN_SECONDS 20
 
 SQLCHAR *odbc_text(struct arena *arena, const char *text)
 {
@@ -39,97 +34,47 @@ int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct err
     if (odbc_check(connection, SQLAllocHandle(SQL_HANDLE_STMT, connection->link, out), SQL_HANDLE_DBC,
                    connection->link, err) != 0)
         return -1;
-    SQLSetStmtAttr(*out, SQL_ATTR_NOSCAN, (SQLPOINTER)SQL_NOSCAN_ON,
-                   0); /* braces are the user's, not escapes */
+    /* Braces are the user's, not escapes. */
+    SQLSetStmtAttr(*out, SQL_ATTR_NOSCAN, (SQLPOINTER)SQL_NOSCAN_ON, 0);
     return 0;
 }
 
-/* ODBC calls block, so a second thread watches for an interrupt or the deadline. */
-struct watchdog {
-    struct odbc_connection *connection;
-    SQLHSTMT statement;
-    pthread_mutex_t lock;
-    pthread_cond_t finished;
-    bool done;
-};
-
-static void cancel(const struct watchdog *watchdog)
+/* A driver may compute rows only as they are fetched, and a procedure may fail after its first result. */
+static int drop_results(struct odbc_watchdog *watchdog, struct error *err)
 {
-    const struct odbc_connection *connection = watchdog->connection;
-    if (!connection->session_id) {
-        SQLCancel(watchdog->statement);
-        return;
-    }
-    /* This driver's own SQLCancel is not safe beside a running call. */
-    struct arena arena = {0};
-    SQLHDBC link = NULL;
-    SQLHSTMT statement = NULL;
-    SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &link);
-    if (SQL_SUCCEEDED(SQLDriverConnect(link, NULL, odbc_text(&arena, connection->connection_string), SQL_NTS,
-                                       NULL, 0, NULL, SQL_DRIVER_NOPROMPT))) {
-        SQLAllocHandle(SQL_HANDLE_STMT, link, &statement);
-        SQLExecDirect(statement,
-                      (SQLCHAR *)arena_printf(&arena, "%s%s", connection->engine->cancel_session,
-                                              connection->session_id),
-                      SQL_NTS);
-        SQLFreeHandle(SQL_HANDLE_STMT, statement);
-        SQLDisconnect(link);
-    }
-    SQLFreeHandle(SQL_HANDLE_DBC, link);
-    arena_free(&arena);
+    SQLHSTMT statement = watchdog->statement;
+    SQLUSMALLINT may_have_more = SQL_FALSE;
+    SQLRETURN outcome;
+    SQLGetFunctions(watchdog->connection->link, SQL_API_SQLMORERESULTS, &may_have_more);
+    do {
+        SQLSMALLINT columns = 0;
+        outcome = SQLNumResultCols(statement, &columns);
+        while (columns && SQL_SUCCEEDED(outcome) && !watchdog->fired)
+            outcome = SQLFetch(statement);
+        if (odbc_watchdog_check(watchdog, outcome, err) != 0)
+            return -1;
+    } while (may_have_more && SQL_SUCCEEDED(outcome = SQLMoreResults(statement)));
+    return odbc_watchdog_check(watchdog, outcome, err);
 }
 
-static void *watch(void *argument)
+int odbc_run(struct odbc_watchdog *watchdog, const char *sql, struct error *err)
 {
-    struct watchdog *watchdog = argument;
-    const struct odbc_connection *connection = watchdog->connection;
-    bool unwanted = false;
-    pthread_mutex_lock(&watchdog->lock);
-    while (!watchdog->done && !unwanted) {
-        int64_t wake = clock_now() + INTERRUPT_POLL_MS * MILLISECOND;
-        pthread_cond_timedwait(&watchdog->finished, &watchdog->lock,
-                               &(struct timespec){wake / SECOND, wake % SECOND * 1000});
-        unwanted = !watchdog->done &&
-                   (interrupt_pending() || (connection->cursor && connection->cursor->abandoned) ||
-                    (connection->base.deadline && clock_elapsed() > connection->base.deadline));
-    }
-    pthread_mutex_unlock(&watchdog->lock);
-    if (unwanted)
-        cancel(watchdog);
-    return unwanted ? watchdog : NULL;
-}
-
-int odbc_run(struct odbc_connection *connection, SQLHSTMT statement, const char *sql, struct error *err)
-{
-    struct watchdog watchdog = {connection, statement, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                false};
     struct arena arena = {0};
-    pthread_t thread;
-    void *cancelled = NULL;
-    bool watched = pthread_create(&thread, NULL, watch, &watchdog) == 0;
-    SQLRETURN outcome = SQLExecDirect(statement, odbc_text(&arena, sql), SQL_NTS);
-    pthread_mutex_lock(&watchdog.lock);
-    watchdog.done = true;
-    pthread_cond_signal(&watchdog.finished);
-    pthread_mutex_unlock(&watchdog.lock);
-    if (watched)
-        pthread_join(thread, &cancelled);
+    SQLRETURN outcome = SQLExecDirect(watchdog->statement, odbc_text(&arena, sql), SQL_NTS);
     arena_free(&arena);
-    /* A cancelled query may return the rows that it had, as if they were all. */
-    if (cancelled)
-        return connection_check_wanted(&connection->base, err) != 0
-                   ? -1
-                   : FAIL(err, NULL, "the query was cancelled");
-    return outcome == SQL_NO_DATA ? 0 : odbc_check(connection, outcome, SQL_HANDLE_STMT, statement, err);
+    return odbc_watchdog_check(watchdog, outcome, err);
 }
 
 int odbc_execute(struct connection *base, const char *sql, struct error *err)
 {
     struct odbc_connection *connection = (struct odbc_connection *)base;
+    struct odbc_watchdog watchdog;
     SQLHSTMT statement;
     if (odbc_statement(connection, &statement, err) != 0)
         return -1;
-    int status = odbc_run(connection, statement, sql, err);
+    odbc_watchdog_start(&watchdog, connection, statement, NULL);
+    int status = odbc_run(&watchdog, sql, err) == 0 ? drop_results(&watchdog, err) : -1;
+    odbc_watchdog_stop(&watchdog);
     SQLFreeHandle(SQL_HANDLE_STMT, statement);
     struct sql_token first = sql_next(base->dialect, &sql), second = sql_next(base->dialect, &sql);
     if ((sql_is(first, "begin") && !sql_is(second, "not")) || sql_is(first, "start"))
@@ -280,7 +225,7 @@ int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_conn
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, connection->environment, &connection->link))) {
         error_set(err, "Check that unixODBC is installed whole.", "the ODBC driver manager did not start");
     } else {
-        SQLSetConnectAttr(connection->link, SQL_ATTR_LOGIN_TIMEOUT, (SQLPOINTER)LOGIN_SECONDS, 0);
+        SQLSetConnectAttr(connection->link, SQL_ATTR_LOGIN_TIMEOUT, (SQLPOINTER)ODBC_LOGIN_SECONDS, 0);
         if (connect_to_engine(connection, url + strlen("odbc:"), err) == 0)
             status = start_session(connection, err);
     }

@@ -10,7 +10,8 @@ struct odbc_cursor {
     struct cursor base;
     struct odbc_connection *connection;
     SQLHSTMT statement;
-    const char *unstarted; /* the SQL, until it runs */
+    struct odbc_watchdog watchdog; /* a fetch may be when the engine does the work */
+    const char *unstarted;         /* the SQL, until it runs */
     struct odbc_column *columns;
     struct buffer *cells, raw;
     iconv_t from_wide;
@@ -168,32 +169,52 @@ static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cel
     return 0;
 }
 
-static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
+static enum cursor_step fetch_row(struct odbc_cursor *cursor, struct value *cells, struct error *err)
 {
-    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
-    const char *sql = cursor->unstarted;
-    cursor->unstarted = NULL;
-    if (sql && odbc_run(cursor->connection, cursor->statement, sql, err) != 0)
-        return CURSOR_ERROR;
     SQLRETURN outcome = SQLFetch(cursor->statement);
+    if (odbc_watchdog_check(&cursor->watchdog, outcome, err) != 0)
+        return CURSOR_ERROR;
     if (outcome == SQL_NO_DATA)
         return CURSOR_END;
-    if (check(cursor, outcome, err) != 0)
-        return CURSOR_ERROR;
     if (outcome == SQL_SUCCESS_WITH_INFO && warns_of_truncation(cursor))
         return FAIL(err, "Raise the driver's limit on long values.", "the driver cut a value short");
-    for (size_t i = 0; i < base->column_count; i++)
+    for (size_t i = 0; i < cursor->base.column_count; i++)
         if (read_cell(cursor, i, &cells[i], err) != 0)
             return CURSOR_ERROR;
     return CURSOR_ROW;
 }
 
+static int run(struct odbc_cursor *cursor, const char *sql, struct error *err)
+{
+    if (odbc_statement(cursor->connection, &cursor->statement, err) != 0)
+        return -1;
+    odbc_watchdog_start(&cursor->watchdog, cursor->connection, cursor->statement, &cursor->base);
+    return odbc_run(&cursor->watchdog, sql, err);
+}
+
+static void free_statement(struct odbc_cursor *cursor)
+{
+    odbc_watchdog_stop(&cursor->watchdog);
+    if (cursor->statement)
+        SQLFreeHandle(SQL_HANDLE_STMT, cursor->statement);
+    cursor->statement = NULL;
+}
+
+static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
+{
+    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
+    const char *sql = cursor->unstarted;
+    cursor->unstarted = NULL;
+    enum cursor_step step = sql && run(cursor, sql, err) != 0 ? CURSOR_ERROR : fetch_row(cursor, cells, err);
+    if (step != CURSOR_ROW)
+        odbc_watchdog_stop(&cursor->watchdog);
+    return step;
+}
+
 static void close_cursor(struct cursor *base)
 {
     struct odbc_cursor *cursor = (struct odbc_cursor *)base;
-    cursor->connection->cursor = NULL;
-    if (cursor->statement)
-        SQLFreeHandle(SQL_HANDLE_STMT, cursor->statement);
+    free_statement(cursor);
     if (cursor->has_converter)
         iconv_close(cursor->from_wide);
     for (size_t i = 0; i < base->column_count; i++)
@@ -264,6 +285,7 @@ static struct odbc_cursor *new_cursor(struct odbc_connection *connection, SQLHST
     struct odbc_cursor *cursor = cursor_new(sizeof *cursor, &ops);
     cursor->connection = connection;
     cursor->statement = statement;
+    cursor->watchdog = (struct odbc_watchdog){.connection = connection, .statement = statement};
     cursor->has_converter = encoding_open(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "UTF-16LE" : "UTF-16BE",
                                           &cursor->from_wide);
     return cursor;
@@ -279,15 +301,13 @@ static int start(struct odbc_cursor *cursor, const char *sql, struct error *err)
     if (!cursor->has_converter)
         return FAIL(err, "Install the C library's character set modules.",
                     "UTF-16 cannot be converted on this system");
-    if (odbc_statement(connection, &cursor->statement, err) != 0 ||
-        odbc_run(connection, cursor->statement, first, err) != 0 || describe_columns(cursor, err) != 0)
+    if (run(cursor, first, err) != 0 || describe_columns(cursor, err) != 0)
         return -1;
-    if (!wrap)
-        return 0;
-    cursor->unstarted = exact_query(cursor, sql);
-    SQLFreeHandle(SQL_HANDLE_STMT, cursor->statement);
-    cursor->statement = NULL;
-    return odbc_statement(connection, &cursor->statement, err);
+    if (wrap) {
+        cursor->unstarted = exact_query(cursor, sql);
+        free_statement(cursor);
+    }
+    return 0;
 }
 
 int odbc_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
@@ -297,7 +317,7 @@ int odbc_query(struct connection *connection, const char *sql, struct cursor **o
         cursor_close(&cursor->base);
         return -1;
     }
-    *out = cursor->connection->cursor = &cursor->base;
+    *out = &cursor->base;
     return 0;
 }
 

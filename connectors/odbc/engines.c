@@ -139,6 +139,9 @@ static const struct odbc_engine postgres = {
     .for_reading = {"SET default_transaction_read_only = on; SET row_security = off",
                     "SET extra_float_digits = 3; SET IntervalStyle = postgres"},
     .set_zone = "SET TimeZone = ",
+    /* SQLCancel does not stop a fetch. Behind a pooler, a process id could be another client's by then. */
+    .session_id = "SELECT set_config('application_name', 'lockstep ' || md5(random()::text), false)",
+    .cancel_session = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = '@'",
     .exact_column = exact_postgres_column,
 };
 
@@ -149,7 +152,8 @@ static const struct odbc_engine mariadb = {
     .for_reading = {"SET SESSION TRANSACTION READ ONLY", "SET sql_select_limit = 18446744073709551615"},
     .set_zone = "SET time_zone = ",
     .session_id = "SELECT CONNECTION_ID()",
-    .cancel_session = "KILL QUERY ",
+    .cancel_session = "KILL QUERY @",
+    .unsafe_cancel = true,
     .exact_column = exact_mariadb_column,
     .complete_table = complete_mariadb_table,
 };

@@ -7,6 +7,8 @@
 #include <sql.h>
 #include <sqlext.h>
 
+#define ODBC_LOGIN_SECONDS 20
+
 /* How a cell is fetched. */
 enum odbc_fetch {
     FETCH_WIDE_TEXT, /* UTF-16, so that no driver converts through a narrower character set */
@@ -29,7 +31,9 @@ struct odbc_engine {
     const char *attributes;     /* added to the connection string, unless it has the first of them */
     const char *for_reading[2]; /* statements that forbid writes, and make results whole and exact */
     const char *set_zone;       /* followed by a string */
-    const char *session_id, *cancel_session; /* the latter is followed by the former's result */
+    /* Where SQLCancel is not enough: a query, and a statement for another connection with its result as @. */
+    const char *session_id, *cancel_session;
+    bool unsafe_cancel; /* SQLCancel must not be called beside a running call */
     /* Corrects the column's type, and returns SQL around "@" that reads it exactly, or NULL if it needs none.
      */
     const char *(*exact_column)(struct odbc_column *column);
@@ -48,8 +52,26 @@ struct odbc_connection {
     const struct odbc_engine *engine;
     struct dialect dialect;
     const char *connection_string, *dbms_name, *catalog, *session_id;
-    struct cursor *cursor; /* the one that is open */
 };
+
+/* Cancels the calls on one statement once the work is no longer wanted. */
+struct odbc_watchdog {
+    struct odbc_connection *connection;
+    SQLHSTMT statement;
+    const struct cursor *cursor; /* if there is one, it may be abandoned */
+    atomic_bool fired;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t finished;
+    bool has_thread, done;
+};
+
+void odbc_watchdog_start(struct odbc_watchdog *watchdog, struct odbc_connection *connection,
+                         SQLHSTMT statement, const struct cursor *cursor);
+/* Call it before the statement is freed. Accepts one that is zeroed, or stopped already. */
+void odbc_watchdog_stop(struct odbc_watchdog *watchdog);
+/* As odbc_check, but SQL_NO_DATA is a success, and nothing is once it has fired. */
+int odbc_watchdog_check(struct odbc_watchdog *watchdog, SQLRETURN outcome, struct error *err);
 
 int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_connection **out,
               struct error *err);
@@ -57,8 +79,8 @@ int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_conn
 int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
                SQLHANDLE handle, struct error *err);
 int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct error *err);
-/* Runs SQL, and cancels it if the work is no longer wanted. */
-int odbc_run(struct odbc_connection *connection, SQLHSTMT statement, const char *sql, struct error *err);
+/* Runs SQL on the statement that is being watched. */
+int odbc_run(struct odbc_watchdog *watchdog, const char *sql, struct error *err);
 int odbc_execute(struct connection *base, const char *sql, struct error *err);
 /* ODBC's prototypes lack const. */
 SQLCHAR *odbc_text(struct arena *arena, const char *text);

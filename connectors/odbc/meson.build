@@ -4,6 +4,7 @@ connector_sources += files(
     'cursor.c',
     'engines.c',
     'sandbox.c',
+    'watchdog.c',
 )
 drivers += odbc
 connector_flags += '-DWITH_ODBC'

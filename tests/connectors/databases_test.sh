@@ -74,6 +74,35 @@ test_a_timeout_stops_each_engine() {
     mentions err "timed out"
 }
 
+test_a_timeout_stops_an_odbc_fetch() {
+    new_postgres
+    sqlite3 a.db 'CREATE TABLE t (n)'
+    timeout -s KILL 30 lockstep diff "$pg_odbc" 'SELECT n FROM generate_series(1, 15000) n WHERE n < 15000 OR pg_sleep(60) IS NULL' \
+        'SELECT 1 AS n' --timeout 2s >out 2>err &
+    await 2 $!
+    mentions err "timed out"
+    timeout -s KILL 30 lockstep diff "odbc:Driver=SQLite3;Database=$PWD/a.db" \
+        'WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n < 5' t --timeout 1s >out 2>err &
+    await 2 $!
+    mentions err "timed out"
+}
+
+test_a_job_that_fails_after_its_first_rows_has_failed() {
+    new_postgres
+    new_mariadb
+    lines lockstep.yml 'setup: schema.sql' 'incremental: {run: job.sql, result: t}' 'rebuild: {result: "SELECT * FROM t"}' \
+        'sources: {t: {delivery: append, key: [id]}}'
+    lines s.yml 'steps: [run, insert, run]'
+    lines schema.sql 'CREATE TABLE t (id int PRIMARY KEY);'
+    lines job.sql 'SELECT 1 / (15000 - n) FROM generate_series(1, 15000) n;'
+    expect 2 test s.yml --sandbox "$pg_odbc"
+    mentions err "division by zero"
+    echo "CREATE PROCEDURE job() BEGIN SELECT 1; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'too late'; END;" >>schema.sql
+    lines job.sql 'CALL job();'
+    expect 2 test s.yml --sandbox "$mariadb_odbc"
+    mentions err "too late"
+}
+
 test_a_concurrent_writer_causes_no_false_difference_on_postgres() {
     new_postgres
     on_postgres -c 'CREATE TABLE a (id int PRIMARY KEY, v int); INSERT INTO a SELECT generate_series(1, 300), 0; CREATE TABLE b AS TABLE a; CREATE VIEW over_b AS TABLE b'
