@@ -33,37 +33,38 @@ static bool take(struct parser *parser, char c)
     return found;
 }
 
-static bool take_code_unit(struct parser *parser, uint32_t *unit)
+static bool take_code_unit(const char **at, const char *end, uint32_t *unit)
 {
-    if (parser->end - parser->at < 6 || parser->at[0] != '\\' || parser->at[1] != 'u')
+    const char *text = *at;
+    if (end - text < 6 || text[0] != '\\' || text[1] != 'u')
         return false;
     *unit = 0;
     for (int i = 2; i < 6; i++) {
-        if (hex_digit(parser->at[i]) < 0)
+        if (hex_digit(text[i]) < 0)
             return false;
-        *unit = *unit * 16 + (uint32_t)hex_digit(parser->at[i]);
+        *unit = *unit * 16 + (uint32_t)hex_digit(text[i]);
     }
-    parser->at += 6;
+    *at += 6;
     return true;
 }
 
-static bool take_escape(struct parser *parser, uint32_t *point)
+bool json_take_escape(const char **at, const char *end, uint32_t *point)
 {
     static const char names[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    const char *name = parser->end - parser->at > 1 && parser->at[1] ? strchr(names, parser->at[1]) : NULL;
+    const char *name = end - *at > 1 ? memchr(names, (*at)[1], sizeof names - 1) : NULL;
     if (name) {
         *point = (unsigned char)meanings[name - names];
-        parser->at += 2;
+        *at += 2;
         return true;
     }
-    if (!take_code_unit(parser, point))
+    if (!take_code_unit(at, end, point))
         return false;
-    const char *after = parser->at;
+    const char *after = *at;
     uint32_t low;
-    if (*point >> 10 == 0x36 && take_code_unit(parser, &low) && low >> 10 == 0x37)
+    if (*point >> 10 == 0x36 && take_code_unit(&after, end, &low) && low >> 10 == 0x37) {
         *point = 0x10000 + ((*point & 0x3ff) << 10) + (low & 0x3ff);
-    else
-        parser->at = after;
+        *at = after;
+    }
     return true;
 }
 
@@ -78,11 +79,11 @@ static bool parse_string(struct parser *parser)
             return false;
         if (*parser->at != '\\')
             buffer_add_char(parser->out, *parser->at++);
-        else if (!take_escape(parser, &point))
+        else if (!json_take_escape(&parser->at, parser->end, &point))
             return false;
         else if (point == '"' || point == '\\')
             buffer_printf(parser->out, "\\%c", (char)point);
-        else if (point < ' ' || point >> 11 == 0x1b) /* a control, or half a surrogate pair */
+        else if (point < ' ' || is_surrogate(point))
             buffer_printf(parser->out, "\\u%04x", point);
         else
             utf8_encode(parser->out, point);

@@ -198,7 +198,7 @@ size_t utf8_decode(const char *data, size_t size, uint32_t *point)
             return 0;
         value = value << 6 | (data[i] & 0x3f);
     }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000))
+    if (value < least[length] || value > 0x10ffff || is_surrogate(value))
         return 0;
     *point = value;
     return length;

@@ -32,6 +32,12 @@ static inline int hex_digit(char c)
     return to_lower(c) >= 'a' && to_lower(c) <= 'f' ? to_lower(c) - 'a' + 10 : -1;
 }
 
+/* Half of a UTF-16 pair, which is no character. */
+static inline bool is_surrogate(uint32_t point)
+{
+    return point >= 0xd800 && point < 0xe000;
+}
+
 /* Orders two runs of bytes; a prefix comes first. */
 static inline int bytes_compare(const char *a, size_t a_size, const char *b, size_t b_size)
 {

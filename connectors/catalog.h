@@ -43,6 +43,12 @@ struct table {
     } foreign_keys;
 };
 
+/* For connectors, whose catalogs give a key as one row for each column; `first` starts another key. In a
+ * unique key, an expression has no column. */
+void table_add_unique_column(struct arena *arena, struct table *table, bool first, const char *column);
+void table_add_foreign_column(struct arena *arena, struct table *table, bool first, const char *column,
+                              const char *parent, const char *parent_column);
+
 /* The exact names of a table and of what it lies in. */
 struct table_name {
     const char *parts[3];

@@ -26,6 +26,11 @@ int cursor_set_width(struct cursor *cursor, size_t column_count, struct error *e
     return 0;
 }
 
+int cursor_columns_changed(struct error *err)
+{
+    return FAIL(err, "Run the comparison again.", "its columns changed while it was being read");
+}
+
 int cursor_check_wanted(struct cursor *cursor, struct error *err)
 {
     return cursor->abandoned ? FAIL(err, NULL, "the scan was abandoned") : interrupt_check(err);

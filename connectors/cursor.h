@@ -84,6 +84,8 @@ void cursor_close(struct cursor *cursor);
 /* For connectors: a zeroed struct of `size` bytes that starts with a cursor in the tagged format. */
 NEVER_NULL void *cursor_new(size_t size, const struct cursor_ops *ops);
 int cursor_set_width(struct cursor *cursor, size_t column_count, struct error *err);
+/* Fails, since the rows no longer fit the columns that were described. */
+int cursor_columns_changed(struct error *err);
 /* Fails if the user has interrupted, or the cursor has been abandoned. */
 int cursor_check_wanted(struct cursor *cursor, struct error *err);
 

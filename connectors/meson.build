@@ -1,4 +1,5 @@
 connector_sources = files(
+    'catalog.c',
     'connector.c',
     'cursor.c',
     'registry.c',

@@ -90,6 +90,7 @@ const char *sql_bind_literal(struct arena *arena, const struct dialect *dialect,
                              const char *name, const char *literal);
 
 void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name);
+const char *sql_quote_name(struct arena *arena, const struct dialect *dialect, const char *name);
 void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size);
 /* A literal for a canonical value. */
 void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value);

@@ -32,6 +32,13 @@ void sql_add_name(struct buffer *out, const struct dialect *dialect, const char 
     buffer_add_quoted(out, dialect->name_quote, name, strlen(name));
 }
 
+const char *sql_quote_name(struct arena *arena, const struct dialect *dialect, const char *name)
+{
+    struct buffer quoted = {0};
+    sql_add_name(&quoted, dialect, name);
+    return arena_take(arena, &quoted);
+}
+
 void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size)
 {
     /* An E string means the same whatever standard_conforming_strings says. */

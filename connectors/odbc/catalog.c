@@ -122,28 +122,20 @@ static void describe_keys(struct odbc_connection *connection, const struct locat
                      SQLStatistics(statement, LOCATED(at), SQL_INDEX_UNIQUE, SQL_QUICK), arena, &rows,
                      &ignored) != 0)
         rows.count = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, INDEX_PLACE) == 1)
-            LIST_ADD(arena, &table->unique_keys, (struct strings){0});
-        if (table->unique_keys.count && rows_text(&rows, i, INDEX_COLUMN))
-            LIST_ADD(arena, &table->unique_keys.items[table->unique_keys.count - 1],
-                     rows_text(&rows, i, INDEX_COLUMN));
-    }
+    for (size_t i = 0; i < rows.count; i++)
+        if (rows_text(&rows, i, INDEX_PLACE)) /* the other rows are the table's statistics */
+            table_add_unique_column(arena, table, rows_integer(&rows, i, INDEX_PLACE) == 1,
+                                    rows_text(&rows, i, INDEX_COLUMN));
 
     if (odbc_statement(connection, &statement, &ignored) != 0 ||
         odbc_collect(connection, statement, SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, LOCATED(at)),
                      arena, &rows, &ignored) != 0)
         rows.count = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, CHILD_PLACE) == 1 || !table->foreign_keys.count) {
-            struct buffer parent = {0};
-            sql_add_name(&parent, &connection->dialect, rows_text(&rows, i, NAME));
-            LIST_ADD(arena, &table->foreign_keys, (struct foreign_key){.parent = arena_take(arena, &parent)});
-        }
-        struct foreign_key *key = &table->foreign_keys.items[table->foreign_keys.count - 1];
-        LIST_ADD(arena, &key->columns, rows_text(&rows, i, CHILD_COLUMN));
-        LIST_ADD(arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
-    }
+    for (size_t i = 0; i < rows.count; i++)
+        table_add_foreign_column(arena, table, rows_integer(&rows, i, CHILD_PLACE) == 1,
+                                 rows_text(&rows, i, CHILD_COLUMN),
+                                 sql_quote_name(arena, &connection->dialect, rows_text(&rows, i, NAME)),
+                                 rows_text(&rows, i, PARENT_COLUMN));
 }
 
 static bool is_view(struct odbc_connection *connection, const struct location *at, struct arena *arena)

@@ -262,21 +262,16 @@ static int describe_columns(struct odbc_cursor *cursor, struct error *err)
 static const char *exact_query(struct odbc_cursor *cursor, const char *sql)
 {
     const struct odbc_connection *connection = cursor->connection;
+    struct arena *arena = &cursor->base.arena;
     struct buffer exact = {0};
     for (size_t i = 0; i < cursor->base.column_count; i++) {
-        const char *form = connection->engine->exact_column(&cursor->columns[i]);
-        buffer_add_text(&exact, i ? ", " : "SELECT ");
-        for (const char *c = form ? form : "@"; *c; c++) {
-            if (*c == '@') {
-                buffer_add_text(&exact, "side.");
-                sql_add_name(&exact, &connection->dialect, cursor->base.columns[i].name);
-            } else {
-                buffer_add_char(&exact, *c);
-            }
-        }
+        const char *name = sql_quote_name(arena, &connection->dialect, cursor->base.columns[i].name);
+        buffer_printf(&exact, "%s%s", i ? ", " : "SELECT ",
+                      text_fill(arena, connection->engine->exact_column(&cursor->columns[i]),
+                                arena_printf(arena, "side.%s", name)));
     }
     buffer_printf(&exact, " FROM (%s\n) AS side", sql);
-    return arena_take(&cursor->base.arena, &exact);
+    return arena_take(arena, &exact);
 }
 
 static struct odbc_cursor *new_cursor(struct odbc_connection *connection, SQLHSTMT statement)

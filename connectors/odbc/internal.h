@@ -34,8 +34,7 @@ struct odbc_engine {
     /* Where SQLCancel is not enough: a query, and a statement for another connection with its result as @. */
     const char *session_id, *cancel_session;
     bool unsafe_cancel; /* SQLCancel must not be called beside a running call */
-    /* Corrects the column's type, and returns SQL around "@" that reads it exactly, or NULL if it needs none.
-     */
+    /* Corrects the column's type, and returns SQL around "@" that reads it exactly. */
     const char *(*exact_column)(struct odbc_column *column);
     /* Adds what the ODBC catalog leaves out. */
     int (*complete_table)(struct connection *connection, const struct table_name *name, struct arena *arena,

@@ -139,22 +139,15 @@ static int describe_keys(struct postgres_connection *connection, struct arena *a
     if (postgres_ask(connection, unique_keys_sql, table->identity, arena, &rows, err) != 0)
         return -1;
     for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, 0) == 1)
-            LIST_ADD(arena, &table->unique_keys, (struct strings){0});
-        if (rows_text(&rows, i, 1))
-            LIST_ADD(arena, &table->unique_keys.items[table->unique_keys.count - 1], rows_text(&rows, i, 1));
+        table_add_unique_column(arena, table, rows_integer(&rows, i, 0) == 1, rows_text(&rows, i, 1));
         if (rows_integer(&rows, i, 2))
             LIST_ADD(arena, &table->primary_key, rows_text(&rows, i, 1));
     }
     if (postgres_ask(connection, foreign_keys_sql, table->identity, arena, &rows, err) != 0)
         return -1;
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, 0) == 1)
-            LIST_ADD(arena, &table->foreign_keys, (struct foreign_key){.parent = rows_text(&rows, i, 1)});
-        struct foreign_key *key = &table->foreign_keys.items[table->foreign_keys.count - 1];
-        LIST_ADD(arena, &key->columns, rows_text(&rows, i, 2));
-        LIST_ADD(arena, &key->parent_columns, rows_text(&rows, i, 3));
-    }
+    for (size_t i = 0; i < rows.count; i++)
+        table_add_foreign_column(arena, table, rows_integer(&rows, i, 0) == 1, rows_text(&rows, i, 2),
+                                 rows_text(&rows, i, 1), rows_text(&rows, i, 3));
     return 0;
 }
 

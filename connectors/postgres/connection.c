@@ -114,6 +114,12 @@ static int finish_connecting(PGconn *link, struct error *err)
     return -1;
 }
 
+bool postgres_is_local(const struct postgres_connection *connection)
+{
+    const char *address = PQhostaddr(connection->link);
+    return !address || !*address || text_starts(address, "127.") || text_same(address, "::1");
+}
+
 static int prepare_session(struct postgres_connection *connection, struct error *err)
 {
     struct rows rows;
@@ -128,10 +134,8 @@ static int prepare_session(struct postgres_connection *connection, struct error 
                      "|| pg_catalog.current_database()",
                      NULL, &connection->base.arena, &rows, err) != 0)
         return -1;
-    const char *address = PQhostaddr(connection->link);
     connection->base.database = rows_text(&rows, 0, 0);
-    connection->base.is_far =
-        address && *address && !text_starts(address, "127.") && !text_same(address, "::1");
+    connection->base.is_far = !postgres_is_local(connection);
     return 0;
 }
 

@@ -53,9 +53,7 @@ static int start_copy(struct postgres_cursor *cursor, struct error *err)
     bool as_described =
         PQresultStatus(result) == PGRES_COPY_OUT && (size_t)PQnfields(result) == cursor->base.column_count;
     PQclear(result);
-    return as_described
-               ? 0
-               : FAIL(err, "Run the comparison again.", "its columns changed while it was being read");
+    return as_described ? 0 : cursor_columns_changed(err);
 }
 
 /* The end of the data is not success: only the result after it says so. */

@@ -17,6 +17,8 @@ struct postgres_connection {
 /* `database` and `application`, if given, replace those in the URL. */
 int postgres_open(const char *url, const char *database, const char *application,
                   enum connection_purpose purpose, struct postgres_connection **out, struct error *err);
+/* True over a Unix socket or loopback. */
+bool postgres_is_local(const struct postgres_connection *connection);
 /* Waits briefly for more to arrive, and for at least `gather` microseconds if nothing has yet. If the work is
  * no longer wanted, cancels the query and fails. */
 int postgres_await(struct postgres_connection *connection, int64_t gather, struct error *err);

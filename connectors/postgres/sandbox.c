@@ -214,7 +214,7 @@ static bool can_relay(struct postgres_sandbox *sandbox)
         return false;
     if (!PQsslInUse(link) && !PQgssEncInUse(link))
         return true;
-    if (!text_starts(PQhostaddr(link), "127.") && !text_same(PQhostaddr(link), "::1"))
+    if (!postgres_is_local(sandbox->admin))
         return false;
     PGconn *plain = PQconnectdbParams((const char *[]){"dbname", "sslmode", "gssencmode", NULL},
                                       (const char *[]){sandbox->url, "disable", "disable", NULL}, 1);

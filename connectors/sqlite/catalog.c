@@ -58,10 +58,7 @@ static int describe_keys(struct connection *connection, const struct table_name 
     bool has_key_index = false;
     for (size_t i = 0; i < rows.count; i++) {
         has_key_index |= text_same(rows_text(&rows, i, 2), "pk");
-        if (rows_integer(&rows, i, 0) == 0)
-            LIST_ADD(arena, &table->unique_keys, (struct strings){0});
-        if (rows_text(&rows, i, 1))
-            LIST_ADD(arena, &table->unique_keys.items[table->unique_keys.count - 1], rows_text(&rows, i, 1));
+        table_add_unique_column(arena, table, rows_integer(&rows, i, 0) == 0, rows_text(&rows, i, 1));
     }
     /* A primary key with no index of its own is the rowid. */
     LIST_EACH (column, &table->columns)
@@ -80,16 +77,10 @@ static int describe_foreign_keys(struct connection *connection, const struct tab
                      "WHERE pk = fk.seq + 1), \"from\") FROM pragma_foreign_key_list",
                      "fk ORDER BY id, seq", arena, &rows, err) != 0)
         return -1;
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, 0) == 0) {
-            struct buffer parent = {0};
-            sql_add_name(&parent, connection->dialect, rows_text(&rows, i, 1));
-            LIST_ADD(arena, &table->foreign_keys, (struct foreign_key){.parent = arena_take(arena, &parent)});
-        }
-        struct foreign_key *key = &table->foreign_keys.items[table->foreign_keys.count - 1];
-        LIST_ADD(arena, &key->columns, rows_text(&rows, i, 2));
-        LIST_ADD(arena, &key->parent_columns, rows_text(&rows, i, 3));
-    }
+    for (size_t i = 0; i < rows.count; i++)
+        table_add_foreign_column(arena, table, rows_integer(&rows, i, 0) == 0, rows_text(&rows, i, 2),
+                                 sql_quote_name(arena, connection->dialect, rows_text(&rows, i, 1)),
+                                 rows_text(&rows, i, 3));
     return 0;
 }
 

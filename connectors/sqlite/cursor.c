@@ -83,7 +83,7 @@ static enum cursor_step next_row(struct cursor *base, struct value *cells, struc
         return CURSOR_ERROR;
     }
     if ((size_t)sqlite3_column_count(cursor->statement) != base->column_count)
-        return FAIL(err, "Run the comparison again.", "its columns changed while it was being read");
+        return cursor_columns_changed(err);
     for (size_t i = 0; i < base->column_count; i++)
         cells[i] = read_cell(cursor->statement, (int)i, &cursor->spelled[i]);
     return CURSOR_ROW;

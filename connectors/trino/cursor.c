@@ -27,7 +27,7 @@ static int check_columns(struct trino_cursor *cursor, struct error *err)
                                                  : text_same(own->type_name, sent.items[i].type_name));
     }
     cursor->columns_checked = true;
-    return same ? 0 : FAIL(err, "Run the comparison again.", "its columns changed while it was being read");
+    return same ? 0 : cursor_columns_changed(err);
 }
 
 /* Returns 1 once there is a row to read, or 0 at the end, or -1. */

@@ -99,6 +99,15 @@ test_a_page_that_is_malformed() {
     refused "came twice" "$first" "$last"
 }
 
+test_escapes_in_a_page_are_undone() {
+    described=${described//bigint/varchar}
+    last=${last//bigint/varchar}
+    serve "$queued" "${last/3/'"\u00e9\ud83d\ude00\t\"\/"'}"
+    lines text.csv n $'"é😀\t""/"'
+    expect 0 diff "$url" 'SELECT n FROM t' text.csv --strategy stream
+    stop
+}
+
 test_columns_that_change_after_they_were_described() {
     serve "$queued" "${last//bigint/double}"
     expect 2 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream
