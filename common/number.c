@@ -1,7 +1,6 @@
 #include "common/number.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -203,7 +202,7 @@ static size_t significant_digits(const char *data, size_t size)
 
 static bool is_printing_of(struct buffer *out, size_t start, double value, size_t digits)
 {
-    char text[NUMBER_FLOAT_SIZE * 3];
+    char text[KIB]; /* a double has at most 767 significant digits */
     size_t end = out->size;
     if (digits >= sizeof text - 16)
         return false;

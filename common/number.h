@@ -5,9 +5,6 @@
 
 #include "common/text.h"
 
-/* Room for any double in canonical form, with its NUL. */
-#define NUMBER_FLOAT_SIZE 352
-
 enum number_syntax {
     /* What is surely meant as a number. Not 007, +49 or 12E3, which may be a code or a phone number. */
     NUMBER_PLAIN,

@@ -67,8 +67,8 @@ static _Noreturn void become_child(const struct process_spec *spec, char **argum
     if (ready && spec->switch_user)
         ready = setgroups(1, &spec->group) == 0 && setgid(spec->group) == 0 && setuid(spec->user) == 0;
 #ifdef __linux__
-    prctl(PR_SET_PDEATHSIG,
-          spec->orphan_signal ? spec->orphan_signal : SIGKILL); /* a change of user clears it */
+    /* Only now, since a change of user clears it. */
+    prctl(PR_SET_PDEATHSIG, spec->orphan_signal ? spec->orphan_signal : SIGKILL);
 #endif
     if (ready)
         execve(arguments[0], arguments, environment);

@@ -54,13 +54,13 @@ static const char *frame_data(const char *frame)
     return frame + sizeof(uint32_t);
 }
 
-static uint64_t prefix_at(const char *data, size_t size, size_t depth)
+static uint64_t prefix_of(const char *data, size_t size)
 {
     uint64_t prefix = 0;
-    if (size >= depth + sizeof prefix)
-        memcpy(&prefix, data + depth, sizeof prefix);
-    else if (size > depth)
-        memcpy(&prefix, data + depth, size - depth);
+    if (size >= sizeof prefix)
+        memcpy(&prefix, data, sizeof prefix);
+    else
+        memcpy(&prefix, data, size);
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     prefix = __builtin_bswap64(prefix);
 #endif
@@ -231,7 +231,7 @@ int sorter_add(struct sorter *sorter, size_t lane_index, const char *data, size_
     char *frame = room_in_lane(lane, sizeof length + size, sorter->lane_memory);
     memcpy(frame, &length, sizeof length);
     memcpy(frame + sizeof length, data, size);
-    lane->entries[lane->count++] = (struct entry){prefix_at(data, size, 0), frame};
+    lane->entries[lane->count++] = (struct entry){prefix_of(data, size), frame};
     lane->bytes += cost;
     return 0;
 }
@@ -308,7 +308,7 @@ static int advance(struct head *head, struct error *err)
     size_t size;
     int step = spool_next(&input->run, &data, &size, err);
     if (step > 0)
-        head->entry = (struct entry){prefix_at(data, size, 0), data - sizeof(uint32_t)};
+        head->entry = (struct entry){prefix_of(data, size), data - sizeof(uint32_t)};
     return step;
 }
 

@@ -66,8 +66,8 @@ struct connection_ops {
     /* Optional. */
     bool (*in_transaction)(struct connection *connection);
     void (*close)(struct connection *connection);
-    const struct pushdown *pushdown; /* optional */
-    /* Optional. */
+    /* Both optional. */
+    const struct pushdown *pushdown;
     const struct write_meter *write_meter;
 };
 

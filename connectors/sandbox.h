@@ -33,7 +33,7 @@ struct sandbox_command {
 struct sandbox_outcome {
     struct process_result process;
     bool touched; /* it opened the sandbox's database */
-    bool cut, paused;
+    bool cut;
     size_t commits, replies;
 };
 

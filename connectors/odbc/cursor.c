@@ -2,8 +2,6 @@
 #include "common/encoding.h"
 #include "connectors/odbc/internal.h"
 
-#include <stdlib.h>
-
 #define FIRST_PART_SIZE (8 * KIB)
 
 struct odbc_cursor {

@@ -1,7 +1,5 @@
 #include "connectors/postgres/internal.h"
 
-#include <stdlib.h>
-
 /* Domains are followed down to their base type. */
 static const char columns_sql[] =
     "WITH RECURSIVE typed AS ("

@@ -24,10 +24,22 @@ void postgres_type_column(Oid type, struct column *column)
         enum value_type type;
         unsigned char float_bytes;
     } types[] = {
-        {16, TYPE_BOOLEAN, 0},     {17, TYPE_BYTES, 0},       {20, TYPE_NUMBER, 0}, {21, TYPE_NUMBER, 0},
-        {23, TYPE_NUMBER, 0},      {26, TYPE_NUMBER, 0},      {114, TYPE_JSON, 0},  {700, TYPE_NUMBER, 4},
-        {701, TYPE_NUMBER, 8},     {1082, TYPE_TIMESTAMP, 0}, {1083, TYPE_TIME, 0}, {1114, TYPE_TIMESTAMP, 0},
-        {1184, TYPE_TIMESTAMP, 0}, {1700, TYPE_NUMBER, 0},    {2950, TYPE_UUID, 0}, {3802, TYPE_JSON, 0},
+        {OID_BOOL, TYPE_BOOLEAN, 0},
+        {OID_BYTEA, TYPE_BYTES, 0},
+        {OID_INT8, TYPE_NUMBER, 0},
+        {OID_INT2, TYPE_NUMBER, 0},
+        {OID_INT4, TYPE_NUMBER, 0},
+        {OID_OID, TYPE_NUMBER, 0},
+        {OID_JSON, TYPE_JSON, 0},
+        {OID_FLOAT4, TYPE_NUMBER, 4},
+        {OID_FLOAT8, TYPE_NUMBER, 8},
+        {OID_DATE, TYPE_TIMESTAMP, 0},
+        {OID_TIME, TYPE_TIME, 0},
+        {OID_TIMESTAMP, TYPE_TIMESTAMP, 0},
+        {OID_TIMESTAMPTZ, TYPE_TIMESTAMP, 0},
+        {OID_NUMERIC, TYPE_NUMBER, 0},
+        {OID_UUID, TYPE_UUID, 0},
+        {OID_JSONB, TYPE_JSON, 0},
     };
     column->type = TYPE_TEXT;
     for (size_t i = 0; i < COUNT_OF(types); i++) {

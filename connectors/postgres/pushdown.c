@@ -32,21 +32,21 @@ static struct common_text text_of(const struct cursor *cursor, size_t column, bo
         Oid oid;
         struct common_text text;
     } types[] = {
-        {16, {FORM_BOOLEAN, "@::text"}},
-        {17, {FORM_BYTES, "'x' || encode(@, 'hex')"}},
-        {20, {FORM_INTEGER, "@"}},
-        {21, {FORM_INTEGER, "@"}},
-        {23, {FORM_INTEGER, "@"}},
-        {25, {FORM_TEXT, "@"}},
-        {26, {FORM_DECIMAL, "@"}},
-        {700, {FORM_REAL, BITS_OF("float4send", "float4")}},
-        {701, {FORM_DOUBLE, BITS_OF("float8send", "float8")}},
-        {1043, {FORM_TEXT, "@"}},
-        {1082, {FORM_INSTANT, "@::timestamp"}},
-        {1083, {FORM_TIME, "@"}},
-        {1114, {FORM_INSTANT, "@"}},
-        {1184, {FORM_INSTANT, "@ AT TIME ZONE 'UTC'"}},
-        {1700, {FORM_DECIMAL, "trim_scale(@)"}},
+        {OID_BOOL, {FORM_BOOLEAN, "@::text"}},
+        {OID_BYTEA, {FORM_BYTES, "'x' || encode(@, 'hex')"}},
+        {OID_INT8, {FORM_INTEGER, "@"}},
+        {OID_INT2, {FORM_INTEGER, "@"}},
+        {OID_INT4, {FORM_INTEGER, "@"}},
+        {OID_TEXT, {FORM_TEXT, "@"}},
+        {OID_OID, {FORM_DECIMAL, "@"}},
+        {OID_FLOAT4, {FORM_REAL, BITS_OF("float4send", "float4")}},
+        {OID_FLOAT8, {FORM_DOUBLE, BITS_OF("float8send", "float8")}},
+        {OID_VARCHAR, {FORM_TEXT, "@"}},
+        {OID_DATE, {FORM_INSTANT, "@::timestamp"}},
+        {OID_TIME, {FORM_TIME, "@"}},
+        {OID_TIMESTAMP, {FORM_INSTANT, "@"}},
+        {OID_TIMESTAMPTZ, {FORM_INSTANT, "@ AT TIME ZONE 'UTC'"}},
+        {OID_NUMERIC, {FORM_DECIMAL, "trim_scale(@)"}},
     };
     Oid type = postgres_column_oid(cursor, column);
     for (size_t i = 0; i < COUNT_OF(types); i++)

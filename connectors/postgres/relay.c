@@ -121,10 +121,8 @@ static void note_ready(struct relay *relay, struct link *link, char status)
         link->wrote = false;
         outcome->cut = ++outcome->commits == relay->command->cut_after_commit;
     }
-    if (++outcome->replies == relay->command->pause_after_reply) {
-        outcome->paused = true;
+    if (++outcome->replies == relay->command->pause_after_reply)
         relay->command->during_pause(relay->command->pause_context);
-    }
 }
 
 static void follow_server(struct relay *relay, struct link *link)
