@@ -6,6 +6,15 @@ SQLCHAR *odbc_text(struct arena *arena, const char *text)
     return (SQLCHAR *)arena_text(arena, text);
 }
 
+/* A session that the server ends does not always fail with a state of class 08. */
+static bool is_dead(const struct odbc_connection *connection)
+{
+    SQLUINTEGER dead = SQL_CD_FALSE;
+    return connection->connected &&
+           SQL_SUCCEEDED(SQLGetConnectAttr(connection->link, SQL_ATTR_CONNECTION_DEAD, &dead, 0, NULL)) &&
+           dead == SQL_CD_TRUE;
+}
+
 int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
                SQLHANDLE handle, struct error *err)
 {
@@ -20,9 +29,8 @@ int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLIN
                   &size);
     bool refused = text_starts(state, "22") || text_starts(state, "23") || text_starts(state, "01") ||
                    text_mentions(message, "constraint");
-    connection->base.failure = text_starts(state, "08") ? FAILURE_LINK
-                               : refused                ? FAILURE_CONSTRAINT
-                                                        : FAILURE_STATEMENT;
+    bool lost = text_starts(state, "08") || (!refused && is_dead(connection));
+    connection->base.failure = lost ? FAILURE_LINK : refused ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
     return FAIL(err,
                 connection->connected ? "Run the SQL in the engine's own client to see more."
                                       : "Check the connection string; `odbcinst -q -d` lists the drivers.",

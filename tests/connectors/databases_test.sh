@@ -87,13 +87,17 @@ test_a_timeout_stops_an_odbc_fetch() {
     mentions err "timed out"
 }
 
+write_project() {
+    lines lockstep.yml 'setup: schema.sql' 'incremental: {run: job.sql, result: t}' 'rebuild: {result: "SELECT * FROM t"}' \
+        'sources: {t: {delivery: append, key: [id]}}'
+    lines s.yml 'steps: [run, {insert: {set: {id: 777}}}, run]'
+    lines schema.sql 'CREATE TABLE t (id int PRIMARY KEY);'
+}
+
 test_a_job_that_fails_after_its_first_rows_has_failed() {
     new_postgres
     new_mariadb
-    lines lockstep.yml 'setup: schema.sql' 'incremental: {run: job.sql, result: t}' 'rebuild: {result: "SELECT * FROM t"}' \
-        'sources: {t: {delivery: append, key: [id]}}'
-    lines s.yml 'steps: [run, insert, run]'
-    lines schema.sql 'CREATE TABLE t (id int PRIMARY KEY);'
+    write_project
     lines job.sql 'SELECT 1 / (15000 - n) FROM generate_series(1, 15000) n;'
     expect 2 test s.yml --sandbox "$pg_odbc"
     mentions err "division by zero"
@@ -101,6 +105,20 @@ test_a_job_that_fails_after_its_first_rows_has_failed() {
     lines job.sql 'CALL job();'
     expect 2 test s.yml --sandbox "$mariadb_odbc"
     mentions err "too late"
+}
+
+test_a_lost_connection_is_no_fault_of_the_job() {
+    new_postgres
+    new_mariadb
+    write_project
+    lines job.sql 'SELECT pg_terminate_backend(pg_backend_pid()) FROM t WHERE id = 777;'
+    expect 2 test s.yml --sandbox "$pg"
+    mentions err terminating
+    expect 2 test s.yml --sandbox "$pg_odbc"
+    mentions err terminating
+    lines job.sql 'BEGIN NOT ATOMIC IF EXISTS (SELECT 1 FROM t WHERE id = 777) THEN KILL CONNECTION_ID(); END IF; END;'
+    expect 2 test s.yml --sandbox "$mariadb_odbc"
+    mentions err killed
 }
 
 test_a_concurrent_writer_causes_no_false_difference_on_postgres() {
