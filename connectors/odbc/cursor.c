@@ -107,20 +107,44 @@ static int read_raw(struct odbc_cursor *cursor, size_t index, SQLSMALLINT c_type
     return records_too_long(err);
 }
 
-static bool read_tagged(const struct buffer *raw, struct buffer *out, enum value_kind *kind)
+static int not_unicode(const struct odbc_column *column, struct error *err)
 {
-    const char *body = raw->data + 1;
+    return FAIL(err, "Cast the column to binary in a query.", "a value of column %s is not valid Unicode",
+                column->column->name);
+}
+
+/* Turns hex into bytes in place, and returns how many. */
+static size_t unhex(char *text, size_t size)
+{
+    for (size_t i = 0; i < size / 2; i++)
+        text[i] = (char)(hex_digit(text[2 * i]) * 16 + hex_digit(text[2 * i + 1]));
+    return size / 2;
+}
+
+/* The tags are n for an integer, f for a float, b for bytes, t for UTF-8, and l and h for UTF-16 with the
+ * low or the high byte first. The engine gives ? for text that it cannot convert, and ! for what is too long.
+ */
+static int read_tagged(const struct odbc_column *column, struct buffer *raw, struct buffer *out,
+                       enum value_kind *kind, struct error *err)
+{
+    char tag = *buffer_text(raw), *body = raw->data + 1;
     size_t size = raw->size - 1;
-    if (!raw->size || !strchr("nftb", *raw->data) || (strchr("tb", *raw->data) && size % 2))
-        return false;
-    *kind = *raw->data == 't' ? VALUE_TEXT : *raw->data == 'b' ? VALUE_BYTES : VALUE_NUMBER;
-    if (*raw->data == 'f')
+    if (tag == '?')
+        return not_unicode(column, err);
+    if (!tag || !strchr("nfbtlh", tag) || (strchr("btlh", tag) && size % 2))
+        return cut_short(column, err);
+    *kind = tag == 'n' || tag == 'f' ? VALUE_NUMBER : tag == 'b' ? VALUE_BYTES : VALUE_TEXT;
+    if (tag == 'n')
+        buffer_add(out, body, size);
+    else if (tag == 'f')
         number_from_float(number_to_double(body, size), false, out);
-    for (size_t i = 0; *kind == VALUE_TEXT && i < size; i += 2)
-        buffer_add_char(out, (char)(hex_digit(body[i]) * 16 + hex_digit(body[i + 1])));
-    for (size_t i = 0; (*kind == VALUE_BYTES || *raw->data == 'n') && i < size; i++)
-        buffer_add_char(out, to_lower(body[i]));
-    return true;
+    else if (tag == 'b')
+        buffer_add_hex(out, body, unhex(body, size));
+    else if (tag == 't')
+        buffer_add(out, body, unhex(body, size));
+    else if (encoding_convert(tag == 'l' ? "UTF-16LE" : "UTF-16BE", body, unhex(body, size), out) != 0)
+        return not_unicode(column, err);
+    return 0;
 }
 
 static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cell, struct error *err)
@@ -141,8 +165,7 @@ static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cel
     switch (column->fetch) {
     case FETCH_WIDE_TEXT:
         if (encoding_feed(cursor->from_wide, raw->data, raw->size, &used, out) != 0 || used != raw->size)
-            return FAIL(err, "Cast the column to binary in a query.",
-                        "a value of column %s is not valid Unicode", column->column->name);
+            return not_unicode(column, err);
         break;
     case FETCH_ASCII:
         buffer_add(out, raw->data, raw->size);
@@ -159,8 +182,8 @@ static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cel
         kind = VALUE_NUMBER;
         break;
     case FETCH_TAGGED:
-        if (!read_tagged(raw, out, &kind))
-            return cut_short(column, err);
+        if (read_tagged(column, raw, out, &kind, err) != 0)
+            return -1;
         break;
     }
     *cell = (struct value){buffer_text(out), out->size, kind};

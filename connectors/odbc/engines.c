@@ -13,9 +13,10 @@ static const char *exact_sqlite_column(struct odbc_column *column)
                     !text_same(column->type_name, "double");
     sqlite_type_column(declared ? column->type_name : NULL, column->column);
     column->fetch = FETCH_TAGGED;
-    return "CASE typeof(@) WHEN 'integer' THEN 'n' || @ WHEN 'real' THEN 'f' || quote(@) WHEN 'text' THEN "
-           "'t' || hex(@) "
-           "WHEN 'blob' THEN 'b' || hex(@) END";
+    /* hex gives the bytes as they are stored, which may be UTF-16. */
+    return "CASE typeof(@) WHEN 'integer' THEN 'n' || @ WHEN 'real' THEN 'f' || quote(@) "
+           "WHEN 'blob' THEN 'b' || hex(@) WHEN 'text' THEN CASE hex('a') WHEN '61' THEN 't' "
+           "WHEN '6100' THEN 'l' ELSE 'h' END || hex(@) END";
 }
 
 /* The driver drops a timestamp's offset, and turns infinity into the year 9999. */
@@ -56,8 +57,12 @@ static const char *exact_mariadb_column(struct odbc_column *column)
     /* Past max_allowed_packet CONCAT gives NULL, which must not pass for the column's own. */
     if (typed->type == TYPE_BYTES)
         return "IF(@ IS NULL, NULL, IFNULL(CONCAT('b', HEX(@)), '!'))";
-    if (typed->type == TYPE_TEXT) /* long wide text does not survive being fetched in parts */
-        return "IF(@ IS NULL, NULL, IFNULL(CONCAT('t', HEX(CONVERT(@ USING utf8mb4))), '!'))";
+    /* Long wide text does not survive being fetched in parts. CONVERT puts a question mark for a byte that
+     * the column's character set leaves undefined. */
+    if (typed->type == TYPE_TEXT)
+        return "CASE WHEN @ IS NULL THEN NULL WHEN LOCATE('?', BINARY CONVERT(@ USING utf8mb4)) > 0 AND "
+               "CHAR_LENGTH(REPLACE(CONVERT(@ USING utf8mb4), '?', '')) < CHAR_LENGTH(REPLACE(@, '?', '')) "
+               "THEN '?' ELSE IFNULL(CONCAT('t', HEX(CONVERT(@ USING utf8mb4))), '!') END";
     column->fetch = FETCH_ASCII;
     if (text_same_name(column->type_name, "timestamp")) /* an instant, shown in the session's zone */
         return "CAST(IF(@ = 0, @, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(@) SECOND) AS "

@@ -16,7 +16,7 @@ enum odbc_fetch {
     FETCH_BYTES,
     FETCH_FLOAT,
     FETCH_DOUBLE,
-    FETCH_TAGGED, /* a letter for its kind, then digits or hex */
+    FETCH_TAGGED, /* a letter for its kind, then digits or hex; see read_tagged */
 };
 
 struct odbc_column {

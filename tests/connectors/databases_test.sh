@@ -245,4 +245,20 @@ test_a_host_that_does_not_answer_is_passed_over() {
     ((status == 1)) || fail "the second host was not tried"
 }
 
+test_text_in_another_encoding_arrives_exactly_or_not_at_all() {
+    local encoding
+    lines a.csv v 'é?😀'
+    for encoding in UTF-16le UTF-16be; do
+        sqlite3 $encoding.db "PRAGMA encoding = '$encoding'; CREATE TABLE t AS SELECT 'é?😀' AS v"
+        expect 0 diff "sqlite:$encoding.db" t a.csv
+        expect 0 diff "odbc:Driver=SQLite3;Database=$PWD/$encoding.db" t a.csv
+    done
+    new_mariadb
+    on_mariadb -e "CREATE TABLE t (v text CHARSET utf16); INSERT INTO t VALUES ('é?😀'); SET sql_mode = '';
+        CREATE TABLE a (v text CHARSET ascii); CREATE TABLE b LIKE a; INSERT INTO a VALUES (x'81'); INSERT INTO b VALUES (x'82')"
+    expect 0 diff "$mariadb_odbc" t a.csv
+    expect 2 diff "$mariadb_odbc" a b
+    mentions err "not valid Unicode"
+}
+
 main "$@"
