@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #define FIRST_RELAY_PORT 6000U
+#define FIRST_WITH_FORCE 130000
+#define FIRST_WITH_STRATEGY 150000
 
 static const char leftovers_sql[] =
     "SELECT datname FROM pg_catalog.pg_database d WHERE datname ~ "
@@ -44,19 +46,26 @@ static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum conne
 }
 
 /* Clean-up must go on after an interrupt, so this blocks rather than polls. */
-static int drop_database(struct postgres_sandbox *sandbox, const char *name, struct error *err)
+static bool try_to_drop(PGconn *link, const char *name, bool force)
 {
     struct buffer sql = {0};
-    PGconn *link = sandbox->admin->link;
-    buffer_printf(&sql, "DROP DATABASE IF EXISTS %s%s", name,
-                  PQserverVersion(link) >= 130000 ? " WITH (FORCE)" : "");
+    buffer_printf(&sql, "DROP DATABASE IF EXISTS %s%s", name, force ? " WITH (FORCE)" : "");
     PGresult *result = PQexec(link, buffer_text(&sql));
     bool dropped = PQresultStatus(result) == PGRES_COMMAND_OK;
     PQclear(result);
     buffer_free(&sql);
-    return dropped
-               ? 0
-               : FAIL(err, "Check the sandbox's server.", "cannot drop %s: %s", name, PQerrorMessage(link));
+    return dropped;
+}
+
+/* FORCE is refused while a session that this role may not end is there, such as autovacuum's. Without it the
+ * server stops autovacuum, and gives the others five seconds. */
+static int drop_database(struct postgres_sandbox *sandbox, const char *name, struct error *err)
+{
+    PGconn *link = sandbox->admin->link;
+    if ((PQserverVersion(link) >= FIRST_WITH_FORCE && try_to_drop(link, name, true)) ||
+        try_to_drop(link, name, false))
+        return 0;
+    return FAIL(err, "Check the sandbox's server.", "cannot drop %s: %s", name, PQerrorMessage(link));
 }
 
 static int create_database(struct postgres_sandbox *sandbox, enum sandbox_slot slot, const char *template,
@@ -65,7 +74,7 @@ static int create_database(struct postgres_sandbox *sandbox, enum sandbox_slot s
     struct buffer sql = {0};
     const char *name = sandbox->databases[slot];
     /* Copying files needs two checkpoints, which only a private server can afford. */
-    bool copy_files = sandbox->server.id && PQserverVersion(sandbox->admin->link) >= 150000;
+    bool copy_files = sandbox->server.id && PQserverVersion(sandbox->admin->link) >= FIRST_WITH_STRATEGY;
     buffer_printf(&sql, "CREATE DATABASE %s TEMPLATE %s%s", name, template,
                   copy_files ? " STRATEGY FILE_COPY" : "");
     int status = postgres_run(sandbox->admin, buffer_text(&sql), NULL, err);
