@@ -33,10 +33,10 @@ static bool read_number(const struct reading *reading, const char *data, size_t 
 
 static bool read_boolean(const char *data, size_t size, struct buffer *out)
 {
-    static const char *const words[] = {"f", "t", "0",  "1",   "false", "true",
-                                        "n", "y", "no", "yes", "0.0",   "1.0"};
+    static const char *const words[] = {"f", "t", "0", "1", "false", "true", "n", "y", "no", "yes"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (text_is_word(data, size, words[i])) {
+            out->size = 0;
             buffer_add_text(out, i % 2 ? "true" : "false");
             return true;
         }
@@ -103,7 +103,9 @@ static enum value_kind read_as(const struct reading *reading, const char *data, 
     case TYPE_BOOLEAN:
         if (read_boolean(data, size, out))
             return VALUE_BOOLEAN;
-        return number_canonical(data, size, NUMBER_PLAIN, out) ? VALUE_NUMBER : VALUE_NULL;
+        if (!number_canonical(data, size, NUMBER_PLAIN, out))
+            return VALUE_NULL;
+        return read_boolean(out->data, out->size, out) ? VALUE_BOOLEAN : VALUE_NUMBER; /* 1.00 is true too */
     case TYPE_TIMESTAMP:
         return read_timestamp(data, size, out) ? VALUE_TIMESTAMP : VALUE_NULL;
     case TYPE_TIME:

@@ -1,4 +1,5 @@
 /* Dates and times: the canonical form is its own, is the same instant, and is what the quick path gives. */
+#include "common/clock.h"
 #include "fuzzers/canonical.h"
 
 void fuzz(const char *data, size_t size, struct arena *arena)
@@ -7,7 +8,7 @@ void fuzz(const char *data, size_t size, struct arena *arena)
     struct timestamp given, canonical;
     if (time.kind == VALUE_TIMESTAMP && timestamp_parse(data, size, &given))
         REQUIRE(timestamp_parse(time.data, time.size, &canonical) &&
-                timestamp_micros(&given) == timestamp_micros(&canonical));
+                timestamp_micros(&given) - given.offset * SECOND == timestamp_micros(&canonical));
     for (enum spelling_kind kind = SPELLING_DAY_FIRST; kind <= SPELLING_PATTERN; kind++)
         settles(data, size, (struct reading){.type = TYPE_TIMESTAMP, .spelling = {kind, "%d %m %Y %H%M"}},
                 arena);

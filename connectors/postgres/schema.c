@@ -96,8 +96,8 @@ static const char *const definitions_sql[] = {
     " AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f') ORDER BY "
     "indexrelid",
 
-    "SELECT pg_get_triggerdef(t.oid) FROM pg_trigger t JOIN chosen ON tgrelid = id WHERE NOT tgisinternal "
-    "AND NOT relispartition ORDER BY t.oid",
+    ("SELECT pg_get_triggerdef(t.oid) FROM pg_trigger t JOIN chosen ON tgrelid = id WHERE NOT tgisinternal "
+     "AND NOT relispartition ORDER BY t.oid"),
 };
 
 int postgres_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,

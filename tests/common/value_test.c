@@ -107,6 +107,8 @@ TEST(other_types_have_one_form)
         {TYPE_BOOLEAN, VALUE_BOOLEAN, "t", "true"},
         {TYPE_BOOLEAN, VALUE_BOOLEAN, "1", "true"},
         {TYPE_BOOLEAN, VALUE_BOOLEAN, "FALSE", "false"},
+        {TYPE_BOOLEAN, VALUE_BOOLEAN, "1.00", "true"},
+        {TYPE_BOOLEAN, VALUE_BOOLEAN, "-0", "false"},
         {TYPE_BOOLEAN, VALUE_NUMBER, "2"},
         {TYPE_BOOLEAN, VALUE_TEXT, "maybe"},
         {TYPE_BYTES, VALUE_BYTES, "\\x00FF", "00ff"},

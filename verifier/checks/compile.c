@@ -24,15 +24,14 @@ static int find_columns(const struct subject *subject, const struct strings *nam
     LIST_EACH (name, names) {
         size_t position = columns_find(shape->columns, shape->width, *name);
         struct strings known = {0};
-        struct buffer sql = {0};
         for (size_t i = 0; position == NOT_FOUND && i < shape->width; i++)
             LIST_ADD(subject->arena, &known, shape->columns[i].name);
         const char *nearest = text_nearest(*name, &known);
         if (position == NOT_FOUND)
             return FAIL(err, NULL, "there is no column named %s%s", *name,
                         nearest ? arena_printf(subject->arena, ". Did you mean %s?", nearest) : "");
-        sql_add_name(&sql, subject->connection->dialect, shape->columns[position].name);
-        LIST_ADD(subject->arena, quoted, arena_take(subject->arena, &sql));
+        LIST_ADD(subject->arena, quoted,
+                 sql_quote_name(subject->arena, subject->connection->dialect, shape->columns[position].name));
         *first = *first ? *first : &shape->columns[position];
     }
     return 0;

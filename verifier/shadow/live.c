@@ -78,10 +78,8 @@ void live_source_close(struct live_source *source)
 
 const char *live_source_name(const struct live_source *source, const char *column)
 {
-    struct buffer quoted = {0};
     const struct table_column *found = table_find_column(&source->table, column);
-    sql_add_name(&quoted, source->connection->dialect, found ? found->name : column);
-    return arena_take(source->arena, &quoted);
+    return sql_quote_name(source->arena, source->connection->dialect, found ? found->name : column);
 }
 
 const char *live_source_names(const struct live_source *source, const struct strings *columns)
