@@ -86,10 +86,6 @@ test_mistakes_in_the_project_exit_2() {
     sed -i 's/sale_id,region/sale_id,regoin/' sales.csv
     expect 2 test
     mentions err sales.csv "Did you mean region?"
-    use_example revenue
-    sed -i 's/result: rebuild.sql/result: monthly_revenue/' lockstep.yml
-    expect 2 test
-    mentions err "agree whatever the job did"
     nothing_left
 }
 
@@ -246,6 +242,23 @@ test_init_guesses_marks_and_overwrites_nothing() {
     mentions schema.sql "INSERT INTO progress"
     expect 0 init sqlite:shop.db monthly_revenue -f seeded/lockstep.yml --seed-rows 5
     mentions seeded/sale_changes.csv private
+}
+
+test_a_rebuild_that_echoes_the_job_is_refused() {
+    local rebuild
+    lines nothing.sql '-- to do'
+    for rebuild in 'result: result' 'result: main.RESULT' 'result: "SELECT n, id FROM result r WHERE id > 0"' \
+        'run: nothing.sql, result: result' 'run: job.sql, result: result'; do
+        project 'CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE TABLE result (id PRIMARY KEY, n)' \
+            'INSERT OR IGNORE INTO result SELECT * FROM t' '' 'delivery: in_place'
+        sed -i "s/^rebuild:.*/rebuild: {$rebuild}/" lockstep.yml
+        expect 2 test "${quick[@]}"
+        mentions err "agree whatever the job did"
+    done
+    project 'CREATE TABLE t (id INT PRIMARY KEY, n INT, twice INT DEFAULT 0)' 'UPDATE t SET twice = 2 * n' \
+        'SELECT id, n, 2 * n AS twice FROM t' 'delivery: in_place'
+    sed -i 's/result: result/result: t/' lockstep.yml
+    expect 0 test "${quick[@]}"
 }
 
 main "$@"

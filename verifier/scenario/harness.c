@@ -93,11 +93,6 @@ static int check_project(const struct project *project, const char *sandbox, str
     if (missing)
         return FAIL(err, "Add it; `lockstep init` writes a project file with every key explained.",
                     "%s has no %s, which a test needs", project->path, missing);
-    if (!job_exists(&jobs[REBUILD]) && text_same_name(jobs[INCREMENTAL].result, jobs[REBUILD].result))
-        return FAIL(err,
-                    "Give the rebuild a query of its own, or a run or command that fills the table afresh.",
-                    "%s: both results are %s, so they would agree whatever the job did", project->path,
-                    jobs[REBUILD].result);
     bool dated = false;
     LIST_EACH (source, &project->sources)
         dated |= source->roles[ROLE_EVENT_TIME] != NULL;

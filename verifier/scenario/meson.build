@@ -9,6 +9,7 @@ verifier_sources += files(
     'grouping.c',
     'harness.c',
     'history.c',
+    'independence.c',
     'job.c',
     'judge.c',
     'literals.c',

@@ -5,6 +5,7 @@
 #include "verifier/scenario/findings.h"
 #include "verifier/scenario/generate.h"
 #include "verifier/scenario/grouping.h"
+#include "verifier/scenario/independence.h"
 
 /* Failures that teach nothing new, after which the job is taken to be broken throughout. */
 #define MOST_REPEATS 3
@@ -188,6 +189,8 @@ static int play_baseline(struct campaign *campaign)
         status =
             FAIL(campaign->err, "It must take its connection from LOCKSTEP_URL. Check where it did write.",
                  "the incremental command never touched the sandbox");
+    if (status == 0 && play.judge.comparisons)
+        status = independence_check(&campaign->harness, campaign->err);
     if (status == 0 && play.judge.rebuild_digests.count)
         campaign->first_digest = play.judge.rebuild_digests.items[0];
     if (status == 0)
