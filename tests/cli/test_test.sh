@@ -261,4 +261,19 @@ test_a_rebuild_that_echoes_the_job_is_refused() {
     expect 0 test "${quick[@]}"
 }
 
+test_shrinking_does_not_put_one_bug_down_to_another() {
+    # It never deletes, and it adds a row when it finds nothing new.
+    project 'CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL); CREATE TABLE result (id PRIMARY KEY, n); CREATE TABLE seen AS SELECT * FROM t' \
+        'INSERT OR IGNORE INTO result SELECT -1, 0 WHERE EXISTS (SELECT 1 FROM seen)
+            AND NOT EXISTS (SELECT * FROM t EXCEPT SELECT * FROM seen) AND NOT EXISTS (SELECT * FROM seen EXCEPT SELECT * FROM t);
+         INSERT OR REPLACE INTO result SELECT * FROM t; DELETE FROM seen; INSERT INTO seen SELECT * FROM t' \
+        'SELECT * FROM t' 'delivery: in_place' 'never: [crash, replay]'
+    expect 1 test "${quick[@]}" --format json
+    holds '[.findings[].hazards[]] == ["rerun", "delete"]'
+    echo 'accept: [{hazard: rerun, reason: the scheduler skips it, expires: 2999-01-01}]' >>lockstep.yml
+    lines s.yml 'steps: [run, delete, run]'
+    expect 1 test s.yml --format json
+    holds '[.findings[].hazards[]] == ["delete"]'
+}
+
 main "$@"

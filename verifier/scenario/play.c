@@ -169,9 +169,9 @@ static const char *obstacle_to(const struct play *play, struct step *step)
         return "that row is still waiting to commit";
     if (step->hold != HOLD_NONE && play->held.hold != HOLD_NONE)
         return "another change is being held back";
-    if (step->granted ? step->hazards & ~(step->granted | step->source->allowed)
-                      : !world_permits(&play->world, step,
-                                       step->source->allowed & ~(step->in_seed ? 0 : play->withheld)))
+    hazard_set allowed = step->source->allowed & ~(step->in_seed ? 0 : play->withheld);
+    if (step->granted ? step->hazards & ~(step->granted | allowed)
+                      : !world_permits(&play->world, step, allowed))
         return "the project rules it out";
     return NULL;
 }
@@ -364,7 +364,7 @@ static enum progress_kind play_run(struct play *play, struct step *step, bool is
                                   step->kind == STEP_OVERLAP ? step->point : 0};
     struct job_result result;
     bool again = play->has_run && !play->has_news, straggling = play->held.hold == HOLD_COMMIT;
-    if (again && !step->granted && (~play_job_hazards(harness) | play->withheld) & ONLY(RERUN))
+    if (again && !((step->granted | play_job_hazards(harness)) & ~play->withheld & ONLY(RERUN)))
         return skip(play, "the job is never run on nothing new");
     if (harness->model.reads_clock && harness->sandbox->in_process) /* SQLite's clock counts milliseconds */
         clock_wait_until(time_floor(play->sender.last_stamp, MILLISECOND) + MILLISECOND);

@@ -16,7 +16,7 @@ static int complete_source(struct generator *generator, struct source *source, s
     static const struct script_step plain = {0};
     struct play *play = generator->play;
     struct row_list given = source->seed, made = {0};
-    hazard_set plain_hazards = ONLY(INSERT) | ONLY(TOGETHER) | (source->allowed & ONLY(TIE));
+    hazard_set plain_hazards = ONLY(INSERT) | ONLY(TOGETHER) | (source->allowed & (ONLY(TIE) | ONLY(NULL)));
     source->seed = made;
     for (size_t i = 0; i < (source->spec->seed ? given.count : MADE_UP_ROWS); i++) {
         struct wish wish = {HAZARD_INSERT,

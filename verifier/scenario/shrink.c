@@ -10,6 +10,7 @@ struct shrinker {
     struct harness *harness;
     struct arena *arena;
     struct history history;
+    hazard_set withheld;
     int64_t deadline;
     size_t trials;
     bool improved, broken;
@@ -30,6 +31,7 @@ static bool try_candidate(struct shrinker *shrinker, const struct history *candi
         return false;
     shrinker->trials++;
     shrinker->broken = play_start(&play, shrinker->harness, shrinker->err) != 0;
+    play.withheld = shrinker->withheld;
     play.compare_last_only = job_exists(shrinker->harness->jobs[REBUILD].spec);
     shrinker->broken = shrinker->broken || play_history(&play, candidate, shrinker->err) != 0;
     bool fails = !shrinker->broken && play.judge.verdict.ending == ENDING_FAILURE &&
@@ -238,11 +240,16 @@ static void find_boundary(struct shrinker *shrinker, struct boundary *boundary)
         *boundary = (struct boundary){true, (enum hazard)__builtin_ctz(kinds), safe, wrong};
 }
 
-int shrink_history(struct harness *harness, int64_t deadline, struct arena *arena, struct history *history,
-                   struct boundary *boundary, struct error *err)
+int shrink_history(struct harness *harness, hazard_set excused, int64_t deadline, struct arena *arena,
+                   struct history *history, struct boundary *boundary, struct error *err)
 {
-    struct shrinker shrinker = {harness,          arena,     history_copy(arena, history), deadline,
-                                .improved = true, .err = err};
+    struct shrinker shrinker = {.harness = harness,
+                                .arena = arena,
+                                .history = history_copy(arena, history),
+                                .withheld = excused & ~history_hazards(history) & ~ONLY(INSERT),
+                                .deadline = deadline,
+                                .improved = true,
+                                .err = err};
     *boundary = (struct boundary){0};
     while (shrinker.improved && !is_spent(&shrinker)) {
         remove_steps(&shrinker, false);

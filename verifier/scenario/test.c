@@ -81,9 +81,12 @@ static int record_failure(struct campaign *campaign, struct play *play)
     struct arena scratch = {0};
     struct history history = play->played;
     struct symptom symptom = {0};
+    hazard_set excused = campaign->failed;
+    LIST_EACH (acceptance, &campaign->harness.project->accepted)
+        excused |= HAZARD_BIT(acceptance->hazard);
     show_progress(campaign, "shrinking", 0, 0);
-    int status = shrink_history(&campaign->harness, campaign->deadline, &scratch, &history, &symptom.boundary,
-                                campaign->err);
+    int status = shrink_history(&campaign->harness, excused, campaign->deadline, &scratch, &history,
+                                &symptom.boundary, campaign->err);
     history = history_copy(campaign->arena, &history);
     arena_free(&scratch);
     if (status != 0 || retell(campaign, &history, play, &symptom) != 0)
