@@ -276,4 +276,24 @@ test_shrinking_does_not_put_one_bug_down_to_another() {
     holds '[.findings[].hazards[]] == ["delete"]'
 }
 
+test_rows_whose_keys_differ_only_in_time_are_different_rows() {
+    project 'CREATE TABLE t (day DATE PRIMARY KEY, n INT, at TEXT); CREATE TABLE result (n); CREATE TABLE log (day);
+             CREATE TRIGGER noted AFTER UPDATE ON t BEGIN INSERT INTO log VALUES (NEW.day); END' \
+        'BEGIN; DELETE FROM result; INSERT INTO result SELECT count(DISTINCT at) FROM t UNION ALL SELECT 1 WHERE (SELECT count(*) FROM log) = 1; COMMIT' \
+        'SELECT 1 AS n' 'delivery: in_place, event_time: day, loaded_at: at, seed: t.csv'
+    lines t.csv day,n 2025-03-01,1 2025-03-02,2 2025-03-03,3
+    # The batch shares one stamp, and a replay updates all of it.
+    lines s.yml 'steps: [run, {replay: {batch: last}}, run]'
+    expect 0 test s.yml
+}
+
+test_a_large_seed_is_sent_in_good_time() {
+    project 'CREATE TABLE t (id INT PRIMARY KEY, n INT, at TEXT); CREATE TABLE result (n)' \
+        'BEGIN; DELETE FROM result; INSERT INTO result SELECT count(*) FROM t; COMMIT' \
+        'SELECT count(*) AS n FROM t' 'delivery: in_place, loaded_at: at, seed: t.csv'
+    awk 'BEGIN { print "id,n"; for (i = 1; i <= 100000; i++) print i "," i % 7 }' >t.csv
+    lines s.yml 'steps: [run, {replay: {batch: last}}, run]'
+    timeout 30 lockstep test s.yml >out
+}
+
 main "$@"

@@ -135,6 +135,8 @@ struct value *row_blank(struct arena *arena, const struct source *source);
 bool cells_same(const struct field *field, const struct value *a, const struct value *b);
 bool rows_agree(const struct source *source, const struct indexes *fields, const struct value *a,
                 const struct value *b);
+/* The same for rows whose keys agree. */
+uint64_t row_key_hash(const struct source *source, const struct value *row);
 /* True if the link's fields in `child` name that row of the parent. */
 bool link_joins(const struct link *link, const struct value *child, const struct value *parent);
 /* True if a field of the link is NULL, so that it refers to nothing. */

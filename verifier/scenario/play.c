@@ -246,8 +246,10 @@ static enum progress_kind play_replay(struct play *play, struct step *step, stru
     /* A retry would bring the change that is held back, or wait for it. */
     if (play->held.hold != HOLD_NONE)
         return skip(play, "a change is being held back");
-    sender_close_batch(&play->sender);
     sender_repeat(&play->sender, source, step->batch, &writes);
+    if (!writes.count)
+        return skip(play, "that batch left no rows to send again");
+    sender_close_batch(&play->sender);
     step->rows = writes.count;
 
     struct checkpoint checkpoint = checkpoint_now(play);
@@ -262,7 +264,8 @@ static enum progress_kind play_replay(struct play *play, struct step *step, stru
                                err)) != PLAY_DONE)
         return progress;
     sender_new_stamps(&play->sender);
-    LIST_EACH (write, &writes) {
+    for (size_t i = 0; play->harness->jobs[INCREMENTAL].spec->run_dates && i < writes.count; i++) {
+        const struct write *write = &writes.items[i];
         const struct live_row *row =
             write->kind == STEP_UPDATE
                 ? world_find(&play->world.sources[source->index].live, source, write->key)

@@ -1,5 +1,7 @@
 /* Rows of a source: comparing them, and reading them from files. */
+#include "common/map.h"
 #include "connectors/csv/csv.h"
+#include "verifier/diff/encode.h"
 #include "verifier/scenario/times.h"
 
 bool row_event_time(const struct source *source, const struct value *row, int64_t *time)
@@ -37,6 +39,20 @@ bool rows_agree(const struct source *source, const struct indexes *fields, const
         if (!cells_same(&source->fields[*field], &a[*field], &b[*field]))
             return false;
     return true;
+}
+
+uint64_t row_key_hash(const struct source *source, const struct value *row)
+{
+    uint64_t hash = 0;
+    LIST_EACH (field, &source->key) {
+        const struct time_style *style = &source->fields[*field].time;
+        int64_t time;
+        if (style->form == TIME_ISO && time_read(style, &row[*field], &time)) /* it has many spellings */
+            hash = key_hash_add(hash, &(struct value){(const char *)&time, sizeof time, VALUE_TIMESTAMP});
+        else if (row[*field].kind != VALUE_NULL)
+            hash = key_hash_add(hash, &row[*field]);
+    }
+    return hash;
 }
 
 bool link_joins(const struct link *link, const struct value *child, const struct value *parent)
@@ -124,7 +140,7 @@ static bool is_removal(const struct source *source, const struct value *row)
 
 /* Returns true if the row only replaced or removed an earlier one. */
 static bool fold_row(const struct source *source, struct arena *arena, struct row_list *rows,
-                     struct value *row)
+                     struct map *keys, struct value *row)
 {
     bool removal = is_removal(source, row),
          keyed = !source->keyless && source->spec->delivery != DELIVERY_APPEND;
@@ -133,7 +149,10 @@ static bool fold_row(const struct source *source, struct arena *arena, struct ro
     for (size_t i = 0; i < source->width; i++)
         if (source->fields[i].use >= FIELD_STAMP)
             row[i] = VALUE_UNSET;
-    size_t earlier = keyed || removal ? rows->count : 0;
+    uint64_t hash = row_key_hash(source, row);
+    bool *seen = map_enter(arena, keys, (const char *)&hash, sizeof hash, sizeof *seen);
+    size_t earlier = *seen && (keyed || removal) ? rows->count : 0;
+    *seen = true;
     while (earlier && !rows_agree(source, &source->key, rows->items[earlier - 1], row))
         earlier--;
     if (earlier)
@@ -165,6 +184,7 @@ static int read_rows(const struct source *source, struct cursor *cursor, bool is
     }
     const struct value *cells;
     enum cursor_step step;
+    struct map keys = {0};
     size_t folded = 0, empty = 0;
     while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
         struct value *row = row_blank(arena, source);
@@ -181,7 +201,7 @@ static int read_rows(const struct source *source, struct cursor *cursor, bool is
             row[columns[i].field] = field_read(arena, &source->fields[columns[i].field], cell);
         }
         empty += !filled;
-        folded += filled && fold_row(source, arena, out, row);
+        folded += filled && fold_row(source, arena, out, &keys, row);
     }
     if (empty)
         LIST_ADD(arena, notices, arena_printf(arena, "skipped %s", text_counted(arena, empty, "empty row")));

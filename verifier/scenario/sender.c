@@ -157,19 +157,23 @@ static struct value next_stamp(struct sender *sender, const struct field *field)
     return stamp;
 }
 
-static bool key_is_among(const struct write *write, const struct write *others, size_t from, size_t to)
+/* A map's count for the row that a write concerns. */
+static size_t *count_for(struct arena *arena, struct map *counts, const struct write *write)
 {
-    for (size_t i = from; i < to; i++)
-        if (others[i].source == write->source && others[i].key_hash == write->key_hash)
-            return true;
-    return false;
+    uint64_t key[] = {write->source->index, write->key_hash};
+    return map_enter(arena, counts, (const char *)key, sizeof key, sizeof(size_t));
+}
+
+static bool is_counted(const struct map *counts, const struct write *write)
+{
+    uint64_t key[] = {write->source->index, write->key_hash};
+    return map_find(counts, (const char *)key, sizeof key);
 }
 
 /* Rows of one batch share a stamp, as they would from one transaction, until a key comes up again. */
 void sender_stamp(struct sender *sender, struct writes *writes, size_t first)
 {
-    const struct writes *sent =
-        sender->batch_is_open ? &sender->batches.items[sender->batches.count - 1].writes : NULL;
+    struct map earlier = {0};
     for (size_t i = first; i < writes->count; i++) {
         struct write *write = &writes->items[i];
         const struct source *source = write->source;
@@ -177,11 +181,12 @@ void sender_stamp(struct sender *sender, struct writes *writes, size_t first)
             continue;
         struct value *stamp = &sender->stamps[source->index],
                      *cells = row_copy(sender->arena, source, write->cells);
-        if (value_is_unset(stamp) || key_is_among(write, writes->items, first, i) ||
-            (sent && key_is_among(write, sent->items, sender->stamps_from, sent->count)))
+        if (value_is_unset(stamp) || is_counted(&earlier, write) || is_counted(&sender->stamped, write))
             *stamp = next_stamp(sender, &source->fields[source->roles[ROLE_LOADED_AT]]);
         cells[source->roles[ROLE_LOADED_AT]] = *stamp;
         write->cells = cells;
+        if (i + 1 < writes->count)
+            ++*count_for(sender->arena, &earlier, write);
     }
 }
 
@@ -191,8 +196,11 @@ void sender_record(struct sender *sender, const struct writes *writes, size_t la
         LIST_ADD(sender->arena, &sender->batches, (struct batch){0});
     sender->batch_is_open = true;
     struct batch *batch = &sender->batches.items[sender->batches.count - 1];
-    LIST_EACH (write, writes)
+    LIST_EACH (write, writes) {
         LIST_ADD(sender->arena, &batch->writes, *write);
+        if (source_has(write->source, ROLE_LOADED_AT))
+            ++*count_for(sender->arena, &sender->stamped, write);
+    }
     if (!indexes_contain(&batch->labels, label))
         LIST_ADD(sender->arena, &batch->labels, label);
 }
@@ -200,8 +208,7 @@ void sender_record(struct sender *sender, const struct writes *writes, size_t la
 void sender_new_stamps(struct sender *sender)
 {
     sender->last_stamp = MAX_OF(sender->last_stamp, clock_now());
-    sender->stamps_from =
-        sender->batch_is_open ? sender->batches.items[sender->batches.count - 1].writes.count : 0;
+    sender->stamped = (struct map){0};
     for (size_t i = 0; i < sender->model->count; i++)
         sender->stamps[i] = VALUE_UNSET;
 }
@@ -241,13 +248,16 @@ size_t sender_find_batch(const struct sender *sender, size_t label)
 void sender_repeat(const struct sender *sender, const struct source *source, size_t batch, struct writes *out)
 {
     const struct writes *sent = &sender->batches.items[batch - 1].writes;
+    bool in_place = source->spec->delivery == DELIVERY_IN_PLACE;
+    struct map to_come = {0};
+    for (size_t i = 0; in_place && i < sent->count; i++)
+        ++*count_for(sender->arena, &to_come, &sent->items[i]);
     for (size_t i = 0; i < sent->count; i++) {
         struct write write = sent->items[i];
-        if (write.source != source || write.kind == STEP_DELETE)
+        bool superseded = in_place && --*count_for(sender->arena, &to_come, &write) > 0;
+        if (write.source != source || write.kind == STEP_DELETE || superseded)
             continue;
-        if (source->spec->delivery == DELIVERY_IN_PLACE) {
-            if (key_is_among(&write, sent->items, i + 1, sent->count))
-                continue;
+        if (in_place) {
             write.kind = STEP_UPDATE;
             write.cells = without_key(sender, source, write.cells);
         }

@@ -3,6 +3,7 @@
 #ifndef LOCKSTEP_SCENARIO_SENDER_H
 #define LOCKSTEP_SCENARIO_SENDER_H
 
+#include "common/map.h"
 #include "verifier/scenario/world.h"
 #include "verifier/scenario/writes.h"
 
@@ -21,7 +22,7 @@ struct sender {
         LIST_FIELDS(struct batch);
     } batches;
     bool batch_is_open;
-    size_t stamps_from; /* the open batch's first write that may bear a current stamp */
+    struct map stamped; /* the keys in the open batch that may bear a current stamp */
 };
 
 void sender_start(struct sender *sender, const struct model *model, struct arena *arena);

@@ -10,6 +10,7 @@ struct shrinker {
     struct harness *harness;
     struct arena *arena;
     struct history history;
+    struct step *drafted; /* room for one candidate; none is longer than the first history */
     hazard_set withheld;
     int64_t deadline;
     size_t trials;
@@ -43,11 +44,11 @@ static bool try_candidate(struct shrinker *shrinker, const struct history *candi
     return fails;
 }
 
-/* A copy whose steps may be changed; the rows are shared. */
+/* A copy whose steps may be changed, until the next is made; the rows are shared. */
 static struct history draft(const struct shrinker *shrinker)
 {
     struct history copy = shrinker->history;
-    copy.items = arena_copy(shrinker->arena, copy.items, copy.count * sizeof *copy.items);
+    copy.items = memcpy(shrinker->drafted, copy.items, copy.count * sizeof *copy.items);
     copy.capacity = copy.count;
     return copy;
 }
@@ -131,10 +132,12 @@ static bool simplify_change(struct shrinker *shrinker, size_t index)
 {
     struct step step = shrinker->history.items[index];
     const struct source *source = step.source;
+    if (step.in_seed)
+        return false;
     size_t set_count = 0, event = source->roles[ROLE_EVENT_TIME];
     for (size_t i = 0; step.set && i < source->width; i++)
         set_count += !value_is_unset(&step.set[i]);
-    for (size_t i = 0; step.set && !step.in_seed && i < source->width; i++) {
+    for (size_t i = 0; step.set && i < source->width; i++) {
         const struct field *field = &source->fields[i];
         if (value_is_unset(&step.set[i]))
             continue;
@@ -144,8 +147,8 @@ static bool simplify_change(struct shrinker *shrinker, size_t index)
             return true;
     }
     int64_t newest = newest_before(shrinker, index), time;
-    if (step.kind == STEP_INSERT && !step.in_seed && newest != NO_TIME &&
-        row_event_time(source, step.set, &time) && (time <= newest || time > source->present) &&
+    if (step.kind == STEP_INSERT && newest != NO_TIME && row_event_time(source, step.set, &time) &&
+        (time <= newest || time > source->present) &&
         newest + source->fields[event].time.unit <= source->present)
         return try_cell(shrinker, index, event,
                         time_spell(shrinker->arena, &source->fields[event].time,
@@ -160,7 +163,7 @@ static void simplify_steps(struct shrinker *shrinker)
         candidate.as_statements = false;
         try_candidate(shrinker, &candidate);
     }
-    for (size_t index = 0; index < shrinker->history.count; index++) {
+    for (size_t index = 0; index < shrinker->history.count && !is_spent(shrinker); index++) {
         struct step plain = shrinker->history.items[index];
         bool special = plain.kind == STEP_CRASH || plain.kind == STEP_OVERLAP || plain.hold != HOLD_NONE;
         plain.kind = step_runs_job(&plain) ? STEP_RUN : plain.kind;
@@ -175,16 +178,17 @@ static void simplify_steps(struct shrinker *shrinker)
 
 static void fold_into_seed(struct shrinker *shrinker)
 {
-    for (size_t index = 0;
-         index < shrinker->history.count && history_length(&shrinker->history) > SHORT_ENOUGH; index++) {
-        struct history candidate = draft(shrinker);
-        struct step step = candidate.items[index];
-        size_t end = 0;
-        while (end < index && candidate.items[end].in_seed)
-            end++;
+    for (size_t index = 0; index < shrinker->history.count && !is_spent(shrinker); index++) {
+        struct step step = shrinker->history.items[index];
         if (step.kind != STEP_INSERT || step.in_seed || step.hold != HOLD_NONE ||
             (step.hazards & (ONLY(RESURRECT) | ONLY(FUTURE))))
             continue;
+        if (history_length(&shrinker->history) <= SHORT_ENOUGH)
+            return;
+        struct history candidate = draft(shrinker);
+        size_t end = 0;
+        while (end < index && candidate.items[end].in_seed)
+            end++;
         step.in_seed = true;
         memmove(candidate.items + end + 1, candidate.items + end, (index - end) * sizeof step);
         candidate.items[end] = step;
@@ -246,6 +250,7 @@ int shrink_history(struct harness *harness, hazard_set excused, int64_t deadline
     struct shrinker shrinker = {.harness = harness,
                                 .arena = arena,
                                 .history = history_copy(arena, history),
+                                .drafted = ARENA_ARRAY(arena, struct step, history->count),
                                 .withheld = excused & ~history_hazards(history) & ~ONLY(INSERT),
                                 .deadline = deadline,
                                 .improved = true,

@@ -1,7 +1,5 @@
 #include "verifier/scenario/world.h"
 
-#include "verifier/diff/encode.h"
-
 void world_start(struct world *world, const struct model *model, struct arena *arena)
 {
     *world = (struct world){model, arena, ARENA_ARRAY(arena, struct source_state, model->count)};
@@ -15,16 +13,6 @@ void world_job_completed(struct world *world)
     world->unseen.count = 0;
     for (size_t i = 0; i < world->model->count; i++)
         world->sources[i].furthest = INT64_MAX;
-}
-
-uint64_t row_key_hash(const struct source *source, const struct value *row)
-{
-    uint64_t hash = 0;
-    LIST_EACH (field, &source->key)
-        if (row[*field].kind != VALUE_NULL &&
-            !source->fields[*field].time.form) /* a time has many spellings */
-            hash = key_hash_add(hash, &row[*field]);
-    return hash;
 }
 
 struct live_row *world_find(const struct live_rows *rows, const struct source *source,

@@ -34,7 +34,6 @@ struct world {
 };
 
 void world_start(struct world *world, const struct model *model, struct arena *arena);
-uint64_t row_key_hash(const struct source *source, const struct value *row);
 /* The row with the same key, or NULL. */
 struct live_row *world_find(const struct live_rows *rows, const struct source *source,
                             const struct value *row);
