@@ -203,4 +203,24 @@ SQL
     holds '[.hazards | .insert, .correct, .move, .together, .delete, .null, .replay | .status] | all(. == "pass")'
 }
 
+test_a_command_that_names_the_live_database_is_not_run() {
+    local command
+    use_example revenue
+    sqlite3 live.db <schema.sql
+    cp live.db before.db
+    cp lockstep.yml plain.yml
+    lines s.yml 'steps: [run, insert, run]'
+    echo 'database: sqlite:live.db' >>plain.yml
+    for command in 'sqlite3 ./live.db <jobs/sound.sql' 'sqlite3 ${DB:-live.db} <jobs/sound.sql' 'touch ran sqlite:live.db ${JOB:-job.sql}'; do
+        sed "s|  run: .*|  command: $command|" plain.yml >lockstep.yml
+        expect 2 test s.yml
+        mentions err "names the live database"
+    done
+    sed 's|  run: .*|  command: sqlite3 ${DB:-live.db} <jobs/sound.sql|' plain.yml >lockstep.yml
+    DB=$PWD/live.db expect 0 test s.yml
+    sed -i 's/{DB:/{LOCKSTEP_DB:/' lockstep.yml
+    expect 0 test s.yml
+    cmp live.db before.db
+}
+
 main "$@"

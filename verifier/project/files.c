@@ -78,15 +78,26 @@ static void add_dbt_files(const struct project *project, const struct dbt_spec *
     add_tree(arena, path_join(arena, folder, "package-lock.yml"), 0, out);
 }
 
+struct strings command_words(struct arena *arena, const char *command)
+{
+    static const char separators[] = " \t\n\"'<>;|&()=";
+    struct strings words = {0};
+    while (*(command += strspn(command, separators))) {
+        size_t size = strcspn(command, separators);
+        LIST_ADD(arena, &words, arena_copy(arena, command, size));
+        command += size;
+    }
+    return words;
+}
+
 /* A guess: each word of the command that names a SQL file, with ${VAR:-default} taken as a shell would. */
 static void add_command_files(const struct project *project, const char *command, struct arena *arena,
                               struct strings *out)
 {
-    static const char separators[] = " \t\n\"'<>;|&()=";
-    for (const char *at = command + strspn(command, separators); *at; at += strspn(at, separators)) {
-        char *word = arena_copy(arena, at, strcspn(at, separators));
+    struct strings words = command_words(arena, command);
+    LIST_EACH (item, &words) {
+        char *word = arena_text(arena, *item);
         const char *path = word;
-        at += strlen(word);
         if (text_starts(word, "${") && text_ends(word, "}")) {
             const char *value = getenv(arena_copy(arena, word + 2, strcspn(word + 2, ":}")));
             word[strlen(word) - 1] = '\0';

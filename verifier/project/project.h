@@ -133,6 +133,8 @@ int project_load(const char *path, unsigned uses, struct arena *arena, struct pr
 /* Adds a condition, if there is one, to the project's own. */
 void project_narrow(struct project *project, const char *where, struct arena *arena);
 
+/* A shell command cut at white space, quotes and operators: enough to guess which files it names. */
+struct strings command_words(struct arena *arena, const char *command);
 /* Adds the paths of its SQL files; of a dbt job, its models and macros; of a command, the SQL files that it
  * names. */
 void job_files(const struct project *project, const struct job_spec *job, struct arena *arena,
