@@ -296,4 +296,12 @@ test_a_large_seed_is_sent_in_good_time() {
     timeout 30 lockstep test s.yml >out
 }
 
+test_an_overlap_does_not_crash_a_statement_that_cannot_be_held() {
+    project 'CREATE TABLE t (id INT, n INT); CREATE TABLE result (id, n)' \
+        'BEGIN; DELETE FROM result; INSERT INTO result SELECT * FROM t; COMMIT; VACUUM' 'SELECT * FROM t' 'delivery: append, key: [id]'
+    lines s.yml 'steps: [run, insert, {overlap: {during: 5}}]'
+    expect 0 test s.yml --format json
+    holds '.hazards.overlap.status == "pass"'
+}
+
 main "$@"

@@ -71,15 +71,21 @@ static int run_statement(struct run *run, struct connection *connection,
          after = run->overlap_at == ++run->points[OVERLAP_POINTS];
     /* A statement on its own is made to last by holding back its commit. */
     bool hold = during && !connection->ops->in_transaction(connection) && !sql_is(first, "begin") &&
-                !sql_is(first, "start");
+                !sql_is(first, "start") && !sql_is(first, "savepoint");
     if (parameter && run->program.date)
         sql = sql_bind(run->arena, connection->dialect, sql, parameter, run->program.date);
-    if ((hold && connection_execute(connection, connection->dialect->begin, err) != 0) ||
-        connection_execute(connection, sql, err) != 0) {
-        if (connection->failure == FAILURE_LINK || hold)
-            run->result.incomplete = true;
-        return FAIL_IN(err, "%s, line %zu", statement->file, statement->line);
+    if (hold && connection_execute(connection, connection->dialect->begin, err) != 0)
+        return -1;
+    int status = connection_execute(connection, sql, err);
+    /* One such as VACUUM cannot run in a transaction, so the rival must come after it. */
+    if (status != 0 && hold && connection->failure != FAILURE_LINK) {
+        hold = false;
+        if (!connection->ops->in_transaction(connection) ||
+            connection_execute(connection, "ROLLBACK", err) == 0)
+            status = connection_execute(connection, sql, err);
     }
+    if (status != 0)
+        return FAIL_IN(err, "%s, line %zu", statement->file, statement->line);
     if (during || after)
         start_rival(run);
     return hold ? connection_execute(connection, "COMMIT", err) : 0;
@@ -158,7 +164,7 @@ static enum outcome run_once(struct run *run, struct error *err)
                                : run_sql(run, err);
     struct rival *rival = run->rival;
     if (!rival)
-        return outcome == OUTCOME_FAULT && run->result.incomplete ? OUTCOME_DONE : outcome;
+        return outcome;
     pthread_join(rival->thread, NULL);
     arena_free(&rival->arena);
     if (rival->outcome == OUTCOME_ERROR)
@@ -200,7 +206,7 @@ enum outcome job_run(struct harness *harness, enum side side, enum sandbox_slot 
         job->has_run = true;
         points[CRASH_POINTS] += run.points[CRASH_POINTS];
         points[OVERLAP_POINTS] += run.points[OVERLAP_POINTS];
-        *result = run.result.reached || run.result.incomplete ? run.result : *result;
+        *result = run.result.reached ? run.result : *result;
     }
     return outcome;
 }
