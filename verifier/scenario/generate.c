@@ -1,4 +1,5 @@
 /* Walking a script, and the hazards that take more than one change. */
+#include "common/interrupt.h"
 #include "verifier/scenario/job.h"
 #include "verifier/scenario/pick.h"
 
@@ -433,7 +434,7 @@ static enum progress_kind play_steps(struct generator *generator, const struct s
                                      struct error *err)
 {
     LIST_EACH (step, steps) {
-        enum progress_kind progress = play_one(generator, step, err);
+        enum progress_kind progress = interrupt_check(err) == 0 ? play_one(generator, step, err) : PLAY_ERROR;
         if (progress == PLAY_SKIPPED && generator->warnings && report_skipped(generator, step, err) != 0)
             return PLAY_ERROR;
         if (progress == PLAY_ERROR || progress == PLAY_OVER)

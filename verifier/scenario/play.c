@@ -16,11 +16,18 @@ int play_start(struct play *play, struct harness *harness, struct error *err)
     return interrupt_check(err) == 0 ? harness_reset(harness, err) : -1;
 }
 
-void play_free(struct play *play)
+/* For a history that ended first: the sandbox cannot be reset while a connection to it is open. */
+static void drop_straggler(struct play *play)
 {
     struct error ignored;
     if (play->held.straggler)
         straggler_finish(play->held.straggler, &ignored);
+    play->held.straggler = NULL;
+}
+
+void play_free(struct play *play)
+{
+    drop_straggler(play);
     arena_free(&play->arena);
     *play = (struct play){0};
 }
@@ -428,6 +435,7 @@ int play_finish(struct play *play, struct error *err)
         progress = take_step(play, (struct step){.kind = STEP_RUN}, true, err);
     else if (progress == PLAY_DONE && play->compare_last_only && !play->judge.comparisons)
         progress = compare_results(play, err);
+    drop_straggler(play);
     if (progress == PLAY_ERROR || judge_finish(&play->judge, err) != 0)
         return -1;
     if (play->judge.verdict.ending)
