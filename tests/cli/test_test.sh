@@ -304,4 +304,12 @@ test_an_overlap_does_not_crash_a_statement_that_cannot_be_held() {
     holds '.hazards.overlap.status == "pass"'
 }
 
+test_a_saved_seed_may_return_to_a_source() {
+    project 'CREATE TABLE t (id INT); CREATE TABLE u (id INT); CREATE TABLE result (n)' 'SELECT 1' \
+        'SELECT 1 AS n FROM t a, t b, u WHERE a.id = 101 AND b.id = 102' 'delivery: append}, u: {delivery: append'
+    lines s.yml 'steps: [{seed: {t: [{id: 101}], u: [{id: 1}]}}, {seed: {t: [{id: 102}]}}, run]'
+    expect 1 test s.yml --format json
+    expect 1 test "$(jq -r '.findings[0].scenario' out)"
+}
+
 main "$@"

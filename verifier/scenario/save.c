@@ -25,12 +25,21 @@ static void add_cells(struct buffer *out, const struct source *source, const str
     buffer_add_char(out, '}');
 }
 
-/* Returns the step after the seed. */
+static bool has_source(const struct step *first, const struct step *end, const struct source *source)
+{
+    while (first < end && first->source != source)
+        first++;
+    return first < end;
+}
+
+/* Returns the step after the rows written. A map names a source once, so one that returns needs another. */
 static const struct step *add_seed(struct buffer *out, const struct step *step, const struct step *end)
 {
     buffer_add_text(out, "  - seed:\n");
     for (const struct step *first = step; step < end && step->in_seed; step++) {
         if (step == first || step->source != step[-1].source) {
+            if (has_source(first, step, step->source))
+                break;
             buffer_add_text(out, "      ");
             add_name(out, step->source->spec->name);
             buffer_add_text(out, ":\n");
