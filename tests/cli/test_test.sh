@@ -312,4 +312,40 @@ test_a_saved_seed_may_return_to_a_source() {
     expect 1 test "$(jq -r '.findings[0].scenario' out)"
 }
 
+test_event_times_may_be_nanoseconds_or_other_whole_numbers() {
+    local time
+    project 'CREATE TABLE t (id INT NOT NULL, at BIGINT NOT NULL); CREATE TABLE result (id, at)' \
+        'INSERT INTO result SELECT * FROM t WHERE at > (SELECT coalesce(max(at), 0) FROM result)' 'SELECT * FROM t' \
+        'delivery: append, key: [id], event_time: at, seed: t.csv, never: [late, tie, replay]'
+    for time in 1741084200123456789 12345678; do
+        lines t.csv id,at "1,$time"
+        expect 0 test "${quick[@]}"
+    done
+    lines t.csv id,at 1,99999999999999999999999
+    expect 2 test "${quick[@]}"
+    mentions err "is not a date or a time"
+}
+
+test_odd_columns_get_values() {
+    local copy='BEGIN; DELETE FROM result; INSERT INTO result SELECT id, n FROM t; COMMIT' result='CREATE TABLE result (id, n)'
+    project "CREATE TABLE t (id INT, n VARCHAR(10) CHECK (length(n) <= 10)); $result" "$copy" 'SELECT id, n FROM t' \
+        'delivery: append, key: [id], event_time: n, never: [replay]'
+    expect 0 test "${quick[@]}" --format json
+    holds '.hazards.late.status == "pass"'
+    project "CREATE TABLE u (code INT UNIQUE DEFAULT (random()), m INT); CREATE TABLE t (id INT, n INT NOT NULL REFERENCES u (code)); $result" \
+        "$copy" 'SELECT id, n FROM t' 'delivery: append, key: [id], never: [replay]}, u: {delivery: append, never: [replay]'
+    expect 0 test --histories 0 --format json
+    holds '.hazards.together.status == "pass"'
+    project "CREATE TABLE t (id BIGINT, n INT); $result" 'INSERT INTO result SELECT * FROM t WHERE NOT EXISTS (SELECT 1 FROM result)' \
+        'SELECT id, n FROM t' 'delivery: append, key: [id], seed: t.csv, never: [replay]'
+    lines t.csv id,n 8000000000000000001,1
+    expect 1 test "${quick[@]}"
+    project "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT DEFAULT 0); $result" "$copy" 'SELECT id, n FROM t' 'delivery: append'
+    expect 2 test
+    mentions err "left to its default"
+    sed -i 's/{t: {delivery: append}/{t: \&t {delivery: append, key: [id]}, main.t: *t/' lockstep.yml
+    expect 2 test
+    mentions err "are one table"
+}
+
 main "$@"

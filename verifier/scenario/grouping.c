@@ -25,8 +25,9 @@ static struct rows group_columns(const struct harness *harness, const struct row
     struct indexes positions = {0};
     for (size_t i = 0; i < harness->compared_count; i++) {
         const struct diff_column *column = &harness->compared[i];
-        if (i < harness->key_count ||
-            (harness->project->partition && text_same_name(column->name, harness->project->partition))) {
+        bool is_partition =
+            harness->project->partition && text_same_name(column->name, harness->project->partition);
+        if ((i < harness->key_count || is_partition) && column->position[REBUILD] < rebuild->width) {
             groups.columns[groups.width++] = rebuild->columns[column->position[REBUILD]];
             LIST_ADD(arena, &positions, column->position[REBUILD]);
         }

@@ -253,6 +253,7 @@ static int diff_rebuilds(const struct judge *judge, const struct rows *after, co
             LIST_ADD(judge->arena, &rules.key, harness->compared[i].name);
     carry_settings(judge, after, &harness->project->rules.abs, &rules.abs);
     carry_settings(judge, after, &harness->project->rules.rel, &rules.rel);
+    carry_settings(judge, after, &harness->project->rules.types, &rules.types);
     return judge_diff(&first, &second, &rules, NULL, judge->arena, out, err);
 }
 

@@ -23,10 +23,10 @@ static void find_span(struct model *model, struct arena *arena, const char *text
         int64_t micros;
     } units[] = {{"sec", SECOND}, {"min", MINUTE}, {"hour", HOUR}, {"day", DAY}, {"week", 7 * DAY}};
     char *unit;
-    long amount = labs(strtol(text, &unit, 10));
-    for (size_t i = 0; amount < 100000 && *unit == ' ' && i < COUNT_OF(units); i++)
+    long amount = strtol(text, &unit, 10);
+    for (size_t i = 0; amount > -100000 && amount < 100000 && *unit == ' ' && i < COUNT_OF(units); i++)
         if (text_mentions(unit, units[i].word))
-            add_span(model, arena, amount * units[i].micros);
+            add_span(model, arena, labs(amount) * units[i].micros);
 }
 
 static bool names_a_field(const struct model *model, const char *name)

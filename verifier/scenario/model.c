@@ -101,6 +101,10 @@ static int describe_source(const struct builder *builder, struct source *source)
             error_hint(builder->err, "A source is a table that `setup` creates.");
         return -1;
     }
+    for (const struct source *earlier = builder->model->sources; earlier < source; earlier++)
+        if (text_same(earlier->table.identity, source->table.identity))
+            return FAIL(builder->err, "Keep one of the two.", "the sources %s and %s are one table",
+                        earlier->spec->name, spec->name);
     source->width = source->table.columns.count;
     source->fields = ARENA_ARRAY(builder->arena, struct field, source->width);
     for (size_t i = 0; i < source->width; i++) {
@@ -191,10 +195,9 @@ static int add_link(const struct builder *builder, struct source *source, const 
         return -1;
     LIST_EACH (field, &link.fields)
         source->fields[*field].is_link = true;
-    LIST_EACH (
-        index,
-        &link.parent_fields) { /* what is referred to must be known, so it cannot be left to the engine */
+    LIST_EACH (index, &link.parent_fields) {
         struct field *field = &link.parent->fields[*index];
+        field->is_referred = true;
         field->use = field->column->identity ? FIELD_DATA : field->use;
         field->is_unique |= link.parent_fields.count == 1;
     }
@@ -237,18 +240,23 @@ static int read_seed(const struct builder *builder, struct source *source)
         if (field->use != FIELD_DATA)
             continue;
         if (!present[i] && field->column->has_default && !field->column->identity && !field->is_key &&
-            !field->is_link && !is_event_time) {
+            !field->is_link && !field->is_referred && !is_event_time) {
             field->use = FIELD_DEFAULT;
             builder->model->sees_statements |= field->type == TYPE_TIMESTAMP; /* now() is per statement */
         }
-        time_learn_style(field, first_in_seed(source, i), is_event_time, project->timezone);
-        if (is_event_time && !field->time.form)
-            return FAIL(builder->err,
-                        "Write event times as 2025-12-31, 2025-12-31 23:59:59 or a whole number.",
-                        "the event time of %s, \"%s\", is not a date or a time", source->spec->name,
-                        first_in_seed(source, i)->data);
+        const struct value *example = first_in_seed(source, i);
+        int64_t time;
+        time_learn_style(field, example, is_event_time, project->timezone);
+        if (is_event_time && example && !time_read(&field->time, example, &time))
+            return FAIL(
+                builder->err, "Write event times as 2025-12-31, 2025-12-31 23:59:59 or a whole number.",
+                "the event time of %s, \"%s\", is not a date or a time", source->spec->name, example->data);
     }
-    return 0;
+    for (size_t i = 0; i < source->width; i++)
+        if (source->fields[i].use == FIELD_DATA || source->fields[i].use == FIELD_STAMP)
+            return 0;
+    return FAIL(builder->err, "Give it a seed with the columns that its sender fills.",
+                "every column of %s is left to its default", source->spec->name);
 }
 
 /* Moves every time by whole days. Today's events are squeezed into its first minutes, which are surely past.
@@ -364,7 +372,7 @@ int model_build(const struct project *project, struct connection *connection, co
     for (struct source *source = out->sources; source < out->sources + out->count; source++) {
         source_place_in_time(out, source, arena);
         for (size_t i = 0; i < source->width; i++)
-            if (source->fields[i].use == FIELD_DATA)
+            if (source->fields[i].use == FIELD_DATA || source->fields[i].is_referred)
                 values_learn(out, source, i, &literals, arena);
         source->delivered = delivered_hazards(source);
         source->allowed = (DEFAULT_HAZARDS | source->spec->also) & ~source->spec->never & source->delivered;

@@ -34,7 +34,8 @@ struct time_style {
     enum time_form form;
     int64_t unit; /* the smallest step that is made */
     int64_t epoch_unit;
-    char separator; /* 0 for a bare date */
+    bool nanoseconds; /* three more digits follow the microseconds */
+    char separator;   /* 0 for a bare date */
     size_t fraction_digits;
     const char *zone; /* as written after each time, or NULL */
     int64_t offset;
@@ -51,7 +52,8 @@ struct field {
     enum field_use use;
     enum value_type type;
     bool is_key, is_unique, is_link;
-    bool grouping; /* changing it moves the row to another group or period */
+    bool is_referred; /* by a link, so its values must be known */
+    bool grouping;    /* changing it moves the row to another group or period */
     struct time_style time;
     struct values pool;
     size_t seen; /* the pool's first values are from the seed or the SQL; the rest are made up */

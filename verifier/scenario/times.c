@@ -10,13 +10,19 @@ const char *const landmark_names[] = {"any",       "next",       "day_end",   "m
                                       "evening",   "night",      "month_end", "month_start",
                                       "half_year", "year_start", "today",     NULL};
 
+static struct date compact_date(int64_t number)
+{
+    return (struct date){(int)(number / 10000 % 10000), (int)(number / 100 % 100), (int)(number % 100)};
+}
+
 static void learn_number_style(struct time_style *style, const struct value *example,
                                const struct table_column *column)
 {
     size_t digits = example                                            ? strspn(example->data, "0123456789")
                     : column->whole_digits && column->whole_digits < 9 ? 1
                                                                        : 10;
-    if (digits == 8 && strchr("12", *example->data))
+    if (digits == 8 && strchr("12", *example->data) &&
+        date_is_valid(compact_date(strtoll(example->data, NULL, 10))))
         *style = (struct time_style){.form = TIME_COMPACT, .unit = DAY};
     else if (digits < 7)
         *style = (struct time_style){.form = TIME_COUNTER, .unit = DAY, .epoch_unit = DAY};
@@ -25,7 +31,8 @@ static void learn_number_style(struct time_style *style, const struct value *exa
                                      .unit = SECOND,
                                      .epoch_unit = digits < 12   ? SECOND
                                                    : digits < 15 ? MILLISECOND
-                                                                 : 1};
+                                                                 : 1,
+                                     .nanoseconds = digits >= 18};
 }
 
 void time_learn_style(struct field *field, const struct value *example, bool is_event_time,
@@ -33,7 +40,9 @@ void time_learn_style(struct field *field, const struct value *example, bool is_
 {
     const struct table_column *column = field->column;
     struct time_style *style = &field->time;
-    struct timestamp parsed = {.separator = column->date_only ? 0 : ' '};
+    bool holds_time = !column->date_only && (field->type != TYPE_TEXT || !column->length ||
+                                             column->length >= strlen("2025-03-04 10:30:00"));
+    struct timestamp parsed = {.separator = holds_time ? ' ' : 0};
     bool is_number =
         example ? example->kind == VALUE_NUMBER || number_canonical_prefix(example->data, example->size)
                 : field->type == TYPE_NUMBER;
@@ -78,12 +87,13 @@ bool time_read(const struct time_style *style, const struct value *value, int64_
         return true;
     }
     int64_t number = strtoll(value->data, NULL, 10);
-    if (!number_canonical_prefix(value->data, value->size))
+    if (!number_canonical_prefix(value->data, value->size) || number == INT64_MAX || number == INT64_MIN)
         return false;
+    number /= style->nanoseconds ? 1000 : 1;
     if (style->form != TIME_COMPACT)
-        return !__builtin_mul_overflow(number, style->epoch_unit, time) &&
-               *time<FARTHEST && * time> - FARTHEST;
-    struct date date = {(int)(number / 10000 % 10000), (int)(number / 100 % 100), (int)(number % 100)};
+        return !__builtin_mul_overflow(number, style->epoch_unit, time) && -FARTHEST < *time &&
+               *time < FARTHEST;
+    struct date date = compact_date(number);
     if (!date_is_valid(date))
         return false;
     *time = date_to_days(date) * DAY;
@@ -101,7 +111,8 @@ struct value time_spell(struct arena *arena, const struct time_style *style, int
     struct date date = date_from_days(time_floor(time, DAY) / DAY);
     int64_t number = style->form == TIME_COMPACT ? date.year * 10000 + date.month * 100 + date.day
                                                  : time / style->epoch_unit;
-    struct value value = value_of_text(arena_printf(arena, "%" PRId64, number));
+    struct value value = value_of_text(
+        arena_printf(arena, "%" PRId64 "%s", number, style->nanoseconds && number ? "000" : ""));
     value.kind = VALUE_NUMBER;
     return value;
 }

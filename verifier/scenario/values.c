@@ -60,13 +60,14 @@ bool values_fits(const struct field *field, int64_t scaled)
     return sign_fits && (size < power_of_ten(MIN_OF(digits, 18)) || size <= field->most);
 }
 
+/* The first value need not fit the column: no pool is empty, and the source has the last word. */
 static void add_to_pool(struct arena *arena, struct field *field, struct value value, size_t most)
 {
     LIST_EACH (known, &field->pool)
         if (value_equal(known, &value))
             return;
     if (value.kind != VALUE_NULL && field->pool.count < most &&
-        (!field->column->length || value.kind != VALUE_TEXT ||
+        (!field->pool.count || !field->column->length || value.kind != VALUE_TEXT ||
          utf8_width(value.data, value.size) <= field->column->length))
         LIST_ADD(arena, &field->pool, value);
 }
@@ -83,7 +84,8 @@ static void learn_range(const struct source *source, size_t index)
         any |= (*row)[index].kind == VALUE_NUMBER;
     }
     if (column->scale != SCALE_FREE)
-        field->scale = MIN_OF(any ? MAX_OF(field->scale, MIN_OF(column->scale, 2)) : 2, column->scale);
+        field->scale =
+            MIN_OF(any ? MAX_OF(field->scale, MIN_OF(column->scale, 2)) : 2, MAX_OF(column->scale, 0));
     else if (!any && !field->is_key && !field->is_link)
         field->scale = 2;
 
@@ -280,6 +282,8 @@ struct value values_fresh(struct arena *arena, const struct field *field, size_t
     }
     if (first && time_read(&field->time, first, &time))
         return time_spell(arena, &field->time, time + (int64_t)serial * DAY);
+    if (first && value_is_finite_number(first)) /* too large to do sums with */
+        return field_read(arena, field, value_of_text(fresh_text(arena, first->data, 0, serial)));
     bool like_uuid = first && first->size == 36 && first->data[8] == '-' && first->data[23] == '-' &&
                      !timestamp_parse(first->data, 10, &ignored);
     if (field->type == TYPE_UUID || like_uuid) /* in no order, as real ones are */
