@@ -1,3 +1,4 @@
+#include "common/file.h"
 #include "tests/support/unit.h"
 #include "verifier/project/project.h"
 
@@ -103,6 +104,25 @@ TEST(any_text_survives_being_written_as_yaml)
     }
 }
 
+TEST(a_dbt_selection_that_names_no_model_covers_them_all)
+{
+    struct arena arena = {0};
+    struct error err;
+    char *folder = arena_printf(&arena, "%s/lockstep-dbt-XXXXXX", folder_temporary());
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(folder_make(path_join(&arena, folder, "models/marts"), &err), 0);
+    assert_int_equal(file_write(path_join(&arena, folder, "models/marts/a.sql"), "", 0, &err), 0);
+    assert_int_equal(file_write(path_join(&arena, folder, "models/marts/b.sql"), "", 0, &err), 0);
+    struct project project = {.folder = folder};
+    struct strings named = {0}, all = {0};
+    job_files(&project, &(struct job_spec){.dbt = {"a", "."}}, &arena, &named);
+    job_files(&project, &(struct job_spec){.dbt = {"marts", "."}}, &arena, &all);
+    folder_remove(folder);
+    assert_int_equal(named.count, 1);
+    assert_int_equal(all.count, 2);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +130,7 @@ int main(void)
         cmocka_unit_test(variables_are_needed_only_where_they_are_used),
         cmocka_unit_test(null_names_a_hazard_and_anchors_are_merged),
         cmocka_unit_test(any_text_survives_being_written_as_yaml),
+        cmocka_unit_test(a_dbt_selection_that_names_no_model_covers_them_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

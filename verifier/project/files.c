@@ -34,20 +34,42 @@ static void add_setting_trees(struct arena *arena, const char *folder, const str
         add_tree(arena, path_join(arena, folder, entry->value->text), 0, out);
 }
 
-/* The selected models with those that they ref, if the selection is plain names; else every model. */
+static const char *model_name(struct arena *arena, const char *path)
+{
+    return arena_copy(arena, path_name(path), strcspn(path_name(path), "."));
+}
+
+static bool is_model_code(const char *path)
+{
+    return text_ends(path, ".sql") || text_ends(path, ".py");
+}
+
+/* A plain word may also be a folder, a package or a model with versions. */
+static bool selects_by_name(struct arena *arena, const char *select, const struct strings *models)
+{
+    struct strings words = command_words(arena, select), names = {0};
+    LIST_EACH (path, models)
+        if (is_model_code(*path))
+            LIST_ADD(arena, &names, model_name(arena, *path));
+    LIST_EACH (word, &words)
+        if (strings_find(&names, *word) == NOT_FOUND)
+            return false;
+    return true;
+}
+
+/* The selected models with those that they ref, if the selection is their names; else every model. */
 static void add_models(struct arena *arena, const char *select, const struct strings *models,
                        struct strings *out)
 {
-    bool plain = !strpbrk(select, "+:*@,/.");
+    bool plain = selects_by_name(arena, select, models);
     struct buffer wanted = {0};
     struct error ignored;
     buffer_printf(&wanted, " %s ", select);
     for (size_t before = SIZE_MAX; before != out->count;) {
         before = out->count;
         LIST_EACH (path, models) {
-            const char *name = path_name(*path), *text = "";
-            const char *model = arena_copy(arena, name, strcspn(name, "."));
-            bool is_code = text_ends(name, ".sql") || text_ends(name, ".py");
+            const char *model = model_name(arena, *path), *text = "";
+            bool is_code = is_model_code(*path);
             bool named = strstr(buffer_text(&wanted), arena_printf(arena, " %s ", model)) ||
                          strstr(wanted.data, arena_printf(arena, "'%s'", model)) ||
                          strstr(wanted.data, arena_printf(arena, "\"%s\"", model));
