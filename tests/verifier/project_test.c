@@ -27,6 +27,7 @@ TEST(mistakes_name_their_line_and_the_next_step)
         {"sources:\n  t: {delivery: append, within: {late: 3d}}\n", "event time", "event_time"},
         {"sources:\n  t: {delivery: append, event_time: x, within: {late: 3}}\n", "late cannot be", "3d"},
         {"key: [a]\nkey: [b]\n", "line 2: key is given twice", "Keep one"},
+        {"a: &a {key: x}\n<<: *a\n<<: *a\n", "line 3: << is given twice", "Keep one"},
         {"key: [a\nname: x\n", "not valid YAML", "indentation"},
         {"version: 2\nnovelty: 1\n", "reads version 1", "newer"},
         {"setup: ${LOCKSTEP_NOT_SET}\n", "LOCKSTEP_NOT_SET is not set", ":-"},
@@ -75,11 +76,12 @@ TEST(null_names_a_hazard_and_anchors_are_merged)
     struct error err;
     assert_int_equal(load(&arena,
                           "never: crash\nsources:\n  a: &a {delivery: append, never: [null, late]}\n  b: "
-                          "{<<: *a, never: null}\n",
+                          "{<<: *a, never: null}\ngate: {waive: [{hazard: null, reason: why}]}\n",
                           USE_SANDBOX, &project, &err),
                      0);
     assert_int_equal(project.sources.items[0].never, ONLY(NULL) | ONLY(LATE) | ONLY(CRASH));
     assert_int_equal(project.sources.items[1].never, ONLY(NULL) | ONLY(CRASH));
+    assert_string_equal(project.gate.waivers[HAZARD_NULL], "why");
     assert_int_equal(project.sources.items[1].delivery, DELIVERY_APPEND);
     arena_free(&arena);
 }

@@ -124,14 +124,13 @@ int load_hazards(const struct loader *loader, const struct node *map, const char
     if (load_names(loader, map, key, &names) != 0)
         return -1;
     /* To YAML, "never: null" says nothing; here it names a hazard. */
-    LIST_EACH (entry, map)
-        if (text_same(entry->key->text, key) && node_is_null(entry->value) &&
-            text_same(entry->value->text, "null"))
-            *out |= ONLY(NULL);
+    const struct node *node = node_find(map, key);
+    if (node && text_same(node->text, "null"))
+        *out |= ONLY(NULL);
     LIST_EACH (name, &names) {
         size_t hazard;
-        if (node_choose(node_get(map, key), *name, arena_printf(loader->arena, "a hazard in %s", key),
-                        hazard_names, &hazard, loader->err) != 0)
+        if (node_choose(node, *name, arena_printf(loader->arena, "a hazard in %s", key), hazard_names,
+                        &hazard, loader->err) != 0)
             return -1;
         *out |= HAZARD_BIT(hazard);
     }

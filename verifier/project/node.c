@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -9,19 +10,12 @@
 
 #define DEEPEST 64
 
-struct anchor {
-    const char *name;
-    const struct node *node;
-};
-
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     struct arena *arena;
     const char *file;
-    struct {
-        LIST_FIELDS(struct anchor);
-    } anchors;
+    struct map anchors; /* of pointers to nodes */
     struct error *err;
 };
 
@@ -55,23 +49,23 @@ static int advance(struct reader *reader)
     return -1;
 }
 
-static const struct node_entry *find_entry(const struct node *map, const char *key)
+/* Returns false if it was there already. */
+static bool add_key(struct reader *reader, struct map *keys, const struct node *key)
 {
-    LIST_EACH (entry, map)
-        if (entry->key && strcmp(entry->key->text, key) == 0)
-            return entry;
-    return NULL;
+    size_t count = keys->count;
+    map_enter(reader->arena, keys, key->text, strlen(key->text), 0);
+    return keys->count > count;
 }
 
 /* "<<: *defaults" adds the keys that the map does not set itself. */
-static int merge(struct reader *reader, struct node *map, const struct node *from)
+static int merge(struct reader *reader, struct node *map, struct map *keys, const struct node *from)
 {
     if (from->kind == NODE_TEXT)
         return FAIL_AT(from, reader->err, "Give it an alias of a map.", "<< cannot merge \"%s\"", from->text);
     LIST_EACH (entry, from) {
-        if (!entry->key && merge(reader, map, entry->value) != 0)
+        if (!entry->key && merge(reader, map, keys, entry->value) != 0)
             return -1;
-        if (entry->key && !find_entry(map, entry->key->text))
+        if (entry->key && add_key(reader, keys, entry->key))
             LIST_ADD(reader->arena, map, *entry);
     }
     return 0;
@@ -83,10 +77,11 @@ static int read_entries(struct reader *reader, size_t depth, struct node *node)
 {
     enum { MOST_KEYS = 2 * LIMIT_COLUMNS };
     const struct node *merged = NULL;
+    struct map keys = {0};
     while (advance(reader) == 0) {
         struct node_entry entry = {0};
         if (reader->event.type == YAML_SEQUENCE_END_EVENT || reader->event.type == YAML_MAPPING_END_EVENT)
-            return merged ? merge(reader, node, merged) : 0;
+            return merged ? merge(reader, node, &keys, merged) : 0;
         if (node->kind == NODE_MAP) {
             if (read_node(reader, depth + 1, &entry.key) != 0 ||
                 node_expect(entry.key, NODE_TEXT, "a key", reader->err) != 0 || advance(reader) != 0)
@@ -94,7 +89,7 @@ static int read_entries(struct reader *reader, size_t depth, struct node *node)
             if (node->count == MOST_KEYS)
                 return FAIL_AT(entry.key, reader->err, "Split the project.",
                                "a map has more keys than the limit of %d", MOST_KEYS);
-            if (find_entry(node, entry.key->text))
+            if (!add_key(reader, &keys, entry.key))
                 return FAIL_AT(entry.key, reader->err, "Keep one of the two.", "%s is given twice",
                                entry.key->text);
         }
@@ -124,14 +119,13 @@ static int read_node(struct reader *reader, size_t depth, const struct node **ou
         return FAIL_AT(node, reader->err, "Flatten it.",
                        "the file is nested deeper than the limit of %d levels", DEEPEST);
     if (event->type == YAML_ALIAS_EVENT) {
-        for (size_t i = reader->anchors.count; i--;) {
-            if (text_same(reader->anchors.items[i].name, (const char *)event->data.alias.anchor)) {
-                *out = reader->anchors.items[i].node;
-                return 0;
-            }
-        }
-        return FAIL_AT(node, reader->err, "Quote a value that starts with *.",
-                       "nothing before this is anchored as &%s", event->data.alias.anchor);
+        const char *alias = (const char *)event->data.alias.anchor;
+        const struct node **anchored = (const struct node **)map_find(&reader->anchors, alias, strlen(alias));
+        if (!anchored)
+            return FAIL_AT(node, reader->err, "Quote a value that starts with *.",
+                           "nothing before this is anchored as &%s", alias);
+        *out = *anchored;
+        return 0;
     }
 
     node->kind = event->type == YAML_SCALAR_EVENT           ? NODE_TEXT
@@ -140,7 +134,7 @@ static int read_node(struct reader *reader, size_t depth, const struct node **ou
     const yaml_char_t *name = node->kind == NODE_TEXT   ? event->data.scalar.anchor
                               : node->kind == NODE_LIST ? event->data.sequence_start.anchor
                                                         : event->data.mapping_start.anchor;
-    struct anchor anchor = {arena_text(reader->arena, (const char *)name), node};
+    const char *anchor = arena_text(reader->arena, (const char *)name);
     if (node->kind == NODE_TEXT) {
         node->text = arena_copy(reader->arena, event->data.scalar.value, event->data.scalar.length);
         node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
@@ -148,8 +142,9 @@ static int read_node(struct reader *reader, size_t depth, const struct node **ou
     } else if (read_entries(reader, depth, node) != 0) {
         return -1;
     }
-    if (anchor.name) /* only now, so that no node can hold itself */
-        LIST_ADD(reader->arena, &reader->anchors, anchor);
+    if (anchor) /* only now, so that no node can hold itself */
+        *(const struct node **)map_enter(reader->arena, &reader->anchors, anchor, strlen(anchor),
+                                         sizeof node) = node;
     return 0;
 }
 
@@ -199,10 +194,18 @@ bool node_is_null(const struct node *node)
                      (!*node->text || text_same(node->text, "~") || text_same_name(node->text, "null")));
 }
 
+const struct node *node_find(const struct node *map, const char *key)
+{
+    for (size_t i = 0; map && i < map->count; i++)
+        if (map->items[i].key && strcmp(map->items[i].key->text, key) == 0)
+            return map->items[i].value;
+    return NULL;
+}
+
 const struct node *node_get(const struct node *map, const char *key)
 {
-    const struct node_entry *entry = map ? find_entry(map, key) : NULL;
-    return entry && !node_is_null(entry->value) ? entry->value : NULL;
+    const struct node *value = node_find(map, key);
+    return node_is_null(value) ? NULL : value;
 }
 
 int node_expect(const struct node *node, enum node_kind kind, const char *what, struct error *err)

@@ -28,7 +28,9 @@ int node_load(struct arena *arena, const char *path, const struct node **out, st
 
 /* True for no node, and for an unquoted null, ~ or nothing. */
 bool node_is_null(const struct node *node);
-/* NULL if the map is NULL, or lacks the key, or has null for it. */
+/* NULL if the map is NULL, or lacks the key. It is for where null is a word: the name of a hazard. */
+const struct node *node_find(const struct node *map, const char *key);
+/* The same, but NULL for null too. */
 const struct node *node_get(const struct node *map, const char *key);
 
 /* Sets an error that starts with the node's file and line. */

@@ -31,7 +31,7 @@ static int load_waivers(const struct loader *loader, const struct node *node, st
         if (entry->key
                 ? load_waiver(loader, entry->key, node, entry->key->text, gate) != 0
                 : (item->kind == NODE_MAP && node_expect_keys(item, "a waiver", keys, loader->err) != 0) ||
-                      load_waiver(loader, node_get(item, "hazard"), item, "reason", gate) != 0)
+                      load_waiver(loader, node_find(item, "hazard"), item, "reason", gate) != 0)
             return -1;
     }
     return 0;

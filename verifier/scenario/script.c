@@ -208,10 +208,9 @@ int script_parse(const struct node *root, const char *date_parameter, struct are
         node_read_text(root, "recorded", &out->recorded, err) != 0 ||
         node_read_flag(root, "essential", &out->essential, err) != 0)
         return -1;
-    LIST_EACH (entry, root) /* "hazard: null" names one */
-        if (text_same(entry->key->text, "hazard") &&
-            node_choose(entry->value, entry->value->text, "hazard", hazard_names, &hazard, err) != 0)
-            return -1;
+    const struct node *named = node_find(root, "hazard");
+    if (named && node_choose(named, named->text, "hazard", hazard_names, &hazard, err) != 0)
+        return -1;
     out->as_statements = sending;
     out->hazard = (enum hazard)hazard;
     if (out->recorded && (strlen(out->recorded) != 10 || !timestamp_canonical_prefix(out->recorded, 10)))
