@@ -230,13 +230,13 @@ static const char *make_update(struct generator *generator, struct wish *wish, c
 }
 
 /* A foreign key lets a row go only after the rows that refer to it. */
-static enum progress_kind delete_children(struct generator *generator, const struct source *source,
+static enum play_progress delete_children(struct generator *generator, const struct source *source,
                                           const struct value *row, struct error *err)
 {
     enum { MOST_CHILDREN = 4 };
     const struct source *child_source;
     const struct live_row *child;
-    enum progress_kind progress = PLAY_DONE;
+    enum play_progress progress = PLAY_DONE;
     if (source->spec->delivery != DELIVERY_IN_PLACE || source_has(source, ROLE_DELETED))
         return PLAY_DONE;
     for (int i = 0; i < MOST_CHILDREN && progress == PLAY_DONE &&
@@ -248,7 +248,7 @@ static enum progress_kind delete_children(struct generator *generator, const str
     return progress;
 }
 
-static enum progress_kind attempt_change(struct generator *generator, struct wish wish, struct error *err)
+static enum play_progress attempt_change(struct generator *generator, struct wish wish, struct error *err)
 {
     struct play *play = generator->play;
     struct step step = {.kind = STEP_DELETE};
@@ -270,7 +270,7 @@ static enum progress_kind attempt_change(struct generator *generator, struct wis
     step.hold = wish.step->hold;
     step.granted = wish.granted;
     bool may_delete = wish.source->allowed & ~play->withheld & ONLY(DELETE);
-    enum progress_kind progress = step.kind == STEP_DELETE && !wish.key && may_delete
+    enum play_progress progress = step.kind == STEP_DELETE && !wish.key && may_delete
                                       ? delete_children(generator, wish.source, step.key, err)
                                       : PLAY_DONE;
     if (progress == PLAY_DONE && (progress = play_step(play, &step, err)) == PLAY_DONE) {
@@ -285,9 +285,9 @@ static enum progress_kind attempt_change(struct generator *generator, struct wis
     return progress;
 }
 
-enum progress_kind make_change(struct generator *generator, struct wish wish, struct error *err)
+enum play_progress make_change(struct generator *generator, struct wish wish, struct error *err)
 {
-    enum progress_kind progress = PLAY_SKIPPED;
+    enum play_progress progress = PLAY_SKIPPED;
     for (; progress == PLAY_SKIPPED && wish.attempt < ATTEMPTS; wish.attempt++)
         progress = attempt_change(generator, wish, err);
     return progress;

@@ -121,18 +121,18 @@ int read_cells(struct generator *generator, const struct source *source, const s
     return 0;
 }
 
-static enum progress_kind send_seed_row(struct generator *generator, const struct source *source,
+static enum play_progress send_seed_row(struct generator *generator, const struct source *source,
                                         const struct value *row, struct error *err)
 {
     struct step step = {.kind = STEP_INSERT, .source = source, .set = row, .in_seed = true};
-    enum progress_kind progress = play_step(generator->play, &step, err);
+    enum play_progress progress = play_step(generator->play, &step, err);
     return progress == PLAY_SKIPPED ? PLAY_DONE : progress;
 }
 
-static enum progress_kind send_listed_rows(struct generator *generator, const struct node *by_source,
+static enum play_progress send_listed_rows(struct generator *generator, const struct node *by_source,
                                            struct error *err)
 {
-    enum progress_kind progress = PLAY_DONE;
+    enum play_progress progress = PLAY_DONE;
     LIST_EACH (entry, by_source) {
         const struct source *source;
         if (find_source(generator, entry->key, entry->key->text, &source, err) != 0 ||
@@ -148,11 +148,11 @@ static enum progress_kind send_listed_rows(struct generator *generator, const st
     return progress;
 }
 
-enum progress_kind send_seed(struct generator *generator, const struct script_step *step, bool only_fixed,
+enum play_progress send_seed(struct generator *generator, const struct script_step *step, bool only_fixed,
                              struct error *err)
 {
     const struct model *model = generator->play->world.model;
-    enum progress_kind progress = PLAY_DONE;
+    enum play_progress progress = PLAY_DONE;
     if (step && step->set)
         return send_listed_rows(generator, step->set, err);
     LIST_EACH (index, &model->parents_first) {
@@ -181,14 +181,14 @@ static const struct value *differing_cells(struct arena *arena, const struct sou
     return any ? set : NULL;
 }
 
-static enum progress_kind load_rows(struct generator *generator, const struct source *source,
+static enum play_progress load_rows(struct generator *generator, const struct source *source,
                                     const struct row_list *rows, struct error *err)
 {
     static const struct script_step plain = {.value = PICK_SAME};
     struct play *play = generator->play;
     struct live_rows unmatched = {0}, wanted = {0};
     struct row_list fresh = {0};
-    enum progress_kind progress = PLAY_DONE;
+    enum play_progress progress = PLAY_DONE;
     LIST_EACH (row, &state_of(generator, source)->live)
         LIST_ADD(&play->arena, &unmatched, *row);
     LIST_EACH (row, rows) {
@@ -219,7 +219,7 @@ static enum progress_kind load_rows(struct generator *generator, const struct so
     return progress;
 }
 
-enum progress_kind load_snapshot(struct generator *generator, const struct script_step *step,
+enum play_progress load_snapshot(struct generator *generator, const struct script_step *step,
                                  const struct source *source, struct error *err)
 {
     struct arena *arena = &generator->play->arena;

@@ -1,4 +1,4 @@
-/* Telling one bug from another, and summing up each hazard. */
+/* Telling one bug from another, and saving a scenario for each. */
 #ifndef LOCKSTEP_SCENARIO_FINDINGS_H
 #define LOCKSTEP_SCENARIO_FINDINGS_H
 
@@ -11,9 +11,5 @@ const struct finding *findings_add(struct test_result *result, const struct mode
                                    const struct symptom *symptom, struct arena *arena);
 int findings_save(struct test_result *result, const struct model *model, const char *state,
                   struct arena *arena, struct error *err);
-
-/* `excuses` has, for each hazard, why it may have gone untried; any may be NULL. */
-void hazards_sum_up(struct test_result *result, const struct harness *harness,
-                    const char *const excuses[HAZARDS], struct arena *arena);
 
 #endif

@@ -71,4 +71,15 @@ int judge_diff(const struct rows *incremental, const struct rows *rebuild, const
                const struct harness *harness, struct arena *arena, struct diff_result **out,
                struct error *err);
 
+/* The rest is shared by the judge's own files. */
+
+/* Of the compared columns together, or of `only` that one. The order of the rows does not matter. */
+uint64_t judge_digest(const struct harness *harness, const struct rows *rows, enum side side, size_t only);
+/* Completes a verdict that the results differ. */
+int judge_find_cause(struct judge *judge, const struct checkpoint *checkpoint, const struct rows *rebuild,
+                     struct error *err);
+/* Ends the history if the rebuild after a replay is not as it was before. */
+int judge_rebuilds(struct judge *judge, const struct checkpoint *checkpoint, const struct rows *before,
+                   const struct rows *after, struct error *err);
+
 #endif

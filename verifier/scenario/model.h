@@ -144,6 +144,8 @@ bool link_joins(const struct link *link, const struct value *child, const struct
 /* True if a field of the link is NULL, so that it refers to nothing. */
 bool link_is_null(const struct link *link, const struct value *child);
 
+/* A canonical copy. */
+struct value cell_read_as(struct arena *arena, const struct reading *reading, struct value value);
 /* Reads a value from a file or a scenario as the field's type; what does not parse stays text. */
 struct value field_read(struct arena *arena, const struct field *field, struct value text);
 

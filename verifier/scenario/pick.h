@@ -38,7 +38,13 @@ void pick_event_time(struct generator *generator, const struct wish *wish, const
                      struct value *row);
 
 /* changes.c. Tries a few times, since the project or the source may turn a change down. */
-enum progress_kind make_change(struct generator *generator, struct wish wish, struct error *err);
+enum play_progress make_change(struct generator *generator, struct wish wish, struct error *err);
+
+/* hazards.c. A link to another source, taking them in turn; or NULL. */
+const struct link *pick_parent_link(const struct source *source, size_t turn, bool unenforced);
+/* Makes the changes for a script's step that names a hazard of the source's rows. */
+enum play_progress make_hazard(struct generator *generator, const struct script_step *step,
+                               const struct source *source, struct error *err);
 
 /* explicit.c: what a script spells out. */
 int read_source(struct generator *generator, const struct script_step *step, const struct source **out,
@@ -47,9 +53,9 @@ int read_cells(struct generator *generator, const struct source *source, const s
                const struct value **out, struct error *err);
 /* Its dates move on by the days since the script was recorded. */
 const char *read_run_date(struct generator *generator, const char *date);
-enum progress_kind send_seed(struct generator *generator, const struct script_step *step, bool only_fixed,
+enum play_progress send_seed(struct generator *generator, const struct script_step *step, bool only_fixed,
                              struct error *err);
-enum progress_kind load_snapshot(struct generator *generator, const struct script_step *step,
+enum play_progress load_snapshot(struct generator *generator, const struct script_step *step,
                                  const struct source *source, struct error *err);
 
 #endif

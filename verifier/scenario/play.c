@@ -40,13 +40,13 @@ hazard_set play_job_hazards(const struct harness *harness)
                : 0;
 }
 
-static enum progress_kind skip(struct play *play, const char *obstacle)
+static enum play_progress skip(struct play *play, const char *obstacle)
 {
     play->obstacle = obstacle;
     return PLAY_SKIPPED;
 }
 
-static enum progress_kind after_judging(const struct play *play, int status)
+static enum play_progress after_judging(const struct play *play, int status)
 {
     return status != 0 ? PLAY_ERROR : play->judge.verdict.ending ? PLAY_OVER : PLAY_DONE;
 }
@@ -88,7 +88,7 @@ static enum outcome send_writes(struct play *play, const struct writes *writes, 
 }
 
 /* For writes whose steps are on record already, so that they cannot just be forgotten. */
-static enum progress_kind after_late_send(struct play *play, enum outcome outcome, struct error *err)
+static enum play_progress after_late_send(struct play *play, enum outcome outcome, struct error *err)
 {
     if (outcome == OUTCOME_DONE || outcome == OUTCOME_ERROR)
         return outcome == OUTCOME_DONE ? PLAY_DONE : PLAY_ERROR;
@@ -98,7 +98,7 @@ static enum progress_kind after_late_send(struct play *play, enum outcome outcom
 }
 
 /* For a step that is not on record yet. An error from a trigger is the job's. */
-static enum progress_kind after_send(struct play *play, const struct step *step, enum outcome outcome,
+static enum play_progress after_send(struct play *play, const struct step *step, enum outcome outcome,
                                      struct error *err)
 {
     if (outcome == OUTCOME_REFUSED) {
@@ -113,7 +113,7 @@ static enum progress_kind after_send(struct play *play, const struct step *step,
     return after_late_send(play, outcome, err);
 }
 
-static enum progress_kind flush(struct play *play, struct error *err)
+static enum play_progress flush(struct play *play, struct error *err)
 {
     if (!play->unsent.count)
         return PLAY_DONE;
@@ -125,10 +125,10 @@ static enum progress_kind flush(struct play *play, struct error *err)
     return after_late_send(play, outcome, err);
 }
 
-static enum progress_kind release(struct play *play, struct error *err)
+static enum play_progress release(struct play *play, struct error *err)
 {
     struct held_change held = play->held;
-    enum progress_kind progress = flush(play, err);
+    enum play_progress progress = flush(play, err);
     if (held.hold == HOLD_NONE || progress != PLAY_DONE)
         return progress;
     play->held = (struct held_change){0};
@@ -183,11 +183,11 @@ static const char *obstacle_to(const struct play *play, struct step *step)
     return NULL;
 }
 
-static enum progress_kind play_change(struct play *play, struct step *step, struct error *err)
+static enum play_progress play_change(struct play *play, struct step *step, struct error *err)
 {
     bool buffered = step->in_seed || (play->played.as_statements && step->hold == HOLD_NONE);
     const char *obstacle = obstacle_to(play, step);
-    enum progress_kind progress = obstacle                                             ? skip(play, obstacle)
+    enum play_progress progress = obstacle                                             ? skip(play, obstacle)
                                   : !buffered || play->unsent_is_seed != step->in_seed ? flush(play, err)
                                                                                        : PLAY_DONE;
     if (progress != PLAY_DONE)
@@ -243,7 +243,7 @@ static struct checkpoint checkpoint_now(struct play *play)
                     .date = play->harness->jobs[INCREMENTAL].spec->run_dates ? newest_date(play) : NULL}};
 }
 
-static enum progress_kind play_replay(struct play *play, struct step *step, struct error *err)
+static enum play_progress play_replay(struct play *play, struct step *step, struct error *err)
 {
     const struct source *source = step->source;
     struct indexes replayable = sender_replayable(&play->sender, source);
@@ -262,7 +262,7 @@ static enum progress_kind play_replay(struct play *play, struct step *step, stru
     struct checkpoint checkpoint = checkpoint_now(play);
     checkpoint.sent_before = play->sent.count;
     bool judged = play->harness->compared != NULL;
-    enum progress_kind progress =
+    enum play_progress progress =
         after_judging(play, judged ? judge_before_replay(&play->judge, &checkpoint, err) : 0);
     if (progress != PLAY_DONE)
         return progress;
@@ -286,7 +286,7 @@ static enum progress_kind play_replay(struct play *play, struct step *step, stru
     return after_judging(play, judged ? judge_checkpoint(&play->judge, &checkpoint, err) : 0);
 }
 
-static enum progress_kind play_resnapshot(struct play *play, struct step *step, struct error *err)
+static enum play_progress play_resnapshot(struct play *play, struct step *step, struct error *err)
 {
     const struct live_rows *live = &play->world.sources[step->source->index].live;
     struct writes writes = {0};
@@ -297,7 +297,7 @@ static enum progress_kind play_resnapshot(struct play *play, struct step *step, 
     step->rows = writes.count;
     size_t label = step->batch;
     step->batch = sender_batch_number(&play->sender);
-    enum progress_kind progress =
+    enum play_progress progress =
         after_send(play, step, send_writes(play, &writes, play->played.as_statements, err), err);
     if (progress == PLAY_DONE) {
         sender_record(&play->sender, &writes, label);
@@ -307,7 +307,7 @@ static enum progress_kind play_resnapshot(struct play *play, struct step *step, 
     return progress;
 }
 
-static enum progress_kind play_sql(struct play *play, const struct step *step, struct error *err)
+static enum play_progress play_sql(struct play *play, const struct step *step, struct error *err)
 {
     struct sql_statements statements = {0};
     sql_split(&play->arena, play->harness->model.dialect, step->text, NULL, &statements);
@@ -354,7 +354,7 @@ static bool finish_dates(struct play *play, const struct strings *done)
     return waiting.count > 0;
 }
 
-static enum progress_kind compare_results(struct play *play, struct error *err)
+static enum play_progress compare_results(struct play *play, struct error *err)
 {
     struct checkpoint checkpoint = checkpoint_now(play);
     enum outcome outcome =
@@ -367,7 +367,7 @@ static enum progress_kind compare_results(struct play *play, struct error *err)
                                    : -1);
 }
 
-static enum progress_kind play_run(struct play *play, struct step *step, bool is_last, struct error *err)
+static enum play_progress play_run(struct play *play, struct step *step, bool is_last, struct error *err)
 {
     struct harness *harness = play->harness;
     struct job_request request = {dates_for(play, step), step->kind == STEP_CRASH ? step->point : 0,
@@ -391,7 +391,7 @@ static enum progress_kind play_run(struct play *play, struct step *step, bool is
     step->last_statement = result.last_statement;
     record(play, step);
     sender_close_batch(&play->sender);
-    enum progress_kind progress = after_late_send(play, outcome, err);
+    enum play_progress progress = after_late_send(play, outcome, err);
     if (progress == PLAY_DONE && !result.incomplete && !straggling) {
         play->has_run = true;
         play->has_news = finish_dates(play, &request.dates);
@@ -403,13 +403,13 @@ static enum progress_kind play_run(struct play *play, struct step *step, bool is
     return progress == PLAY_DONE ? release(play, err) : progress;
 }
 
-static enum progress_kind take_step(struct play *play, struct step step, bool is_last, struct error *err)
+static enum play_progress take_step(struct play *play, struct step step, bool is_last, struct error *err)
 {
     if (play->judge.verdict.ending)
         return PLAY_OVER;
     if (step_is_change(&step))
         return play_change(play, &step, err);
-    enum progress_kind progress = flush(play, err);
+    enum play_progress progress = flush(play, err);
     step.hazards = step.kind == STEP_REPLAY       ? ONLY(REPLAY)
                    : step.kind == STEP_RESNAPSHOT ? ONLY(RESNAPSHOT)
                                                   : 0;
@@ -423,14 +423,14 @@ static enum progress_kind take_step(struct play *play, struct step step, bool is
                                           : play_sql(play, &step, err);
 }
 
-enum progress_kind play_step(struct play *play, const struct step *step, struct error *err)
+enum play_progress play_step(struct play *play, const struct step *step, struct error *err)
 {
     return take_step(play, *step, false, err);
 }
 
 int play_finish(struct play *play, struct error *err)
 {
-    enum progress_kind progress = play->judge.verdict.ending ? PLAY_OVER : release(play, err);
+    enum play_progress progress = play->judge.verdict.ending ? PLAY_OVER : release(play, err);
     if (progress == PLAY_DONE && (play->has_news || !play->has_run))
         progress = take_step(play, (struct step){.kind = STEP_RUN}, true, err);
     else if (progress == PLAY_DONE && play->compare_last_only && !play->judge.comparisons)

@@ -4,7 +4,7 @@
 
 #include "verifier/scenario/judge.h"
 
-enum progress_kind {
+enum play_progress {
     PLAY_ERROR = -1,
     PLAY_DONE,
     PLAY_SKIPPED, /* the step cannot happen here, and left no trace; play->obstacle says why */
@@ -43,7 +43,7 @@ struct play {
 
 /* Set `withheld`, `compare_last_only` and `played.as_statements` afterwards. Free it on failure too. */
 int play_start(struct play *play, struct harness *harness, struct error *err);
-enum progress_kind play_step(struct play *play, const struct step *step, struct error *err);
+enum play_progress play_step(struct play *play, const struct step *step, struct error *err);
 /* Ends with a run if anything is still to be compared. `played` is then cut after the step that ended it. */
 int play_finish(struct play *play, struct error *err);
 void play_free(struct play *play);

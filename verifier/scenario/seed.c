@@ -25,7 +25,7 @@ static int complete_source(struct generator *generator, struct source *source, s
                             .set = i < given.count ? given.items[i] : NULL,
                             .field = NOT_FOUND,
                             .granted = i < given.count ? ALL_HAZARDS : plain_hazards};
-        enum progress_kind progress = make_change(generator, wish, err);
+        enum play_progress progress = make_change(generator, wish, err);
         if (progress == PLAY_ERROR || progress == PLAY_OVER)
             return progress == PLAY_ERROR ? -1
                                           : FAIL_IN(err, "the seed of %s cannot be sent", source->spec->name);

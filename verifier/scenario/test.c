@@ -1,6 +1,7 @@
 /* Once a hazard is known to break the job, later histories leave it out. So one bug is not found over and
  * over, and it does not stand in front of a second. */
 #include "common/memory.h"
+#include "verifier/scenario/coverage.h"
 #include "verifier/scenario/embedded.h"
 #include "verifier/scenario/findings.h"
 #include "verifier/scenario/generate.h"
@@ -357,7 +358,7 @@ static int conclude(struct campaign *campaign)
     for (enum hazard hazard = 0; result->findings.count && hazard < HAZARDS; hazard++)
         campaign->excuses[hazard] =
             campaign->excuses[hazard] ? campaign->excuses[hazard] : "hidden behind a finding";
-    hazards_sum_up(result, &campaign->harness, campaign->excuses, campaign->arena);
+    coverage_sum_up(result, &campaign->harness, campaign->excuses, campaign->arena);
     LIST_EACH (finding, &result->findings)
         failed |= !finding->accepted;
     if (!campaign->rebuild_changed && !result->named_scenarios && !failed && !result->doubts.count)
