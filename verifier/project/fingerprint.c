@@ -1,11 +1,12 @@
 #include "verifier/project/fingerprint.h"
 
 #include "common/file.h"
-#include "verifier/diff/encode.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 const char *const project_part_names[PARTS] = {"job", "rebuild", "setup", "sources", "comparison"};
 
@@ -95,6 +96,18 @@ static void add_live_relation(struct description *description, const struct node
         add_relation(description, key, node->text);
 }
 
+static void add_watched(struct description *description, struct strings *files)
+{
+    LIST_EACH (pattern, &description->project->watch) {
+        struct strings watched = {0};
+        watched_files(description->project, *pattern, description->arena, &watched);
+        if (!watched.count)
+            strings_add_once(description->arena, description->unread, *pattern);
+        LIST_EACH (path, &watched)
+            LIST_ADD(description->arena, files, *path);
+    }
+}
+
 static void describe_job(struct description *description, enum side side)
 {
     const struct project *project = description->project;
@@ -102,15 +115,8 @@ static void describe_job(struct description *description, enum side side)
     const struct node *node = node_get(project->root, side_names[side]);
     struct strings files = {0};
     job_files(project, job, description->arena, &files);
-    LIST_EACH (pattern, &project->watch) {
-        struct strings watched = {0};
-        if (side == INCREMENTAL)
-            watched_files(project, *pattern, description->arena, &watched);
-        if (side == INCREMENTAL && !watched.count)
-            strings_add_once(description->arena, description->unread, *pattern);
-        LIST_EACH (path, &watched)
-            LIST_ADD(description->arena, &files, *path);
-    }
+    if (side == INCREMENTAL)
+        add_watched(description, &files);
     LIST_EACH (path, &files)
         add_file(description, *path);
     add(description, "command", job->command);

@@ -7,6 +7,7 @@ verifier_sources += files(
     'init.c',
     'loader.c',
     'node.c',
+    'node_parse.c',
     'operations.c',
     'project.c',
     'sources.c',

@@ -47,6 +47,10 @@ int node_choose(const struct node *node, const char *text, const char *what, con
                 size_t *index, struct error *err);
 int node_parse_duration(const struct node *node, const char *text, const char *what, int64_t *out,
                         struct error *err);
+/* Passes no text, too. */
+int node_expect_date(const struct node *node, const char *text, const char *what, struct error *err);
+/* A file's top map. Ask this first: a newer file may have keys that are unknown here. */
+int node_expect_version(const struct node *root, const char *what, size_t known, struct error *err);
 /* These read map[key], and leave *out alone if it is absent. */
 int node_read_text(const struct node *map, const char *key, const char **out, struct error *err);
 int node_read_choice(const struct node *map, const char *key, const char *const *names, size_t *out,

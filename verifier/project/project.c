@@ -163,9 +163,8 @@ static int load_acceptance(const struct loader *loader, const struct node *node,
         return FAIL_AT(node, loader->err,
                        "Write {hazard: late, cause: lost change, reason: WHY, expires: YYYY-MM-DD}.",
                        "an accepted finding needs one hazard, a reason and a date when it expires");
-    if (strlen(out->expires) != 10 || !timestamp_canonical_prefix(out->expires, 10))
-        return FAIL_AT(node_get(node, "expires"), loader->err, "Write it as YYYY-MM-DD.",
-                       "expires cannot be \"%s\"", out->expires);
+    if (node_expect_date(node_get(node, "expires"), out->expires, "expires", loader->err) != 0)
+        return -1;
     out->hazard = (enum hazard)__builtin_ctz(hazards);
     out->cause = (enum cause)cause;
     return 0;
@@ -193,16 +192,8 @@ static int load_root(const struct loader *loader, struct project *project)
         "partition", "tolerance", "incremental", "rebuild", "sources",       "never",    "also",
         "accept",    "gate",      "checks",      "watch",   "on_difference", NULL};
     const struct node *root = project->root;
-    size_t version = FORMAT_VERSION;
-    /* The version comes first: a newer file may have keys that are unknown here. */
-    if (node_expect(root, NODE_MAP, "the project", loader->err) != 0 ||
-        node_read_count(root, "version", 1, &version, loader->err) != 0)
-        return -1;
-    if (version != FORMAT_VERSION)
-        return FAIL_AT(node_get(root, "version"), loader->err, "Use a newer lockstep.",
-                       "this lockstep reads version %d of the project file, not %zu", FORMAT_VERSION,
-                       version);
-    if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
+    if (node_expect_version(root, "the project file", FORMAT_VERSION, loader->err) != 0 ||
+        node_expect_keys(root, "the project", keys, loader->err) != 0 ||
         load_text(loader, root, "name", USE_ALWAYS | USE_NAME, &project->name) != 0 ||
         load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
         load_list(loader, root, "setup", USE_SANDBOX | USE_FINGERPRINT, &project->setup) != 0 ||

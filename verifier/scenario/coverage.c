@@ -25,9 +25,7 @@ static const char *ruled_out_by(const struct harness *harness, enum hazard hazar
 static const char *why_not_covered(const struct harness *harness, enum hazard hazard, const char *excuse)
 {
     const char *obstacle = NULL;
-    bool program = job_is_program(harness->jobs[INCREMENTAL].spec);
-    if ((hazard == HAZARD_CRASH && program && !harness->sandbox->cuts_commands) ||
-        (hazard == HAZARD_OVERLAP && program && !harness->sandbox->pauses_commands))
+    if (!harness_can_cause(harness, hazard))
         return "this sandbox cannot interrupt an outside program";
     for (const struct source *source = harness->model.sources;
          source < harness->model.sources + harness->model.count; source++)

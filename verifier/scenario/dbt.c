@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-/* The sandbox sets these variables afresh for each run. dbt keeps a DBT_ENV_SECRET out of its logs. */
+/* The sandbox sets these variables afresh for each run. */
 static const char profile_start[] =
     "lockstep:\n  target: sandbox\n  outputs:\n    sandbox:\n      type: postgres\n      threads: 1\n"
     "      host: \"{{ env_var('PGHOST') }}\"\n      port: \"{{ env_var('PGPORT') | as_number }}\"\n"
@@ -94,9 +94,10 @@ void dbt_arguments(const struct program *program, struct arena *arena, struct st
                                            "DO_NOT_TRACK=1"};
     const struct project *project = program->harness->project;
     const struct dbt_spec *dbt = &project->jobs[program->side].dbt;
-    const char *folder = own_folder(program->harness, program->side, arena);
+    const char *folder = own_folder(program->harness, program->side, arena),
+               *found = find_program(project, dbt, arena);
     const char *const words[] = {
-        find_program(project, dbt, arena),
+        found ? found : dbt->program,
         "run",
         "--select",
         dbt->select,
@@ -116,9 +117,8 @@ void dbt_arguments(const struct program *program, struct arena *arena, struct st
         variables(program, arena),
         dbt->full_refresh ? "--full-refresh" : NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (words[i] || i == 0)
-            LIST_ADD(arena, arguments, words[i] ? words[i] : dbt->program);
+    for (size_t i = 0; i < COUNT_OF(words) && words[i]; i++)
+        LIST_ADD(arena, arguments, words[i]);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         LIST_ADD(arena, environment, settings[i]);
 }

@@ -9,6 +9,20 @@ enum outcome outcome_of(const struct connection *connection, int status)
     return status == 0 ? OUTCOME_DONE : connection->failure == FAILURE_LINK ? OUTCOME_ERROR : OUTCOME_FAULT;
 }
 
+enum outcome outcome_of_change(const struct connection *connection, int status)
+{
+    return status != 0 && connection->failure == FAILURE_CONSTRAINT ? OUTCOME_REFUSED
+                                                                    : outcome_of(connection, status);
+}
+
+bool harness_can_cause(const struct harness *harness, enum hazard hazard)
+{
+    if (!job_is_program(harness->jobs[INCREMENTAL].spec))
+        return true;
+    return hazard == HAZARD_CRASH ? harness->sandbox->cuts_commands
+                                  : hazard != HAZARD_OVERLAP || harness->sandbox->pauses_commands;
+}
+
 static int load_sql(struct harness *harness, const struct strings *files, struct sql_statements *out,
                     struct buffer *all, struct error *err)
 {
@@ -163,9 +177,7 @@ enum outcome harness_send(struct harness *harness, struct connection *connection
         status = connection_execute(connection, statements->items[i], err);
     if (status == 0 && wrap && !leave_open)
         status = connection_execute(connection, "COMMIT", err);
-    enum outcome outcome = status != 0 && connection->failure == FAILURE_CONSTRAINT
-                               ? OUTCOME_REFUSED
-                               : outcome_of(connection, status);
+    enum outcome outcome = outcome_of_change(connection, status);
     connection->deadline = 0;
     if (outcome > OUTCOME_DONE && connection->ops->in_transaction(connection))
         connection_execute(connection, "ROLLBACK", &ignored);
@@ -216,17 +228,27 @@ static enum outcome rebuild_by_query(struct harness *harness, const struct strin
     return outcome;
 }
 
-/* Sends any statements, or reads the rebuild if `out` is given, on a connection of its own. */
-static enum outcome visit(struct harness *harness, enum sandbox_slot slot, const struct strings *statements,
-                          struct arena *arena, struct rows *out, struct error *err)
+/* These two work on a connection of their own. */
+static enum outcome send_to(struct harness *harness, enum sandbox_slot slot, const struct strings *statements,
+                            struct error *err)
 {
     struct connection *connection;
-    if (!out && !statements->count)
+    if (!statements->count)
         return OUTCOME_DONE;
     if (harness->sandbox->ops->connect(harness->sandbox, slot, PURPOSE_SEND, &connection, err) != 0)
         return OUTCOME_ERROR;
-    enum outcome outcome = out ? read_result(harness, connection, REBUILD, arena, out, err)
-                               : harness_send(harness, connection, statements, false, err);
+    enum outcome outcome = harness_send(harness, connection, statements, false, err);
+    connection_close(connection);
+    return outcome;
+}
+
+static enum outcome read_rebuild_in(struct harness *harness, enum sandbox_slot slot, struct arena *arena,
+                                    struct rows *out, struct error *err)
+{
+    struct connection *connection;
+    if (harness->sandbox->ops->connect(harness->sandbox, slot, PURPOSE_SEND, &connection, err) != 0)
+        return OUTCOME_ERROR;
+    enum outcome outcome = read_result(harness, connection, REBUILD, arena, out, err);
     connection_close(connection);
     return outcome;
 }
@@ -246,10 +268,10 @@ enum outcome harness_rebuild(struct harness *harness, const struct rebuild_reque
     if ((in_place ? harness_reset(harness, err)
                   : harness->sandbox->ops->copy(harness->sandbox, SLOT_WORK, SLOT_CLONE, err)) != 0)
         return OUTCOME_ERROR;
-    enum outcome outcome = in_place ? visit(harness, slot, &request->sent, arena, NULL, err) : OUTCOME_DONE;
+    enum outcome outcome = in_place ? send_to(harness, slot, &request->sent, err) : OUTCOME_DONE;
     if (outcome == OUTCOME_DONE)
-        outcome = visit(harness, slot, &request->trial, arena, NULL, err);
+        outcome = send_to(harness, slot, &request->trial, err);
     if (outcome == OUTCOME_DONE)
         outcome = job_run(harness, REBUILD, slot, &run, arena, &result, err);
-    return outcome == OUTCOME_DONE ? visit(harness, slot, &request->trial, arena, out, err) : outcome;
+    return outcome == OUTCOME_DONE ? read_rebuild_in(harness, slot, arena, out, err) : outcome;
 }

@@ -50,6 +50,8 @@ int harness_connect(struct harness *harness, struct error *err);
 void harness_disconnect(struct harness *harness);
 
 enum outcome outcome_of(const struct connection *connection, int status);
+/* The same for a change to a source, which that may refuse. */
+enum outcome outcome_of_change(const struct connection *connection, int status);
 /* Runs statements in one transaction, and with `leave_open` does not commit it. */
 enum outcome harness_send(struct harness *harness, struct connection *connection,
                           const struct strings *statements, bool leave_open, struct error *err);
@@ -61,6 +63,9 @@ static inline bool harness_rebuilds_in_place(const struct harness *harness)
 {
     return job_exists(harness->jobs[REBUILD].spec) && !harness->sandbox->ops->copy;
 }
+
+/* False for a crash or an overlap that the sandbox cannot bring about in an outside program. */
+bool harness_can_cause(const struct harness *harness, enum hazard hazard);
 
 struct rebuild_request {
     struct strings sent;  /* every statement so far, for a rebuild in place to start from */

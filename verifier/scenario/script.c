@@ -94,10 +94,7 @@ static int parse_run(const struct node *arguments, const char *date_parameter, s
         return -1;
     if (overlap)
         step->point = during ? 2 * during - 1 : 2 * step->point;
-    if (step->text && (strlen(step->text) != 10 || !timestamp_canonical_prefix(step->text, 10)))
-        return FAIL_AT(arguments, err, "Write it as YYYY-MM-DD.", "the run date cannot be \"%s\"",
-                       step->text);
-    return 0;
+    return node_expect_date(arguments, step->text, "the run date", err);
 }
 
 static int parse_repeat(const struct node *arguments, struct arena *arena, const char *date_parameter,
@@ -192,20 +189,17 @@ int script_parse(const struct node *root, const char *date_parameter, struct are
     static const char *const keys[] = {"version",  "name",   "steps",     "send",
                                        "recorded", "hazard", "essential", NULL};
     static const char *const sendings[] = {"rows", "statements", NULL};
-    size_t version = FORMAT_VERSION, sending = 0, hazard = HAZARDS;
+    size_t sending = 0, hazard = HAZARDS;
     *out = (struct script){.name = root->file, .path = root->file};
-    if (node_expect(root, NODE_MAP, "a scenario", err) != 0 ||
-        node_read_count(root, "version", 1, &version, err) != 0)
+    if (node_expect_version(root, "a scenario", FORMAT_VERSION, err) != 0)
         return -1;
-    if (version != FORMAT_VERSION)
-        return FAIL_AT(node_get(root, "version"), err, "Use a newer lockstep.",
-                       "this lockstep reads version %d of scenarios, not %zu", FORMAT_VERSION, version);
     if (node_get(root, "sources"))
         return FAIL_AT(root, err, "Name a project file with -f.", "this is a project file, not a scenario");
     if (node_expect_keys(root, "a scenario", keys, err) != 0 ||
         node_read_text(root, "name", &out->name, err) != 0 ||
         node_read_choice(root, "send", sendings, &sending, err) != 0 ||
         node_read_text(root, "recorded", &out->recorded, err) != 0 ||
+        node_expect_date(node_get(root, "recorded"), out->recorded, "recorded", err) != 0 ||
         node_read_flag(root, "essential", &out->essential, err) != 0)
         return -1;
     const struct node *named = node_find(root, "hazard");
@@ -213,9 +207,6 @@ int script_parse(const struct node *root, const char *date_parameter, struct are
         return -1;
     out->as_statements = sending;
     out->hazard = (enum hazard)hazard;
-    if (out->recorded && (strlen(out->recorded) != 10 || !timestamp_canonical_prefix(out->recorded, 10)))
-        return FAIL_AT(node_get(root, "recorded"), err, "Write it as YYYY-MM-DD.",
-                       "recorded cannot be \"%s\"", out->recorded);
     const struct node *steps = node_get(root, "steps");
     if (!steps || (steps->kind == NODE_LIST && !steps->count))
         return FAIL_AT(root, err, "List them under steps, as in steps: [run, correct, run].",

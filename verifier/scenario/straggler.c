@@ -19,9 +19,7 @@ static void *commit_later(void *context)
     while (!straggler->released && clock_elapsed() < straggler->deadline)
         clock_sleep(500);
     int status = connection_execute(straggler->connection, "COMMIT", &straggler->err);
-    straggler->outcome = status != 0 && straggler->connection->failure == FAILURE_CONSTRAINT
-                             ? OUTCOME_REFUSED
-                             : outcome_of(straggler->connection, status);
+    straggler->outcome = outcome_of_change(straggler->connection, status);
     return NULL;
 }
 

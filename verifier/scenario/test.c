@@ -212,17 +212,12 @@ static bool fits(const struct campaign *campaign, const struct script *script, c
 {
     const struct harness *harness = &campaign->harness;
     hazard_set bit = HAZARD_BIT(script->hazard);
-    bool program = job_is_program(harness->jobs[INCREMENTAL].spec);
     if ((campaign->result->quick && !script->essential) || (campaign->failed & bit) ||
         ((campaign->accepted & bit) && campaign->accepted_repeats >= MOST_ACCEPTED_REPEATS))
         return false;
     if (!(bit & JOB_HAZARDS))
         return (source->allowed & bit) && !hazard_obstacle(source, script->hazard);
-    if (program && (script->hazard == HAZARD_CRASH
-                        ? !harness->sandbox->cuts_commands
-                        : script->hazard == HAZARD_OVERLAP && !harness->sandbox->pauses_commands))
-        return false;
-    return play_job_hazards(harness) & bit;
+    return (play_job_hazards(harness) & bit) && harness_can_cause(harness, script->hazard);
 }
 
 static int play_library_script(struct campaign *campaign, const struct script *script, size_t number)
