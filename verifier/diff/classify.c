@@ -5,6 +5,7 @@
 #include "common/workers.h"
 #include "verifier/diff/engine.h"
 #include "verifier/diff/hints.h"
+#include "verifier/diff/listing.h"
 #include "verifier/diff/pairing.h"
 #include "verifier/diff/samples.h"
 
@@ -40,8 +41,7 @@ struct classifier {
     const struct sorter *kept;
     uint64_t kept_rows;
     struct tally *tallies;
-    struct sorter *listing; /* for on_row: the key in order, the side, the cells, the kind, the reason that it
-                               was set aside for, the key's size */
+    struct sorter *listing; /* for on_row */
 };
 
 static void add_to_net(struct column_tally *column, const struct value *cell, enum side side)
@@ -172,28 +172,6 @@ static int classify(struct tally *tally, enum diff_kind *kind, struct error *err
     return 0;
 }
 
-static int list_rows(struct tally *tally, struct sorter *listing, enum diff_kind kind, unsigned reason,
-                     struct error *err)
-{
-    struct group_reader reader = group_read(&tally->group);
-    struct buffer *entry = &tally->order;
-    uint32_t order_size = (uint32_t)entry->size;
-    struct kept_row row;
-    int step;
-    while ((step = group_next(&reader, &row, err)) > 0) {
-        entry->size = order_size;
-        buffer_add_char(entry, (char)row.side);
-        buffer_add(entry, row.cells, row.size);
-        buffer_add_char(entry, (char)kind);
-        buffer_add_char(entry, (char)reason);
-        buffer_add(entry, &order_size, sizeof order_size);
-        if ((step = sorter_add(listing, tally->worker, entry->data, entry->size, err)) != 0)
-            break;
-    }
-    group_reader_free(&reader);
-    return step;
-}
-
 static int classify_or_set_aside(struct tally *tally, enum diff_kind *kind, unsigned *reason,
                                  struct error *err)
 {
@@ -232,7 +210,9 @@ static int finish_group(struct tally *tally, struct sorter *listing, struct erro
     }
     if (!reason && samples_offer(tally->samples, kind, &tally->order, &tally->group, err) != 0)
         return -1;
-    return listing && kind != KIND_TOLERATED ? list_rows(tally, listing, kind, reason, err) : 0;
+    return listing && kind != KIND_TOLERATED
+               ? listing_add(listing, tally->worker, &tally->order, &tally->group, kind, reason, err)
+               : 0;
 }
 
 static int classify_share(void *context, size_t worker, struct error *err)
@@ -306,33 +286,6 @@ static void write_result(struct tally *tally, struct arena *arena, struct diff_r
     samples_write(tally->samples, arena, result);
 }
 
-static int deliver_rows(struct tally *tally, const struct sorter *listing, const struct diff_result *result,
-                        struct error *err)
-{
-    const struct diff_options *options = tally->engine->options;
-    struct sorter_reader *reader = sorter_read(listing, 0, 1);
-    struct buffer *key = &tally->order;
-    const char *data;
-    size_t size;
-    int step;
-    for (bool first = true; (step = sorter_next(reader, &data, &size, err)) > 0; first = false) {
-        uint32_t order_size;
-        memcpy(&order_size, data + size - sizeof order_size, sizeof order_size);
-        struct diff_row row = {(enum diff_kind)data[size - sizeof order_size - 2],
-                               (enum side)data[order_size],
-                               first || bytes_compare(data, order_size, key->data, key->size) != 0,
-                               tally->cells[INCREMENTAL], (unsigned char)data[size - sizeof order_size - 1]};
-        key->size = 0;
-        buffer_add(key, data, order_size);
-        decode_cells(data + order_size + 1, tally->cells[INCREMENTAL], result->column_count);
-        if ((step = interrupt_check(err)) != 0 ||
-            (step = options->on_row(options->context, result, &row, err)) != 0)
-            break;
-    }
-    sorter_reader_free(reader);
-    return step;
-}
-
 static void start_tally(struct tally *tally, struct engine *engine, size_t worker, bool whole_row_key)
 {
     const struct plan *plan = &engine->plan;
@@ -384,7 +337,7 @@ int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t ke
     if (status == 0)
         write_result(&classifier.tallies[0], arena, result);
     if (status == 0 && classifier.listing)
-        status = deliver_rows(&classifier.tallies[0], classifier.listing, result, err);
+        status = listing_deliver(classifier.listing, engine->options, result, err);
     for (size_t i = 0; i < tally_count; i++)
         free_tally(&classifier.tallies[i]);
     free(classifier.tallies);

@@ -5,6 +5,7 @@ verifier_sources += files(
     'first_pass.c',
     'group.c',
     'hints.c',
+    'listing.c',
     'matching.c',
     'pairing.c',
     'partitions.c',

@@ -303,9 +303,9 @@ int pushdown_run(struct engine *engine, struct arena *arena, struct diff_result 
         engine, {engine, arena}, engine->inputs, {engine->inputs[INCREMENTAL], engine->inputs[REBUILD]}};
     for (enum side side = 0; side < SIDES; side++) {
         struct connection *connection = narrowing->given[side].connection;
-        narrowing->begun[side] = connection && connection->ops->pushdown && connection->ops->pushdown->begin;
-        if (narrowing->begun[side] &&
-            connection->ops->pushdown->begin(connection, &hashing->obstacles[side], err) != 0)
+        const struct pushdown *means = pushdown_means(engine, side);
+        narrowing->begun[side] = means && means->begin;
+        if (narrowing->begun[side] && means->begin(connection, &hashing->obstacles[side], err) != 0)
             return engine_blame(engine, side, err);
     }
     pushdown_choose(hashing, result);

@@ -32,6 +32,12 @@ struct hashing {
     char salt[SALT_SIZE + 1];
 };
 
+/* NULL for a side that cannot be pushed down to. */
+static inline const struct pushdown *pushdown_means(const struct engine *engine, enum side side)
+{
+    return engine->inputs[side].connection ? engine->inputs[side].connection->ops->pushdown : NULL;
+}
+
 /* By the strategy. It may fill in the cursors' estimates. */
 bool pushdown_is_wanted(const struct engine *engine);
 /* Fills in the rest from `engine`, `arena` and any `obstacles`. */

@@ -12,11 +12,6 @@
 #define MOST_BUCKETS ((size_t)1 << 21) /* their bitmap must fit in a statement: Trino takes a megabyte */
 #define MEMORY_PER_BUCKET 128          /* a quarter of which it takes */
 
-static const struct pushdown *means_of(const struct engine *engine, enum side side)
-{
-    return engine->inputs[side].connection ? engine->inputs[side].connection->ops->pushdown : NULL;
-}
-
 bool pushdown_is_wanted(const struct engine *engine)
 {
     const struct diff_options *options = engine->options;
@@ -26,7 +21,7 @@ bool pushdown_is_wanted(const struct engine *engine)
         return false;
     for (enum side side = 0; side < SIDES; side++) {
         const struct diff_input *input = &engine->inputs[side];
-        const struct pushdown *means = means_of(engine, side);
+        const struct pushdown *means = pushdown_means(engine, side);
         uint64_t *rows = &input->cursor->expected_rows;
         if (means && means->estimate_rows)
             *rows = means->estimate_rows(input->connection, input->query);
@@ -38,7 +33,7 @@ bool pushdown_is_wanted(const struct engine *engine)
 static const char *general_obstacle(const struct engine *engine, enum side side)
 {
     const struct diff_options *options = engine->options;
-    if (!means_of(engine, side))
+    if (!pushdown_means(engine, side))
         return engine->inputs[side].connection ? "only PostgreSQL and Trino hash rows themselves" : NULL;
     if (options->watcher.finished)
         return "an explanation looks at every row";
@@ -56,7 +51,8 @@ static bool can_hash_as_delivered(const struct engine *engine, size_t column)
     return column >= engine->plan.key_count &&
            reading_same(reading, &engine->plan.cells[REBUILD][column].reading) &&
            (reading->type == TYPE_TEXT ||
-            (reading->type == TYPE_JSON && means_of(engine, INCREMENTAL) == means_of(engine, REBUILD)));
+            (reading->type == TYPE_JSON &&
+             pushdown_means(engine, INCREMENTAL) == pushdown_means(engine, REBUILD)));
 }
 
 static bool is_loosened(const struct reading *reading)
@@ -72,10 +68,10 @@ static struct common_text text_for(struct hashing *hashing, enum side side, size
     enum value_type type = cell->reading.type, own = cursor->columns[cell->position].type;
     struct common_text text = {FORM_NONE};
     if (hashing->columns[column].as_delivered || (type == TYPE_TEXT && !is_loosened(&cell->reading)))
-        text = means_of(engine, side)->text_of(cursor, cell->position, true);
+        text = pushdown_means(engine, side)->text_of(cursor, cell->position, true);
     else if (type == own && type != TYPE_TEXT && type != TYPE_JSON &&
              cell->reading.spelling.kind == SPELLING_PLAIN)
-        text = means_of(engine, side)->text_of(cursor, cell->position, false);
+        text = pushdown_means(engine, side)->text_of(cursor, cell->position, false);
     if (text.form == FORM_NONE)
         hashing->obstacles[side] =
             is_loosened(&cell->reading)
@@ -150,7 +146,7 @@ void pushdown_choose(struct hashing *hashing, const struct diff_result *result)
     for (enum side side = 0; side < SIDES; side++) {
         if (!hashing->obstacles[side])
             hashing->obstacles[side] = general_obstacle(engine, side);
-        hashing->pushed[side] = means_of(engine, side) && !hashing->obstacles[side];
+        hashing->pushed[side] = pushdown_means(engine, side) && !hashing->obstacles[side];
     }
     hashing->columns = ARENA_ARRAY(hashing->arena, struct hashed_column, engine->plan.count);
     choose_forms(hashing, result);

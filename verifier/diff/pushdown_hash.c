@@ -14,11 +14,6 @@
 #define MOST_BUCKETS_LISTED 1000
 #define DATE_SIZE 10
 
-static const struct pushdown *means_of(const struct hashing *hashing, enum side side)
-{
-    return hashing->engine->inputs[side].connection->ops->pushdown;
-}
-
 static const char *concatenated(struct arena *arena, const struct strings *parts)
 {
     struct strings groups = {0};
@@ -40,7 +35,7 @@ static const char *name_in_sql(const struct hashing *hashing, enum side side, si
 static const char *hash_sql(const struct hashing *hashing, enum side side, size_t count)
 {
     struct arena *arena = hashing->arena;
-    const struct pushdown *means = means_of(hashing, side);
+    const struct pushdown *means = pushdown_means(hashing->engine, side);
     struct strings parts = {0};
     LIST_ADD(arena, &parts, arena_printf(arena, "'%s'", hashing->salt));
     for (size_t i = 0; i < count; i++)
@@ -74,7 +69,7 @@ static const char *side_sql(const struct hashing *hashing, enum side side)
 
 const char *pushdown_summing_sql(const struct hashing *hashing, enum side side)
 {
-    const struct pushdown *means = means_of(hashing, side);
+    const struct pushdown *means = pushdown_means(hashing->engine, side);
     return arena_printf(
         hashing->arena,
         "SELECT bucket, count(*), %s FROM (SELECT %s AS bucket,\n%s AS hash%s\nFROM %s) hashed GROUP BY 1",
@@ -100,7 +95,7 @@ const char *pushdown_fetching_sql(const struct hashing *hashing, enum side side,
     const char *buckets = arena_take(arena, &list), *bucket = bucket_sql(hashing, side);
     return arena_printf(arena, "SELECT * FROM %s WHERE %s", side_sql(hashing, side),
                         count > MOST_BUCKETS_LISTED
-                            ? means_of(hashing, side)->bit_is_set(arena, buckets, bucket)
+                            ? pushdown_means(hashing->engine, side)->bit_is_set(arena, buckets, bucket)
                             : arena_printf(arena, "%s IN (%s)", bucket, buckets));
 }
 
