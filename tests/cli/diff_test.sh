@@ -246,4 +246,10 @@ test_an_include_against_the_layers_is_refused() {
     mentions err verifier/diff/a.c
 }
 
+test_ignoring_every_column_is_warned_of() {
+    compare 0 '1,x' '2,y' --ignore a,b
+    mentions err "no column was compared"
+    compare 1 '1,x' '2,y|3,z' --ignore a,b --rows rows.csv
+}
+
 main "$@"

@@ -59,6 +59,8 @@ static void add_warnings(const struct engine *engine, struct arena *arena, struc
                      arena_printf(arena, "%s: skipped %s", result->labels[side],
                                   text_counted(arena, engine->skipped[side], "empty row")));
     }
+    if (!result->column_count)
+        LIST_ADD(arena, &result->warnings, "no column was compared, only the numbers of rows");
     if (!result->rows[INCREMENTAL] && !result->rows[REBUILD])
         LIST_ADD(arena, &result->warnings, "both sides are empty, so there were no rows to compare");
 }
