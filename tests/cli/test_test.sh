@@ -334,7 +334,7 @@ test_odd_columns_get_values() {
     holds '.hazards.late.status == "pass"'
     project "CREATE TABLE u (code INT UNIQUE DEFAULT (random()), m INT); CREATE TABLE t (id INT, n INT NOT NULL REFERENCES u (code)); $result" \
         "$copy" 'SELECT id, n FROM t' 'delivery: append, key: [id], never: [replay]}, u: {delivery: append, never: [replay]'
-    expect 0 test --histories 0 --format json
+    expect 0 test "${quick[@]}" --format json
     holds '.hazards.together.status == "pass"'
     project "CREATE TABLE t (id BIGINT, n INT); $result" 'INSERT INTO result SELECT * FROM t WHERE NOT EXISTS (SELECT 1 FROM result)' \
         'SELECT id, n FROM t' 'delivery: append, key: [id], seed: t.csv, never: [replay]'

@@ -86,6 +86,7 @@ static enum play_progress make_together(struct generator *generator, const struc
                                   {PARENT_EDIT, CHILD_NEW},  {PARENT_EDIT, CHILD_GONE},
                                   {PARENT_NEW, CHILD_JOINS}, {PARENT_EDIT, CHILD_JOINS},
                                   {PARENT_GONE, CHILD_EDIT}};
+    static const int both_new[] = {PARENT_NEW, CHILD_NEW};
     size_t turn = generator->turns++;
     const int *way = ways[turn % COUNT_OF(ways)];
     const struct link *link = pick_parent_link(source, turn / COUNT_OF(ways) + turn, false);
@@ -96,6 +97,8 @@ static enum play_progress make_together(struct generator *generator, const struc
     generator->play->obstacle = "no row refers to a live row of another source";
     if (!parent)
         return PLAY_SKIPPED;
+    if (way[0] == PARENT_EDIT && !(link->parent->allowed & (ONLY(CORRECT) | ONLY(MOVE))))
+        way = both_new;
     const struct value *child_row = child->cells, *parent_row = parent->cells;
     enum play_progress progress =
         way[0] == PARENT_EDIT
