@@ -43,7 +43,8 @@ test_the_same_seed_gives_the_same_histories() {
     expect 1 test --seed 5 --histories 10 --format json -o first.json
     expect 1 test --seed 5 --histories 10 --format json -o again.json
     expect 1 test --seed 6 --histories 10 --format json -o other.json
-    cmp first.json again.json
+    local timeless='del(.id, .at, .duration_s)'
+    cmp <(jq "$timeless" first.json) <(jq "$timeless" again.json)
     [[ $(jq .hazards first.json) != "$(jq .hazards other.json)" ]] || fail "the seed made no difference"
 }
 
