@@ -252,4 +252,12 @@ test_ignoring_every_column_is_warned_of() {
     compare 1 '1,x' '2,y|3,z' --ignore a,b --rows rows.csv
 }
 
+test_letter_case_pairs_columns_only_where_it_leaves_no_doubt() {
+    lines i.csv id,ID,élan,ab,AB 1,2,3,4,4
+    lines r.csv ÉLAN,Id,id,Ab 3,2,1,4
+    expect 1 diff i.csv r.csv --format json
+    counts 0 0 0 0 0
+    holds '.schema == {only_incremental: ["ab", "AB"], only_rebuild: ["Ab"]}'
+}
+
 main "$@"

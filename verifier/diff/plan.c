@@ -1,5 +1,7 @@
 #include "verifier/diff/plan.h"
 
+#include "common/map.h"
+
 struct planner {
     const struct diff_input *inputs;
     const struct diff_rules *rules;
@@ -47,9 +49,11 @@ static int no_such_column(const struct planner *planner, enum side side, const c
 
 static int refuse_repeated_names(const struct planner *planner, enum side side)
 {
+    struct map names = {0};
     for (size_t i = 0; i < width(planner, side); i++) {
         const char *name = column_at(planner, side, i)->name;
-        if (find(planner, side, name) != i && !planner->left_out[side][i])
+        size_t *uses = map_enter(planner->arena, &names, name, strlen(name), sizeof *uses);
+        if (++*uses > 1 && !planner->left_out[side][i])
             return FAIL(planner->err,
                         "Rename one of them (in a query, with AS), or leave both out with --ignore.",
                         "%s side (%s): two columns are named %s", side_names[side],
@@ -64,20 +68,35 @@ static void pair_up(struct planner *planner, size_t incremental, size_t rebuild)
     planner->partner[REBUILD][rebuild] = incremental;
 }
 
-static size_t only_unpaired_match(const struct planner *planner, enum side side, const char *name,
-                                  bool exactly)
+/* Pairs the columns, among those that are left, whose name each side has once. */
+static void pair_by_name(struct planner *planner, bool fold_case)
 {
-    size_t found = NOT_FOUND;
-    for (size_t i = 0; i < width(planner, side); i++) {
-        const char *candidate = column_at(planner, side, i)->name;
-        if (planner->partner[side][i] != NOT_FOUND ||
-            !(exactly ? text_same(candidate, name) : text_same_name(candidate, name)))
-            continue;
-        if (found != NOT_FOUND)
-            return NOT_FOUND;
-        found = i;
+    struct bearers {
+        size_t count[SIDES], position[SIDES];
+    };
+    struct map names = {0};
+    struct buffer folded = {0};
+    for (enum side side = 0; side < SIDES; side++) {
+        for (size_t i = 0; i < width(planner, side); i++) {
+            const char *name = column_at(planner, side, i)->name;
+            if (planner->partner[side][i] != NOT_FOUND)
+                continue;
+            if (fold_case) {
+                folded.size = 0;
+                text_fold_case(&folded, name, strlen(name));
+                name = buffer_text(&folded);
+            }
+            struct bearers *bearers = map_enter(planner->arena, &names, name, strlen(name), sizeof *bearers);
+            bearers->count[side]++;
+            bearers->position[side] = i;
+        }
     }
-    return found;
+    LIST_EACH (entry, &names) {
+        const struct bearers *bearers = entry->value;
+        if (bearers->count[INCREMENTAL] == 1 && bearers->count[REBUILD] == 1)
+            pair_up(planner, bearers->position[INCREMENTAL], bearers->position[REBUILD]);
+    }
+    buffer_free(&folded);
 }
 
 static int match_columns(struct planner *planner)
@@ -92,16 +111,8 @@ static int match_columns(struct planner *planner)
                         map->column, map->value);
         pair_up(planner, from, to);
     }
-    for (int exactly = 1; exactly >= 0; exactly--) {
-        for (size_t i = 0; i < width(planner, INCREMENTAL); i++) {
-            const char *name = column_at(planner, INCREMENTAL, i)->name;
-            size_t other = planner->partner[INCREMENTAL][i] == NOT_FOUND
-                               ? only_unpaired_match(planner, REBUILD, name, exactly)
-                               : NOT_FOUND;
-            if (other != NOT_FOUND && only_unpaired_match(planner, INCREMENTAL, name, exactly) == i)
-                pair_up(planner, i, other);
-        }
-    }
+    pair_by_name(planner, false);
+    pair_by_name(planner, true);
     return 0;
 }
 
