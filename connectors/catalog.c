@@ -17,3 +17,12 @@ void table_add_foreign_column(struct arena *arena, struct table *table, bool fir
     LIST_ADD(arena, &key->columns, column);
     LIST_ADD(arena, &key->parent_columns, parent_column);
 }
+
+const struct table_column *table_find_column(const struct table *table, const char *name)
+{
+    for (int exactly = 1; name && exactly >= 0; exactly--)
+        LIST_EACH (column, &table->columns)
+            if (exactly ? text_same(column->name, name) : text_same_name(column->name, name))
+                return column;
+    return NULL;
+}

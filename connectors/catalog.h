@@ -43,6 +43,9 @@ struct table {
     } foreign_keys;
 };
 
+/* NULL if there is none, or the name is NULL. */
+const struct table_column *table_find_column(const struct table *table, const char *name);
+
 /* For connectors, whose catalogs give a key as one row for each column; `first` starts another key. In a
  * unique key, an expression has no column. */
 void table_add_unique_column(struct arena *arena, struct table *table, bool first, const char *column);

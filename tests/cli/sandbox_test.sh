@@ -203,6 +203,31 @@ SQL
     holds '[.hazards | .insert, .correct, .move, .together, .delete, .null, .replay | .status] | all(. == "pass")'
 }
 
+test_init_takes_in_the_tables_that_a_source_refers_to() {
+    local url rows schema="CREATE TABLE cities (city text PRIMARY KEY); CREATE TABLE docks (dock int PRIMARY KEY, city text NOT NULL REFERENCES cities);
+        CREATE TABLE rides (ride_id int PRIMARY KEY, start_dock int NOT NULL REFERENCES docks, minutes int NOT NULL);
+        CREATE TABLE usage (start_dock int PRIMARY KEY, minutes bigint); INSERT INTO cities VALUES ('Bath'), ('Hull'), ('York');
+        INSERT INTO docks VALUES (1, 'Bath'), (2, 'Hull'), (3, 'York'), (4, 'York'); INSERT INTO rides VALUES (1, 4, 10), (2, 3, 25), (3, 1, 7);"
+    new_postgres
+    on_postgres <<<"$schema"
+    sqlite3 live.db "$schema"
+    for url in sqlite:live.db "$pg"; do
+        for rows in "" 2; do
+            rm -rf new
+            expect 0 init "$url" usage -f new/lockstep.yml ${rows:+--seed-rows $rows} --format json
+            holds '.sources == ["rides", "docks", "cities"]'
+            lines new/rebuild.sql 'SELECT start_dock, sum(minutes) AS minutes FROM rides GROUP BY 1'
+            lines new/job.sql "BEGIN; DELETE FROM usage; INSERT INTO usage $(<new/rebuild.sql); COMMIT"
+            lines s.yml 'steps: [run, insert, together, run]'
+            expect 0 test s.yml -f new
+        done
+        [[ $(xargs <new/cities.csv) == "city York" ]] || fail "the seed of cities is $(<new/cities.csv)"
+    done
+    sed -i '/^  docks:/,$d; /seed:/d' new/lockstep.yml
+    expect 2 test -f new
+    mentions err "list that as a source too"
+}
+
 test_a_command_that_names_the_live_database_is_not_run() {
     local command
     use_example revenue

@@ -118,7 +118,7 @@ static void express(struct workload *workload, const struct step *step, int64_t 
     sender_express(&workload->sender, step, out);
     for (size_t i = first; i < out->count; i++) {
         /* Singly, or the sender would wait for the clock between a retraction and its correction. */
-        sender_stamp(&workload->sender, &(struct writes){&out->items[i], 1}, 0);
+        sender_stamp(&workload->sender, &(struct writes){&out->items[i], 1});
         if (age)
             backdate(workload, &out->items[i], age);
     }

@@ -90,7 +90,9 @@ static int choose_spelling(const struct column *pair[SIDES], enum side side, con
     struct spelling given = {0};
     unsigned kinds;
     if (asked->date_format && !spelling_from_date_format(asked->date_format, &given))
-        return FAIL(err, "Give dmy, mdy, ymd, or a strptime pattern such as %d.%m.%y.",
+        return FAIL(err,
+                    "Give dmy, mdy, ymd, or a strptime pattern such as %d.%m.%y, with no %Z, no week, and %p "
+                    "only beside %I.",
                     "\"%s\" is not a date format", asked->date_format);
     if (own->typing == TYPING_FIRM)
         return 0;

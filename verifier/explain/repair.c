@@ -194,7 +194,6 @@ static int choose_columns(struct repair *repair, const struct sides *sides, cons
     const struct cursor *own = sides->inputs[INCREMENTAL].cursor, *other = sides->inputs[REBUILD].cursor;
     for (size_t position = 0; position < own->column_count; position++) {
         const char *name = own->columns[position].name;
-        struct buffer quoted = {0};
         struct repair_column column = {
             table_find_column(repair->table, name),
             .positions = {position, columns_find(other->columns, other->column_count, name)},
@@ -209,8 +208,7 @@ static int choose_columns(struct repair *repair, const struct sides *sides, cons
         column.supplied = column.compared != NOT_FOUND || needs_value;
         if (column.compared != NOT_FOUND)
             column.positions[REBUILD] = result->columns[column.compared].position[REBUILD];
-        sql_add_name(&quoted, repair->dialect, name);
-        column.name = arena_take(repair->arena, &quoted);
+        column.name = sql_quote_name(repair->arena, repair->dialect, name);
         LIST_ADD(repair->arena, &repair->columns, column);
     }
     return 0;

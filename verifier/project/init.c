@@ -2,18 +2,10 @@
 
 #include "common/file.h"
 #include "common/secret.h"
-#include "verifier/project/guess.h"
+#include "verifier/project/init_sources.h"
 
-#define MOST_GUESSED_SOURCES 4
-#define MOST_TABLES_LOOKED_AT 500
 #define MOST_TABLES_COPIED_WHOLE 30
 #define COMMENT_COLUMN ((size_t)34)
-
-struct candidate {
-    const char *name;
-    struct table table;
-    int score;
-};
 
 struct planned_file {
     const char *path, *text;
@@ -26,9 +18,7 @@ struct drafter {
     struct error *err;
     struct table result;
     struct strings tables;
-    struct {
-        LIST_FIELDS(struct candidate);
-    } sources;
+    struct init_sources sources;
     struct {
         LIST_FIELDS(struct planned_file);
     } files;
@@ -40,34 +30,6 @@ static void plan_file(struct drafter *drafter, const char *name, struct buffer *
         name ? path_join(drafter->arena, path_folder(drafter->arena, drafter->options->path), name)
              : drafter->options->path;
     LIST_ADD(drafter->arena, &drafter->files, (struct planned_file){path, arena_take(drafter->arena, text)});
-}
-
-static int choose_sources(struct drafter *drafter)
-{
-    bool named = drafter->options->sources.count > 0;
-    const struct strings *names = named ? &drafter->options->sources : &drafter->tables;
-    int best = 0;
-    for (size_t i = 0; i < MIN_OF(names->count, MOST_TABLES_LOOKED_AT); i++) {
-        struct candidate candidate = {.name = names->items[i]};
-        if (connection_describe(drafter->connection, candidate.name, drafter->arena, &candidate.table,
-                                drafter->err) != 0) {
-            if (named || drafter->connection->failure == FAILURE_LINK)
-                return -1;
-            continue;
-        }
-        candidate.score = named ? 1
-                          : text_same(candidate.table.identity, drafter->result.identity)
-                              ? 0
-                              : guess_feeds(candidate.name, &candidate.table, &drafter->result);
-        best = MAX_OF(best, candidate.score);
-        if (candidate.score > 0)
-            LIST_ADD(drafter->arena, &drafter->sources, candidate);
-    }
-    for (size_t kept = 0, count = drafter->sources.count, i = 0; i < count;
-         drafter->sources.count = kept, i++)
-        if (named || (2 * drafter->sources.items[i].score > best && kept < MOST_GUESSED_SOURCES))
-            drafter->sources.items[kept++] = drafter->sources.items[i];
-    return 0;
 }
 
 /* Variables expand in most values of a project file, so ${ is escaped. */
@@ -107,52 +69,7 @@ static void add_list(struct buffer *out, const char *key, const struct strings *
     add_comment(out, comment);
 }
 
-static bool is_filled_by_others(const struct table_column *column, const struct source_guess *guess)
-{
-    for (enum role role = ROLE_LOADED_AT; role <= ROLE_BATCH; role++)
-        if (text_same(guess->roles[role], column->name))
-            return true;
-    return column->generated || (column->identity && strings_find(&guess->key, column->name) == NOT_FOUND);
-}
-
-static void add_csv_cell(struct buffer *out, const struct value *cell, bool last)
-{
-    if (cell->kind != VALUE_NULL && (!cell->size || strpbrk(cell->data, ",;|\t\"\r\n")))
-        buffer_add_quoted(out, '"', cell->data, cell->size);
-    else
-        buffer_add(out, cell->data, cell->size);
-    buffer_add_char(out, last ? '\n' : ',');
-}
-
-static int copy_seed(struct drafter *drafter, const struct candidate *source,
-                     const struct source_guess *guess, const char *name)
-{
-    struct buffer sql = {0}, csv = {0};
-    struct cursor *cursor;
-    LIST_EACH (column, &source->table.columns) {
-        if (is_filled_by_others(column, guess))
-            continue;
-        buffer_add_text(&sql, sql.size ? ", " : "SELECT ");
-        sql_add_name(&sql, drafter->connection->dialect, column->name);
-    }
-    buffer_printf(&sql, " FROM %s ORDER BY 1 LIMIT %zu", source->table.sql_name, drafter->options->seed_rows);
-    if (connection_query(drafter->connection, arena_take(drafter->arena, &sql), &cursor, drafter->err) != 0)
-        return -1;
-    struct rows rows;
-    int status = rows_collect(drafter->arena, cursor, &rows, drafter->err);
-    cursor_close(cursor);
-    for (size_t i = 0; i < rows.width; i++) {
-        struct value header = value_of_text(rows.columns[i].name);
-        add_csv_cell(&csv, &header, i + 1 == rows.width);
-    }
-    LIST_EACH (row, &rows)
-        for (size_t i = 0; i < rows.width; i++)
-            add_csv_cell(&csv, &(*row)[i], i + 1 == rows.width);
-    plan_file(drafter, name, &csv);
-    return status;
-}
-
-static int add_source(struct drafter *drafter, const struct candidate *source, struct buffer *out)
+static int add_source(struct drafter *drafter, const struct init_source *source, struct buffer *out)
 {
     static const char *const meanings[ROLES] = {
         "guess: when the thing happened",        "guess: when the row arrived",
@@ -163,8 +80,9 @@ static int add_source(struct drafter *drafter, const struct candidate *source, s
     buffer_add_text(out, "  ");
     yaml_add_text(out, source->name, strlen(source->name));
     buffer_add_char(out, ':');
-    add_comment(out, drafter->options->sources.count ? "a table that the sender writes to"
-                                                     : "guess: it looks as if it feeds the result");
+    add_comment(out, source->only_referred ? "another source refers to it, so the sandbox needs its rows"
+                     : drafter->options->sources.count ? "a table that the sender writes to"
+                                                       : "guess: it looks as if it feeds the result");
     add_line(out, "    delivery", delivery_names[guess.delivery],
              arena_printf(arena, "guess: %s; or in_place, versions, signed, append", guess.why));
     if (drafter->options->seed_rows) {
@@ -172,7 +90,10 @@ static int add_source(struct drafter *drafter, const struct candidate *source, s
         for (char *c = name; *c; c++)
             *c = (char)(is_letter(*c) || is_digit(*c) || (*c == '.' && c > name) ? *c : '_');
         add_line(out, "    seed", name, "real rows: look before you commit them");
-        if (copy_seed(drafter, source, &guess, name) != 0)
+        struct buffer csv = {0};
+        int status = init_copy_seed(&drafter->sources, source, &csv, drafter->err);
+        plan_file(drafter, name, &csv);
+        if (status != 0)
             return -1;
     } else {
         buffer_add_text(out, "    # seed: rows.csv");
@@ -334,10 +255,13 @@ int project_init(const struct init_options *options, struct arena *arena, struct
     struct drafter drafter = {.options = options, .arena = arena, .err = err};
     int status = -1;
     *out = (struct init_result){0};
-    if (connection_open(options->url, ".", &drafter.connection, err) != 0 ||
-        connection_describe(drafter.connection, options->table, arena, &drafter.result, err) != 0 ||
+    if (connection_open(options->url, ".", &drafter.connection, err) != 0)
+        return -1;
+    drafter.sources = (struct init_sources){options, drafter.connection, arena};
+    if (connection_describe(drafter.connection, options->table, arena, &drafter.result, err) != 0 ||
         drafter.connection->ops->list_tables(drafter.connection, arena, &drafter.tables, err) != 0 ||
-        choose_sources(&drafter) != 0 || draft_project(&drafter) != 0 || draft_schema(&drafter) != 0)
+        init_choose_sources(&drafter.sources, &drafter.tables, &drafter.result, err) != 0 ||
+        draft_project(&drafter) != 0 || draft_schema(&drafter) != 0)
         goto done;
     draft_placeholder(&drafter, "job.sql",
                       "-- The incremental job goes here, exactly as it runs in production.\n");

@@ -5,6 +5,7 @@ verifier_sources += files(
     'guess.c',
     'hazard.c',
     'init.c',
+    'init_sources.c',
     'loader.c',
     'node.c',
     'node_parse.c',

@@ -67,7 +67,7 @@ static int find_stamp_columns(struct judge *judge, const struct checkpoint *chec
         clock_sleep(trial ? apart : 0);
         sender_new_stamps(judge->sender);
         sender_repeat(judge->sender, checkpoint->replayed, checkpoint->batch, &writes);
-        sender_stamp(judge->sender, &writes, 0);
+        sender_stamp(judge->sender, &writes);
         if (trial)
             sender_skip_identities(judge->sender, &writes);
         writes_to_sql(harness->model.dialect, &writes, false, judge->arena, &request.trial);

@@ -133,7 +133,7 @@ static enum play_progress release(struct play *play, struct error *err)
         return progress;
     play->held = (struct held_change){0};
     if (held.hold != HOLD_COMMIT)
-        sender_stamp(&play->sender, &held.writes, 0);
+        sender_stamp(&play->sender, &held.writes);
     enum outcome outcome =
         held.straggler ? straggler_finish(held.straggler, err) : send_writes(play, &held.writes, false, err);
     if (held.straggler && outcome == OUTCOME_DONE)
@@ -154,7 +154,7 @@ static enum outcome hold(struct play *play, const struct step *step, const struc
     struct held_change held = {.hold = step->hold, .step = *step, .writes = *writes};
     enum outcome outcome = OUTCOME_DONE;
     if (step->hold == HOLD_COMMIT) {
-        sender_stamp(&play->sender, &held.writes, 0);
+        sender_stamp(&play->sender, &held.writes);
         sender_new_stamps(&play->sender);
         writes_to_sql(play->harness->model.dialect, &held.writes, false, &play->arena, &held.statements);
         if (play->harness->sandbox->concurrent_writes)
@@ -202,7 +202,7 @@ static enum play_progress play_change(struct play *play, struct step *step, stru
     if (step->hold != HOLD_NONE) {
         outcome = hold(play, step, &writes, err);
     } else {
-        sender_stamp(&play->sender, &writes, 0);
+        sender_stamp(&play->sender, &writes);
         outcome = buffered ? OUTCOME_DONE : send_writes(play, &writes, play->played.as_statements, err);
     }
     if ((progress = after_send(play, step, outcome, err)) != PLAY_DONE)
@@ -266,7 +266,7 @@ static enum play_progress play_replay(struct play *play, struct step *step, stru
         after_judging(play, judged ? judge_before_replay(&play->judge, &checkpoint, err) : 0);
     if (progress != PLAY_DONE)
         return progress;
-    sender_stamp(&play->sender, &writes, 0);
+    sender_stamp(&play->sender, &writes);
     if ((progress = after_send(play, step, send_writes(play, &writes, play->played.as_statements, err),
                                err)) != PLAY_DONE)
         return progress;
@@ -293,7 +293,7 @@ static enum play_progress play_resnapshot(struct play *play, struct step *step, 
     if (!live->count || play->held.hold != HOLD_NONE || !(step->source->delivered & ONLY(RESNAPSHOT)))
         return skip(play, "the source has no rows that it could send afresh");
     sender_snapshot(&play->sender, step->source, live, &writes);
-    sender_stamp(&play->sender, &writes, 0);
+    sender_stamp(&play->sender, &writes);
     step->rows = writes.count;
     size_t label = step->batch;
     step->batch = sender_batch_number(&play->sender);

@@ -11,6 +11,14 @@ static bool is_complete(const struct source *source)
     return source->spec->seed != NULL;
 }
 
+static bool refers_to_empty_table(const struct source *source)
+{
+    LIST_EACH (link, &source->links)
+        if (!link->parent && !link->choices.count)
+            return true;
+    return false;
+}
+
 static int complete_source(struct generator *generator, struct source *source, struct error *err)
 {
     static const struct script_step plain = {0};
@@ -40,8 +48,12 @@ static int complete_source(struct generator *generator, struct source *source, s
         }
     }
     if (!made.count && !source->spec->seed)
-        return FAIL(err, "Give it a seed: a CSV file with a few real-looking rows.",
-                    "no rows could be made up for %s: %s", source->spec->name, play->obstacle);
+        return FAIL(
+            err,
+            refers_to_empty_table(source)
+                ? "A table that it refers to is empty: list that as a source too, or fill it in the setup."
+                : "Give it a seed: a CSV file with a few real-looking rows.",
+            "no rows could be made up for %s: %s", source->spec->name, play->obstacle);
     source->seed = made;
     return 0;
 }

@@ -171,10 +171,10 @@ static bool is_counted(const struct map *counts, const struct write *write)
 }
 
 /* Rows of one batch share a stamp, as they would from one transaction, until a key comes up again. */
-void sender_stamp(struct sender *sender, struct writes *writes, size_t first)
+void sender_stamp(struct sender *sender, struct writes *writes)
 {
     struct map earlier = {0};
-    for (size_t i = first; i < writes->count; i++) {
+    for (size_t i = 0; i < writes->count; i++) {
         struct write *write = &writes->items[i];
         const struct source *source = write->source;
         if (!source_has(source, ROLE_LOADED_AT) || write->kind == STEP_DELETE)

@@ -30,8 +30,8 @@ void sender_start(struct sender *sender, const struct model *model, struct arena
 size_t sender_batch_number(const struct sender *sender);
 /* Adds the writes for an assessed change, with new ids but no load stamps. */
 void sender_express(struct sender *sender, const struct step *step, struct writes *out);
-/* Stamps the writes from `first` on with the real clock, waiting for it if need be. */
-void sender_stamp(struct sender *sender, struct writes *writes, size_t first);
+/* Stamps the writes with the real clock, waiting for it if need be. */
+void sender_stamp(struct sender *sender, struct writes *writes);
 /* Notes writes that the source has accepted. */
 void sender_record(struct sender *sender, const struct writes *writes, size_t label);
 /* Later stamps will be later than every one so far, and than this moment. */

@@ -31,15 +31,6 @@ int live_connect_rebuild(const struct project *project, struct connection **out,
     return connection_open(url ? url : "", project->folder, out, err);
 }
 
-const struct table_column *table_find_column(const struct table *table, const char *name)
-{
-    for (int exactly = 1; name && exactly >= 0; exactly--)
-        LIST_EACH (column, &table->columns)
-            if (exactly ? text_same(column->name, name) : text_same_name(column->name, name))
-                return column;
-    return NULL;
-}
-
 static int check_columns(const struct live_source *source, struct error *err)
 {
     const struct source_spec *spec = source->spec;

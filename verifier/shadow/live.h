@@ -25,8 +25,6 @@ int live_source_open(const struct project *project, const struct source_spec *sp
                      struct arena *arena, struct live_source *out, struct error *err);
 void live_source_close(struct live_source *source);
 
-/* NULL if there is none, or the name is NULL. */
-const struct table_column *table_find_column(const struct table *table, const char *name);
 /* Quoted. The names of the source's key and roles are known to be there. */
 const char *live_source_name(const struct live_source *source, const char *column);
 const char *live_source_names(const struct live_source *source, const struct strings *columns);
