@@ -90,6 +90,7 @@ counts_scans() {
     before=$(scans_of_kept)
     expect "$1" check --format json
     holds ".scans <= $2"
+    # shellcheck disable=SC2317  # eventually calls it
     has_counted() {
         (($(scans_of_kept) - before == $(jq .scans out)))
     }

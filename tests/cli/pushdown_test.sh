@@ -80,11 +80,12 @@ load() {
 
 # SEEDS sets other seeds.
 test_seeded_tables_give_the_same_report_on() {
-    local seed changes other pushed='incremental rebuild' keys=(id name id,name ratio,small amount,instant,data day,clock,flag,tag,code)
+    local seed changes other pushed='incremental rebuild' keys=(id name 'id,name' 'ratio,small' 'amount,instant,data' 'day,clock,flag,tag,code') seeds=6
+    [[ $1 != trino ]] || seeds=2
     new_postgres
     on_postgres -c "ALTER DATABASE $pg_name SET TimeZone = 'America/New_York'" -c "ALTER DATABASE $pg_name SET DateStyle = German"
     [[ $1 != trino ]] || new_trino
-    for seed in ${SEEDS:-$([[ $1 == trino ]] && seq 2 || seq 6)}; do
+    for seed in ${SEEDS:-$(seq $seeds)}; do
         load postgres "kept$seed" "$seed" 0
         for changes in 0 1; do
             other=("$pg" "rebuilt$seed$changes")
@@ -174,7 +175,8 @@ test_many_buckets_differ_on() {
 
 test_a_query_that_changes_is_streamed_on() {
     use_engine "$1"
-    local changing="SELECT i, CASE WHEN i = 7 THEN random() ELSE 2e0 END AS n FROM $(numbers 100)"
+    local changing
+    changing="SELECT i, CASE WHEN i = 7 THEN random() ELSE 2e0 END AS n FROM $(numbers 100)"
     expect 1 diff "$DATABASE_URL" "$changing" "${changing/= 7/= 0}" -k i --strategy pushdown --format json
     counts 0 0 0 1 0
     holds '.stats.strategy == "stream" and (.warnings[0] | contains("the incremental side changed between two scans"))'
@@ -211,6 +213,7 @@ test_a_write_between_the_scans_is_not_seen() {
 test_a_lost_connection_is_an_error() {
     use_engine postgres
     lockstep diff "$pg" 'SELECT 1 AS n' 'SELECT 1 AS n FROM pg_sleep(60)' --strategy pushdown >out 2>err &
+    # shellcheck disable=SC2317  # eventually calls it
     end_the_sleeper() {
         [[ $(live "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '$pg_name' AND wait_event = 'PgSleep';") == t ]]
     }
@@ -224,6 +227,7 @@ test_it_takes_one_scan_if_equal_and_two_if_not_and_only_reads() {
     live "CREATE TABLE kept WITH (autovacuum_enabled = off) AS SELECT i, md5(i::text) FROM $(numbers 20000);
         CREATE TABLE same AS TABLE kept; CREATE TABLE other AS SELECT * FROM kept WHERE i <> 7;
         CREATE ROLE reader_$$ LOGIN; GRANT SELECT ON kept, same, other TO reader_$$; REVOKE TEMPORARY ON DATABASE $pg_name FROM PUBLIC;"
+    # shellcheck disable=SC2317  # eventually calls it
     has_given() {
         [[ $(live "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = '$1';") == "$2" ]]
     }

@@ -203,21 +203,31 @@ static const char *overlapping(const struct subject *subject, const struct strin
         end, start, start);
 }
 
-static int compile_query(const struct subject *subject, const struct strings *names, struct compiled *out,
-                         struct error *err)
+static void count_offenders(const struct subject *subject, const char *query, struct compiled *out)
 {
-    const struct check_spec *spec = out->result->spec;
-    struct relation relation = {0};
+    out->result->sql = out->offenders = query;
+    out->from = arena_printf(subject->arena, "(%s\n) offenders", query);
+    LIST_ADD(subject->arena, &out->aggregates, "count(*)");
+}
+
+static int compile_empty(const struct subject *subject, struct compiled *out, struct error *err)
+{
+    struct relation relation;
+    if (relation_resolve(subject->connection, out->result->spec->text, subject->options->project->folder,
+                         NULL, subject->arena, &relation, err) != 0)
+        return -1;
+    count_offenders(subject, relation.query, out);
+    return 0;
+}
+
+static int compile_no_overlap(const struct subject *subject, const struct strings *bounds,
+                              struct compiled *out, struct error *err)
+{
     struct strings per = {0};
     const struct column *first = NULL;
-    if (spec->kind == CHECK_EMPTY
-            ? relation_resolve(subject->connection, spec->text, subject->options->project->folder, NULL,
-                               subject->arena, &relation, err) != 0
-            : find_columns(subject, &spec->values, &per, &first, err) != 0)
+    if (find_columns(subject, &out->result->spec->values, &per, &first, err) != 0)
         return -1;
-    out->result->sql = out->offenders = relation.query ? relation.query : overlapping(subject, names, &per);
-    out->from = arena_printf(subject->arena, "(%s\n) offenders", out->offenders);
-    LIST_ADD(subject->arena, &out->aggregates, "count(*)");
+    count_offenders(subject, overlapping(subject, bounds, &per), out);
     return 0;
 }
 
@@ -230,7 +240,7 @@ static int compile(const struct subject *subject, struct compiled *out, struct e
         return -1;
     if (!column)
         return spec->kind == CHECK_HOLDS ? compile_holds(subject, out, err)
-                                         : compile_query(subject, &names, out, err);
+                                         : compile_empty(subject, out, err);
     switch (spec->kind) {
     case CHECK_NOT_NULL:
         out->violation = each(subject, &names, "@ IS NULL", " OR ");
@@ -248,7 +258,7 @@ static int compile(const struct subject *subject, struct compiled *out, struct e
         drift_add_aggregates(subject, column, names.items[0], &out->aggregates);
         return 0;
     default:
-        return compile_query(subject, &names, out, err);
+        return compile_no_overlap(subject, &names, out, err);
     }
 }
 
