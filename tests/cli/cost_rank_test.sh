@@ -35,7 +35,12 @@ test_files_as_spreadsheets_save_them() {
     ranks '[["a", 1193], ["b", 899]]'
     expect 2 cost rank --from jobs.csv --by cost
     mentions err '"1,500"' --decimal
+    sed -i 's/"1,200"/1200/' jobs.csv
     ranks '[["b", 2], ["a", 1.5]]' --by cost --decimal ,
+    lines jobs.csv 'job;written;changed' 'a;120.000;1.500'
+    expect 2 cost rank --from jobs.csv
+    mentions err "whole number" --decimal
+    ranks '[["a", 118500]]' --decimal ,
 }
 
 test_a_total_row_is_no_job_and_doubtful_rows_are_pointed_out() {

@@ -213,6 +213,11 @@ static int read_figure(struct reader *reader, const struct value *cells, const s
                 "row %" PRIu64 ": %s is \"%.*s\", which is not a number", reader->row,
                 reader->cursor->columns[*index].name, (int)MIN_OF(cells[*index].size, LONGEST),
                 cells[*index].data);
+        if (columns != &reader->by && memchr(cell.data, '.', cell.size))
+            return FAIL(err, "Say which is the decimal mark: --decimal . or --decimal ,",
+                        "row %" PRIu64 ": %s is \"%.*s\", which is not a whole number of rows", reader->row,
+                        reader->cursor->columns[*index].name, (int)MIN_OF(cells[*index].size, LONGEST),
+                        cells[*index].data);
         memcpy(digits, cell.data, cell.size);
         add_known(out, strtold(digits, NULL));
     }
