@@ -13,7 +13,8 @@ static void stays_text(const struct dialect *dialect, const char *text, struct a
     const char *at = arena_take(arena, &sql);
     struct sql_token name = sql_next(dialect, &at);
     REQUIRE(name.kind == SQL_NAME && text_same(sql_unquote(arena, name), text));
-    REQUIRE(sql_next(dialect, &at).kind == SQL_STRING && sql_next(dialect, &at).kind == SQL_END);
+    REQUIRE(sql_next(dialect, &at).kind == SQL_STRING);
+    REQUIRE(sql_next(dialect, &at).kind == SQL_END);
 }
 
 void fuzz(const char *data, size_t size, struct arena *arena)

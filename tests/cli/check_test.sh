@@ -175,6 +175,22 @@ test_a_file_is_checked_too() {
     nothing_left
 }
 
+test_a_range_reads_local_spellings_and_fails_what_is_no_number() {
+    lines lockstep.yml 'name: file'
+    checks '{range: amount, min: 100}' '{range: day, max: 2025-05-01}' '{holds: amount < 2000}'
+    lines local.csv 'amount;day' '1.250,50;14.03.2025' '17,25;25.04.2025' '2.300,00;03.05.2025'
+    results 1 '[1, 1, 1]' local.csv
+    lines spaced.csv 'id, amount, day' '1, 1250.50, 2025-03-14' '2, 17.25, 2025-05-30'
+    results 1 '[1, 1, 0]' spaced.csv
+    lines open.csv amount,day 100,03/04/2025 100,01/06/2025
+    expect 2 check open.csv
+    mentions err --date-format
+    results 1 '[0, 1, 0]' open.csv --date-format dmy
+    results 0 '[0, 0, 0]' open.csv --date-format mdy
+    lines junk.csv amount,day 'n/a,45730' , 500,2025-01-01
+    results 1 '[1, 1, 1]' junk.csv
+}
+
 test_the_rebuild_s_columns_go_by_their_paired_names() {
     use_engine sqlite
     pair 'cents int' 'map: {cents: total}' 'where: total <> -2'

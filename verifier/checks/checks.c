@@ -171,7 +171,7 @@ static const char *with_paired_names(const struct subject *subject, const char *
     struct buffer names = {0};
     LIST_EACH (pair, &subject->options->project->rules.map) {
         size_t position = columns_find(subject->shape.columns, subject->shape.width, pair->value);
-        if (position == NOT_FOUND ||
+        if (position >= subject->shape.width ||
             columns_find(subject->shape.columns, subject->shape.width, pair->column) != NOT_FOUND)
             continue;
         buffer_add_text(&names, ", ");

@@ -92,6 +92,15 @@ static int compile_range(const struct subject *subject, const struct column *col
             LIST_ADD(subject->arena, &parts,
                      arena_printf(subject->arena, "%s %c %s", name, "<>"[i], literal));
     }
+    /* Where a column may hold anything, all text sorts after all numbers, and would meet any minimum. */
+    const char *is_number = dialect_of(subject)->is_number, *bound = bounds[0] ? bounds[0] : bounds[1];
+    struct buffer number = {0};
+    if (is_number && column->type != TYPE_TEXT && column->type != TYPE_BOOLEAN)
+        LIST_ADD(subject->arena, &parts,
+                 arena_printf(subject->arena, "(%s IS NOT NULL AND %s%s)", name,
+                              number_canonical(bound, strlen(bound), NUMBER_PLAIN, &number) ? "NOT " : "",
+                              text_fill(subject->arena, is_number, name)));
+    buffer_free(&number);
     out->violation = strings_join(subject->arena, &parts, " OR ");
     return 0;
 }

@@ -33,7 +33,8 @@ static int run(const struct invocation *invocation, struct report *report, struc
     enum side side = INCREMENTAL;
     int64_t timeout = 0;
     if (option_duration(invocation, "timeout", &timeout, err) != 0 ||
-        read_side(invocation, project, &spec, &side, err) != 0)
+        read_side(invocation, project, &spec, &side, err) != 0 ||
+        comparison_read_spellings(invocation, &project->rules, err) != 0)
         return -1;
     if (!project->checks.count)
         return FAIL(err, "Add some, as in checks: [{not_null: region}].", "%s has no checks", project->path);

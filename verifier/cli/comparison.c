@@ -189,7 +189,8 @@ static int read_names(const struct invocation *invocation, const char *name, str
     return 0;
 }
 
-static int read_rules(const struct invocation *invocation, struct diff_rules *rules, struct error *err)
+int comparison_read_spellings(const struct invocation *invocation, struct diff_rules *rules,
+                              struct error *err)
 {
     struct strings formats = option_all(invocation, "date-format");
     LIST_EACH (format, &formats) {
@@ -203,11 +204,17 @@ static int read_rules(const struct invocation *invocation, struct diff_rules *ru
     if (mark && !text_same(mark, ".") && !text_same(mark, ","))
         return option_invalid(invocation, "decimal", "a point or a comma", err);
     rules->decimal_mark = (char)(mark ? *mark : 0);
+    return 0;
+}
+
+static int read_rules(const struct invocation *invocation, struct diff_rules *rules, struct error *err)
+{
     rules->empty_is_null |= option_text(invocation, "empty-is-null") != NULL;
     rules->ignore_case |= option_text(invocation, "ignore-case") != NULL;
     rules->trim |= option_text(invocation, "trim") != NULL;
     rules->skip_empty_rows |= option_text(invocation, "skip-empty-rows") != NULL;
-    if (read_names(invocation, "key", &rules->key, err) != 0 ||
+    if (comparison_read_spellings(invocation, rules, err) != 0 ||
+        read_names(invocation, "key", &rules->key, err) != 0 ||
         read_names(invocation, "columns", &rules->columns, err) != 0 ||
         read_names(invocation, "ignore", &rules->ignore, err) != 0 ||
         read_settings(invocation, "map", &rules->map, err) != 0 ||

@@ -8,6 +8,9 @@
 extern const struct option_group rule_options, file_options, engine_options, breakdown_options;
 
 int comparison_read_files(const struct invocation *invocation, struct csv_options *out, struct error *err);
+/* --date-format and --decimal. */
+int comparison_read_spellings(const struct invocation *invocation, struct diff_rules *rules,
+                              struct error *err);
 /* False if the operands are a project, or none. */
 bool comparison_names_sides(const struct invocation *invocation);
 int comparison_read_side(const struct invocation *invocation, enum side side, struct sides_spec *out,
