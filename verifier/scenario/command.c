@@ -59,8 +59,8 @@ static struct strings database_variables(struct arena *arena, const struct proje
     LIST_ADD(arena, &names, "DATABASE_URL");
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         const struct node *database = node_get(maps[i], "database");
-        const char *text = database ? database->text : "";
-        if (text_starts(text, "${") && text_same(strchr(text, '}'), "}"))
+        const char *text = database ? database->text : NULL;
+        if (text && text_starts(text, "${") && text_same(strchr(text, '}'), "}"))
             LIST_ADD(arena, &names, arena_copy(arena, text + 2, strcspn(text + 2, ":}")));
     }
     return names;
