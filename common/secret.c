@@ -74,40 +74,48 @@ const char *secret_hide(struct arena *arena, const char *url)
     return arena_take(arena, &shown);
 }
 
-/* A secret of a letter or two is part of most words, so it is replaced only where it stands alone. */
-static const char *replace(struct arena *arena, const char *text, const char *secret, size_t size)
+/* A secret of a letter or two is part of most words, so it is marked only where it stands alone. */
+static void mark(const char *text, const char *secret, size_t size, bool *hidden)
+{
+    for (const char *at = text; size && *at; at++)
+        if (strncmp(at, secret, size) == 0 &&
+            (size > 3 || !((at > text && is_letter(at[-1])) || is_letter(at[size]))))
+            memset(hidden + (at - text), true, size);
+}
+
+/* All is marked before anything is replaced, or the stars of one secret would be taken for another. */
+static const char *without_marked(struct arena *arena, const char *text, const bool *hidden)
 {
     struct buffer clean = {0};
-    for (const char *at = text; *at;) {
-        if (size && strncmp(at, secret, size) == 0 &&
-            (size > 3 || !((at > text && is_letter(at[-1])) || is_letter(at[size])))) {
+    for (size_t i = 0; text[i]; i++) {
+        if (!hidden[i])
+            buffer_add_char(&clean, text[i]);
+        else if (!i || !hidden[i - 1])
             buffer_add_text(&clean, "***");
-            at += size;
-        } else {
-            buffer_add_char(&clean, *at++);
-        }
     }
     return arena_take(arena, &clean);
 }
 
 const char *secret_erase(struct arena *arena, const char *text, const char *secret)
 {
-    return replace(arena, text, secret, secret ? strlen(secret) : 0);
+    bool *hidden = ARENA_ARRAY(arena, bool, strlen(text) + 1);
+    mark(text, secret, secret ? strlen(secret) : 0, hidden);
+    return without_marked(arena, text, hidden);
 }
 
 const char *secret_scrub_text(struct arena *arena, const char *text, const char *url)
 {
+    bool *hidden = ARENA_ARRAY(arena, bool, strlen(text) + 1);
     const char *at = url;
     for (struct span secret; (secret = next_secret(url, at)).start; at = secret.end) {
         /* A driver may cut an unescaped password at a separator, and show a piece as the host or port. */
         for (const char *piece = secret.start; piece < secret.end;) {
             size_t size = MIN_OF(strcspn(piece, "@/?:&=,"), (size_t)(secret.end - piece));
-            if (size)
-                text = replace(arena, text, piece, size);
+            mark(text, piece, size, hidden);
             piece += size + 1;
         }
     }
-    return text;
+    return without_marked(arena, text, hidden);
 }
 
 void secret_scrub(struct error *err, const char *url)

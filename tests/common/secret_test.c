@@ -31,6 +31,9 @@ TEST(passwords_are_scrubbed_from_errors)
     error_set(&err, NULL, "could not translate host name \"hunter\"");
     secret_scrub(&err, "postgresql://ann:x@hunter,2@db/shop");
     assert_string_equal(err.message, "could not translate host name \"***\"");
+    error_set(&err, NULL, "no * here");
+    secret_scrub(&err, "postgresql://ann:*&*&*&*&*&*&*&*&*&*&*&*&*&*&*&*&*&*@db/shop");
+    assert_string_equal(err.message, "no *** here");
 }
 
 int main(void)
