@@ -88,7 +88,7 @@ test_a_timeout_stops_an_odbc_fetch() {
 }
 
 write_project() {
-    lines lockstep.yml 'setup: schema.sql' 'incremental: {run: job.sql, result: t}' 'rebuild: {result: "SELECT * FROM t"}' \
+    lines lockstep.yml 'setup: schema.sql' 'incremental: {run: job.sql, result: t}' 'rebuild: {result: "SELECT id + 0 AS id FROM t"}' \
         'sources: {t: {delivery: append, key: [id]}}'
     lines s.yml 'steps: [run, {insert: {set: {id: 777}}}, run]'
     lines schema.sql 'CREATE TABLE t (id int PRIMARY KEY);'
@@ -271,6 +271,7 @@ test_a_sandbox_is_dropped_once_a_visitor_has_left() {
     lines job.sh 'setsid psql -Xq -h "$TEST_PG_SOCKET" -p 5432 -U postgres -c "\! touch came" -c "SELECT pg_sleep(2)" &' \
         'until [ -e came ]; do sleep 0.05; done; exit 1'
     expect 2 test s.yml --sandbox "${pg/postgres@/$pg_name@}"
+    [[ -e came ]] || fail "no visitor came"
     [[ $(on_postgres -c "SELECT count(*) FROM pg_database WHERE datdba = '$pg_name'::regrole") == 0 ]] || fail "a database was left"
 }
 
