@@ -11,7 +11,7 @@ list_tests() {
 # sweep ANSWER ARGUMENT...: the first is a jq filter for what must not change.
 sweep() {
     local kind count step n status right files state wanted=0 points=${FAULT_POINTS:-12} kinds=(read write fetch)
-    [[ $build == *sanitized ]] || kinds+=(allocation) # AddressSanitizer has an allocator of its own
+    [[ $build == *@(sanitized|coverage) ]] || kinds+=(allocation) # the sanitizers and gcov allocate too
     export FAULT_COUNT=$work/count ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
     lockstep "${@:2}" --format json >out 2>err || wanted=$?
     ((wanted < 2)) || fail "it fails with no fault"

@@ -47,7 +47,9 @@ test_a_killed_backend_gives_no_verdict() {
     eventually postgres_is_running 1
     on_postgres -c "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '$pg_name' AND query LIKE 'COPY%pg_sleep%'" >/dev/null
     await 2 $!
-    mentions err "incremental side" terminating
+    mentions err "incremental side"
+    # A server that is blocked on sending does not say why it ends.
+    grep -qE 'terminating|was lost' err || fail "the cause is not named"
 }
 
 test_an_interrupt_cancels_the_query() {
