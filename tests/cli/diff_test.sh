@@ -260,4 +260,10 @@ test_letter_case_pairs_columns_only_where_it_leaves_no_doubt() {
     holds '.schema == {only_incremental: ["ab", "AB"], only_rebuild: ["Ab"]}'
 }
 
+test_a_partition_must_be_compared() {
+    lines i.csv id,day 1,2025-03-04
+    expect 2 diff i.csv i.csv --partition month
+    mentions err "--partition names month" "id, day"
+}
+
 main "$@"

@@ -155,4 +155,16 @@ test_formats_keep_text_as_text() {
     mentions err "junit or html"
 }
 
+test_the_schema_says_what_can_be_null() {
+    local each
+    lines job.sql 'INSERT INTO kept SELECT k FROM kept WHERE k NOT IN (SELECT k FROM t);'
+    for each in '1|CREATE TABLE t (k int)' '0|CREATE TABLE t (k int CHECK (k > 0 AND k IS NOT NULL))' '0|CREATE TABLE t (k serial)' \
+        '0|CREATE TABLE t (LIKE kept)' '0|CREATE TABLE t () INHERITS (kept)' '0|CREATE TABLE t (k int); ALTER TABLE t ALTER k SET NOT NULL' \
+        '0|CREATE TABLE t (k int); ALTER TABLE t ADD PRIMARY KEY (k)' '1|CREATE TABLE t (k int NOT NULL); ALTER TABLE t ALTER k DROP NOT NULL' \
+        '1|CREATE TABLE t (k int NOT NULL); ALTER TABLE t DROP k, ADD k int'; do
+        lines schema.sql "CREATE TABLE kept (k int NOT NULL); ${each#*|};"
+        expect "${each%%|*}" lint job.sql --schema schema.sql
+    done
+}
+
 main "$@"

@@ -248,4 +248,13 @@ test_a_command_that_names_the_live_database_is_not_run() {
     cmp live.db before.db
 }
 
+test_the_server_is_found_off_the_path() {
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || skip "PostgreSQL is not where Debian keeps it"
+    use_example orders
+    lines s.yml 'steps: [run]'
+    PATH=$build:/usr/bin:/bin expect 0 test s.yml
+    LOCKSTEP_PG_BIN=$PWD expect 2 test s.yml
+    mentions err LOCKSTEP_PG_BIN
+}
+
 main "$@"

@@ -349,4 +349,15 @@ test_odd_columns_get_values() {
     mentions err "are one table"
 }
 
+test_a_replay_may_move_the_rebuild_within_its_tolerance() {
+    project 'CREATE TABLE t (id INT NOT NULL, n INT NOT NULL); CREATE TABLE result (id, n)' \
+        'DELETE FROM result; INSERT INTO result SELECT id, max(n) + count(*) / 1e6 FROM t GROUP BY id' \
+        'SELECT id, max(n) + count(*) / 1e6 AS n FROM t GROUP BY id' 'delivery: append, key: id'
+    lines s.yml 'steps: [run, replay, run]'
+    expect 1 test s.yml
+    mentions out "both sides count twice"
+    echo 'tolerance: {n: 0.001}' >>lockstep.yml
+    expect 0 test s.yml
+}
+
 main "$@"

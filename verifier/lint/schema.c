@@ -129,7 +129,7 @@ static void learn_change(struct schema *schema, struct schema_table *table, cons
         LIST_ADD(schema->arena, &table->not_null, column);
     if (tree_has(change, "subtype", "AT_AddColumn") || tree_has(change, "subtype", "AT_AddConstraint"))
         learn_element(schema, table, tree_get(change, "def"));
-    if (tree_has(change, "subtype", "AT_DropNotNull"))
+    if (tree_has(change, "subtype", "AT_DropNotNull") || tree_has(change, "subtype", "AT_DropColumn"))
         LIST_EACH (name, &table->not_null)
             *name = text_same_name(*name, column) ? "" : *name;
     size_t place =
