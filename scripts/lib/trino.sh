@@ -48,9 +48,10 @@ start_trino_node() {
             "internal-communication.shared-secret=$(<"$1/secret")" "catalog.config-dir=$1/catalog" "plugin.dir=$1/plugin" \
             node.environment=lockstep "node.id=$2" node.bind-ip=127.0.0.1 node.internal-address=127.0.0.1
     } >"$node/config.properties"
+    # Trino compiles code for each query. With only its quick compiler, Java would keep 48 MB for that, and run out.
     # shellcheck disable=SC2086  # several options
-    (cd "$node" && exec "$trino_prefix/bin/java" -Xmx2G -XX:+ExitOnOutOfMemoryError -Djdk.attach.allowAttachSelf=true \
-        -Dfile.encoding=UTF-8 -Duser.timezone=UTC ${TRINO_JAVA_OPTIONS:-} -Dconfig=config.properties \
+    (cd "$node" && exec "$trino_prefix/bin/java" -Xmx2G -XX:ReservedCodeCacheSize=512M -XX:+ExitOnOutOfMemoryError \
+        -Djdk.attach.allowAttachSelf=true -Dfile.encoding=UTF-8 -Duser.timezone=UTC ${TRINO_JAVA_OPTIONS:-} -Dconfig=config.properties \
         -cp "$trino_prefix/opt/trino-server/lib/*" io.trino.server.TrinoServer) >"$node/log" 2>&1 </dev/null &
     trino_pids+=($!)
 }
