@@ -14,12 +14,12 @@ test_example() {
     for seed in ${SEEDS:-1}; do
         if [[ $job == jobs/sound* ]]; then
             JOB=$job expect 0 test --seed "$seed" --format json
-            holds '.findings == [] and .hazards.insert.status == "pass"'
+            holds 'all(.findings[]; .accepted) and .hazards.insert.status == "pass"'
             continue
         fi
         JOB=$job expect 1 test --seed "$seed" --format json
         holds 'all(.findings[]; .steps <= 10)'
-        for scenario in $(jq -r '.findings[].scenario' out); do
+        for scenario in $(jq -r '.findings[] | select(.accepted | not).scenario' out); do
             JOB=$job expect 1 test "$scenario"
             [[ ! -f jobs/sound.sql ]] || JOB=jobs/sound.sql expect 0 test "$scenario"
         done

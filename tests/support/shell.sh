@@ -87,7 +87,7 @@ new_postgres() {
     pg_name=test_$$_$RANDOM
     psql -Xq "postgresql://postgres@/postgres?host=$TEST_PG_SOCKET&port=5432" -c "CREATE DATABASE $pg_name"
     export pg="postgresql://postgres@/$pg_name?host=$TEST_PG_SOCKET&port=5432"
-    export pg_odbc="odbc:Driver=PostgreSQL Unicode;Servername=$TEST_PG_SOCKET;Port=5432;Database=$pg_name;Uid=postgres"
+    export pg_odbc="odbc:Driver=PostgreSQL Unicode;Servername=$TEST_PG_SOCKET;Port=5432;Database=$pg_name;Uid=postgres;CommLog=0"
 }
 
 on_postgres() {

@@ -1,0 +1,1 @@
+SELECT account_id, plan, phone, updated_at FROM accounts
