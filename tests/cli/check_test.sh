@@ -187,6 +187,9 @@ test_a_range_reads_local_spellings_and_fails_what_is_no_number() {
     mentions err --date-format
     results 1 '[0, 1, 0]' open.csv --date-format dmy
     results 0 '[0, 0, 0]' open.csv --date-format mdy
+    results 0 '[0, 0, 0]' open.csv --date-format day=mdy --date-format dmy
+    expect 2 check open.csv --date-format dya=mdy --date-format dmy
+    mentions err "names dya"
     lines junk.csv amount,day 'n/a,45730' , 500,2025-01-01
     results 1 '[1, 1, 1]' junk.csv
 }

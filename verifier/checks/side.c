@@ -35,7 +35,7 @@ static int choose_reading(const struct project *project, const struct diff_input
     struct column_rules asked = {0};
     struct reading readings[SIDES] = {0};
     LIST_EACH (format, &project->rules.date_formats)
-        if (!format->column || text_same_name(format->column, column->name))
+        if (format->column ? text_same_name(format->column, column->name) : !asked.date_format)
             asked.date_format = format->value;
     if (use == READ_FOR_ORDER &&
         plan_readings((const struct column *[]){column, &(struct column){column->name}}, &asked,
@@ -44,6 +44,19 @@ static int choose_reading(const struct project *project, const struct diff_input
         return FAIL_IN(err, "column %s", column->name);
     *out = (struct reading){use == READ_AS_SPELLED ? TYPE_TEXT : TYPE_AUTO, readings[0].spelling,
                             .trim = use == READ_FOR_ORDER};
+    return 0;
+}
+
+static int refuse_stray_formats(const struct project *project, const struct cursor *cursor, struct error *err)
+{
+    LIST_EACH (format, &project->rules.date_formats) {
+        bool found = !format->column;
+        for (size_t i = 0; !found && i < cursor->column_count; i++)
+            found = text_same_name(format->column, cursor->columns[i].name);
+        if (!found)
+            return FAIL(err, "Name it as the file's header does.",
+                        "a date format names %s, which is no column", format->column);
+    }
     return 0;
 }
 
@@ -72,7 +85,7 @@ static int load_rows(const struct project *project, const struct diff_input *inp
     struct value_scratch scratch = {0};
     struct reading *readings = ARENA_ARRAY(&cursor->arena, struct reading, cursor->column_count);
     const struct value *cells;
-    int step = CURSOR_ROW, status = 0;
+    int step = CURSOR_ROW, status = refuse_stray_formats(project, cursor, err);
     buffer_add_text(&sql, "CREATE TABLE " FILE_TABLE " (");
     for (size_t i = 0; status == 0 && i < cursor->column_count; i++) {
         status = choose_reading(project, input, &cursor->columns[i], &readings[i], err);
