@@ -37,6 +37,12 @@ test_two_bugs_are_two_findings() {
     holds '[.findings[].cause] == ["leftover row", "double counting"] and .findings[1].hazards == ["crash"]'
 }
 
+test_a_job_that_any_second_run_breaks_has_one_finding() {
+    use_example daily-backfill
+    JOB=jobs/bug-append-only.sql expect 1 test --seed 2 --format json
+    holds '[.findings[].cause] == ["double counting"] and (.findings[0].hazards | contains(["rerun", "replay"]))'
+}
+
 test_the_same_seed_gives_the_same_histories() {
     use_example top-deals
     export JOB=jobs/bug-old-region.sql
@@ -181,6 +187,7 @@ test_an_accepted_finding_passes_until_it_expires_and_hides_no_other() {
     mentions out "but for 1 accepted finding" "Accepted finding 1: $cause" "older orders are closed"
     JOB=jobs/bug-emptied-group.sql expect 1 test --format json
     holds '[.findings[] | select(.accepted | not) | .cause] == ["leftover row"]'
+    holds '(.findings[0].accepted | not) and .findings[1].accepted'
     sed -i 's/hazard: late,/hazard: late, cause: job fails,/' lockstep.yml
     expect 1 test "${quick[@]}"
     sed -i 's/ cause: job fails,//; s/2999/2001/' lockstep.yml

@@ -52,10 +52,24 @@ static bool same_bug(const struct symptom *a, const struct symptom *b)
     if (a->verdict.cause >= CAUSE_BOTH_COUNT_TWICE || b->verdict.cause >= CAUSE_BOTH_COUNT_TWICE)
         return same_cause && (!a->verdict.error || !b->verdict.error ||
                               strncmp(a->verdict.error->message, b->verdict.error->message, 60) == 0);
+    /* If a bare rerun adds again, so does any second run. */
+    if (same_cause && a->verdict.cause == CAUSE_DOUBLE_COUNTING && a->hazards == ONLY(RERUN))
+        return true;
     /* A job that plain inserts break is wrong at heart, whatever else then shows it. */
     return first == second || (both_data && first == ONLY(INSERT) && history_length(&a->history) > 2) ||
            (same_cause && (both_data || (a->hazards & b->hazards))) ||
            (both_data && a->verdict.ignored && b->verdict.ignored) || (a->hazards & b->hazards) == a->hazards;
+}
+
+/* Those that fail the test stand before the accepted ones. */
+static struct finding *insert_finding(struct test_result *result, struct finding fresh, struct arena *arena)
+{
+    LIST_ADD(arena, &result->findings, fresh);
+    struct finding *place = &result->findings.items[result->findings.count - 1];
+    for (; !fresh.accepted && place > result->findings.items && place[-1].accepted; place--)
+        *place = place[-1];
+    *place = fresh;
+    return place;
 }
 
 const struct finding *findings_add(struct test_result *result, const struct model *model,
@@ -72,10 +86,8 @@ const struct finding *findings_add(struct test_result *result, const struct mode
             if (!finding && known->accepted == fresh.accepted &&
                 (fresh.accepted || same_bug(earlier, symptom)))
                 finding = known;
-    if (!finding) {
-        LIST_ADD(arena, &result->findings, fresh);
-        finding = &result->findings.items[result->findings.count - 1];
-    }
+    if (!finding)
+        finding = insert_finding(result, fresh, arena);
     LIST_ADD(arena, finding, *symptom);
     finding->hazards |= symptom->hazards;
     finding->expired = finding->expired ? finding->expired : fresh.expired;
