@@ -84,12 +84,13 @@ static const char *variables(const struct program *program, struct arena *arena)
 void dbt_arguments(const struct program *program, struct arena *arena, struct strings *arguments,
                    struct strings *environment)
 {
-    /* Each of these would change what a run means, or where it reads. */
+    /* The first four would change what a run means, or where it reads. Nobody reads its JSON files. */
     static const char *const settings[] = {"DBT_FULL_REFRESH",
                                            "DBT_DEFER",
                                            "DBT_STATE",
                                            "DBT_EMPTY",
                                            "DBT_USE_COLORS=false",
+                                           "DBT_WRITE_JSON=false",
                                            "DBT_SEND_ANONYMOUS_USAGE_STATS=false",
                                            "DO_NOT_TRACK=1"};
     const struct project *project = program->harness->project;
