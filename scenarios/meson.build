@@ -46,6 +46,7 @@ library_scripts = files(
     'library/insert-cancelling.yml',
     'library/move-and-correct.yml',
     'library/replay-after-delete.yml',
+    'library/cutoff.yml',
 )
 
 demo_pipeline = files(

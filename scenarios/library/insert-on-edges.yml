@@ -18,7 +18,9 @@ steps:
   - run
   - insert: {at: night}
   - run
-  - insert: {at: year_start}
+  - insert: {at: year_end}
+  - run
+  - insert: {row: same, at: year_start}
   - run
   - insert: {at: today}
   - run

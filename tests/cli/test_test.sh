@@ -195,6 +195,66 @@ test_an_accepted_finding_passes_until_it_expires_and_hides_no_other() {
     mentions out "expired on 2001-01-01"
 }
 
+# filters STATUS COLUMN SEED REBUILD_FILTER JOB_FILTER [SOURCE SETTINGS]: a finding must fail again from its file.
+filters() {
+    project "CREATE TABLE t (id INT PRIMARY KEY, v $2); CREATE TABLE result (id)" "DELETE FROM result; INSERT INTO result SELECT id FROM t WHERE $5" \
+        "SELECT id FROM t WHERE $4" "delivery: in_place, seed: t.csv${6:+, $6}" 'never: [crash]'
+    lines t.csv id,v "1,$3"
+    expect "$1" test --histories 0 --format json
+    (($1 == 0)) || expect 1 test "$(jq -r '.findings[0].scenario' out)"
+}
+
+test_values_that_the_sql_expects_are_sent_though_the_seed_lacks_them() {
+    filters 1 TEXT void "lower(v) = 'paid'" "v = 'paid'"
+    filters 1 TEXT paid "trim(v) = 'paid'" "v = 'paid'"
+    filters 1 TEXT paid "rtrim(v) = 'paid'" "v = 'paid'"
+    filters 1 TEXT ann@shop.example "v NOT LIKE '%@staff.example'" 'v IS NOT NULL'
+    filters 1 TEXT ann "v <> ''" 'v IS NOT NULL'
+    filters 1 TEXT ann "nullif(v, '') IS NOT NULL" 'v IS NOT NULL'
+    filters 1 INT 50 'v > 0' 'v IS NOT NULL'
+    filters 1 INT 50 'v >= 0' 'v IS NOT NULL'
+    filters 1 DATE 2025-03-04 "v >= '2025-01-01'" "v > '2025-01-01'"
+    filters 1 TIMESTAMP '2025-03-04 10:00:00' "v < '2025-07-01'" "v <= '2025-06-30'" 'event_time: v'
+}
+
+test_values_that_nothing_calls_for_are_not_sent() {
+    filters 0 TEXT ann 'v IS NOT NULL' "v <> ''"
+    filters 0 INT 50 'v IS NOT NULL' 'v > 0'
+    filters 0 TEXT '"{""a"": 1}"' "lower(v ->> 'a') = '1' OR v LIKE '%b%'" "v ->> 'a' = 1"
+    filters 0 DATE 2025-03-04 "v >= '2025-01-01'" 'v IS NOT NULL' 'event_time: v, never: [late]'
+    filters 0 DATE 2025-03-04 "v < '$(($(date +%Y) + 3))-01-01'" 'v IS NOT NULL' 'event_time: v'
+}
+
+test_a_group_grows_past_the_cut_off_in_the_rebuild() {
+    local top='SELECT id, n FROM (SELECT *, row_number() OVER (ORDER BY n DESC, id) AS place FROM %s) WHERE place <= 20'
+    # It never looks below its own top twenty for a row to move up.
+    project 'CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL); CREATE TABLE result (id, n); CREATE TABLE seen AS SELECT * FROM t' \
+        "CREATE TEMP TABLE pool AS SELECT * FROM t WHERE id IN (SELECT id FROM result) OR (id, n) NOT IN seen;
+         DELETE FROM result; INSERT INTO result ${top/\%s/pool}; DELETE FROM seen; INSERT INTO seen SELECT * FROM t" \
+        "${top/\%s/t}" 'delivery: in_place' 'never: [crash]' 'key: [id]'
+    expect 1 test --histories 0
+    sed -i 's/ WHERE id IN .* seen;/;/' job.sql
+    expect 0 test --histories 0
+}
+
+test_a_job_s_own_page_size_is_not_outgrown() {
+    project 'CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE result (id)' \
+        'INSERT INTO result SELECT id FROM t WHERE id NOT IN result ORDER BY id LIMIT 50' 'SELECT id FROM t' 'delivery: append, never: [replay]'
+    expect 0 test --histories 0
+}
+
+test_a_week_that_spans_new_year_is_tried() {
+    local monday="date(day, '-6 days', 'weekday 1')" number="strftime('%Y-%W', day)"
+    project 'CREATE TABLE t (id INT PRIMARY KEY, day DATE NOT NULL, at TIMESTAMP); CREATE TABLE result (week PRIMARY KEY, n, at)' \
+        "INSERT OR REPLACE INTO result SELECT $monday, count(*), max(at) FROM t
+         WHERE $number IN (SELECT $number FROM t WHERE at > (SELECT coalesce(max(at), '') FROM result)) GROUP BY 1" \
+        "SELECT $monday AS week, count(*) AS n, max(at) AS at FROM t GROUP BY 1" \
+        'delivery: append, seed: t.csv, event_time: day, loaded_at: at, never: [late, replay]'
+    lines t.csv id,day 1,2024-03-04
+    expect 1 test --histories 0
+    mentions out 2024-12-31 2025-01-01
+}
+
 test_run_dates_reach_sql_and_commands() {
     project 'CREATE TABLE t (id INT NOT NULL, day DATE NOT NULL); CREATE TABLE result (day, n)' \
         'BEGIN; DELETE FROM result WHERE day = :ds; INSERT INTO result SELECT day, count(DISTINCT id) FROM t WHERE day = :ds GROUP BY 1; COMMIT' \

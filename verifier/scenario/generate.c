@@ -5,6 +5,7 @@
 
 #define MOST_POINTS 400
 #define MOST_CHOICES 6
+#define SPARE_RANKS 2
 #define MOST_TRIES_AT_A_POINT 3
 
 static enum play_progress walk_steps(struct generator *generator, const struct script_steps *steps,
@@ -127,6 +128,11 @@ static enum play_progress repeat_at_point(struct generator *generator, const str
     return progress;
 }
 
+static size_t count_choices(const struct field *field)
+{
+    return MIN_OF(field->pool.count, field->quirks + (field->step || field->time.form ? 0 : MOST_CHOICES));
+}
+
 static enum play_progress repeat_for_columns(struct generator *generator, const struct script_step *step,
                                              struct error *err)
 {
@@ -140,7 +146,7 @@ static enum play_progress repeat_for_columns(struct generator *generator, const 
         for (size_t i = 0; more && (!outer || outer == source) && i < source->width; i++) {
             const struct values *pool = &source->fields[i].pool;
             size_t turns = !field_is_in(source, i, step->each) ? 0
-                           : step->each == EACH_CHOICE         ? MIN_OF(pool->count, MOST_CHOICES)
+                           : step->each == EACH_CHOICE         ? count_choices(&source->fields[i])
                                                                : 1;
             generator->column = source->fields[i].name;
             /* From the end, where the values that only the catalog or the SQL knows are. */
@@ -161,9 +167,13 @@ static enum play_progress walk_repeat(struct generator *generator, const struct 
 {
     enum play_progress progress = PLAY_DONE;
     bool more = true;
-    if (step->each != EACH_TIME && step->each != EACH_STATEMENT)
+    const size_t *cutoffs = generator->play->world.model->cutoffs;
+    size_t turns = step->times ? step->times : MOST_POINTS;
+    if (step->each == EACH_RANK) /* a job may keep a reserve below the rebuild's cut-off */
+        turns = MAX_OF(cutoffs[INCREMENTAL], cutoffs[REBUILD]) + SPARE_RANKS;
+    else if (step->each != EACH_TIME && step->each != EACH_STATEMENT)
         return repeat_for_columns(generator, step, err);
-    for (size_t turn = 1; more && turn <= (step->times ? step->times : MOST_POINTS); turn++) {
+    for (size_t turn = 1; more && turn <= turns; turn++) {
         generator->point = step->each == EACH_STATEMENT ? turn : generator->point;
         progress =
             (step->each == EACH_STATEMENT ? repeat_at_point : repeat_once)(generator, step, &more, err);

@@ -116,16 +116,16 @@ static int check_project(const struct project *project, const char *sandbox, str
     return job_check_commands(project, err);
 }
 
-static int load_all_sql(struct harness *harness, struct buffer *setup_sql, struct buffer *job_sql,
+static int load_all_sql(struct harness *harness, struct buffer *setup_sql, struct buffer job_sql[SIDES],
                         struct error *err)
 {
     if (load_sql(harness, &harness->project->setup, &harness->setup, setup_sql, err) != 0)
         return FAIL_IN(err, "setup");
     for (enum side side = 0; side < SIDES; side++) {
         struct job *job = &harness->jobs[side];
-        if (load_sql(harness, &job->spec->run, &job->statements, job_sql, err) != 0)
+        if (load_sql(harness, &job->spec->run, &job->statements, &job_sql[side], err) != 0)
             return FAIL_IN(err, "%s.run", side_names[side]);
-        gather_sql(harness, job->spec, job_sql);
+        gather_sql(harness, job->spec, &job_sql[side]);
     }
     return 0;
 }
@@ -133,7 +133,7 @@ static int load_all_sql(struct harness *harness, struct buffer *setup_sql, struc
 int harness_open(const struct project *project, const char *sandbox, struct arena *arena, struct harness *out,
                  struct error *err)
 {
-    struct buffer setup_sql = {0}, job_sql = {0};
+    struct buffer setup_sql = {0}, job_sql[SIDES] = {0};
     *out = (struct harness){.project = project,
                             .arena = arena,
                             .jobs = {{&project->jobs[INCREMENTAL]}, {&project->jobs[REBUILD]}}};
@@ -144,17 +144,19 @@ int harness_open(const struct project *project, const char *sandbox, struct aren
         error_place(err, "sandbox");
         goto done;
     }
-    if (load_all_sql(out, &setup_sql, &job_sql, err) != 0 ||
+    if (load_all_sql(out, &setup_sql, job_sql, err) != 0 ||
         (out->sandbox->ops->copy && run_setup(out, SLOT_FRESH, err) != 0) || harness_reset(out, err) != 0 ||
         harness_connect(out, err) != 0)
         goto done;
     /* The model outlives the sandbox, in reports. */
     const struct dialect *dialect = arena_copy(arena, out->sandbox->dialect, sizeof *dialect);
-    status = model_build(project, out->sender, dialect, buffer_text(&setup_sql), buffer_text(&job_sql), arena,
-                         &out->model, err);
+    status = model_build(project, out->sender, dialect, buffer_text(&setup_sql),
+                         (const char *[]){buffer_text(&job_sql[INCREMENTAL]), buffer_text(&job_sql[REBUILD])},
+                         arena, &out->model, err);
 done:
     buffer_free(&setup_sql);
-    buffer_free(&job_sql);
+    for (enum side side = 0; side < SIDES; side++)
+        buffer_free(&job_sql[side]);
     return status;
 }
 

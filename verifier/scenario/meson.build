@@ -21,6 +21,7 @@ verifier_sources += files(
     'pick_rows.c',
     'pick_values.c',
     'play.c',
+    'quirks.c',
     'rows.c',
     'rows_file.c',
     'save.c',

@@ -349,8 +349,8 @@ static int each_source(const struct builder *builder, int (*build)(const struct 
 }
 
 int model_build(const struct project *project, struct connection *connection, const struct dialect *dialect,
-                const char *setup_sql, const char *job_sql, struct arena *arena, struct model *out,
-                struct error *err)
+                const char *setup_sql, const char *const job_sql[SIDES], struct arena *arena,
+                struct model *out, struct error *err)
 {
     struct builder builder = {out, connection, arena, err};
     struct literals literals = {0};
@@ -365,8 +365,9 @@ int model_build(const struct project *project, struct connection *connection, co
     if (each_source(&builder, describe_source) != 0 || each_source(&builder, link_source) != 0 ||
         each_source(&builder, read_seed) != 0)
         return -1;
-    literals_find(out, setup_sql, false, arena, &literals);
-    literals_find(out, job_sql, true, arena, &literals);
+    literals_find(out, setup_sql, IN_SETUP, arena, &literals);
+    literals_find(out, job_sql[INCREMENTAL], IN_JOB, arena, &literals);
+    literals_find(out, job_sql[REBUILD], IN_REBUILD, arena, &literals);
 
     bool *visited = ARENA_ARRAY(arena, bool, out->count);
     for (struct source *source = out->sources; source < out->sources + out->count; source++) {

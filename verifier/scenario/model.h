@@ -56,7 +56,8 @@ struct field {
     bool grouping;    /* changing it moves the row to another group or period */
     struct time_style time;
     struct values pool;
-    size_t seen; /* the pool's first values are from the seed or the SQL; the rest are made up */
+    size_t seen;   /* the pool's first values are from the seed or the SQL; the rest are made up */
+    size_t quirks; /* its last are from quirks_of */
     /* Numbers, times 10 to the scale. */
     int scale;
     int64_t step, least, most;
@@ -103,16 +104,17 @@ struct model {
     int64_t today; /* midnight, on the project's clock */
     struct {
         LIST_FIELDS(int64_t);
-    } spans;              /* of time, that the SQL mentions */
-    bool reads_clock;     /* the job or the rebuild may */
-    bool sees_statements; /* something could tell one statement from several */
+    } spans;               /* of time, that the SQL mentions */
+    size_t cutoffs[SIDES]; /* the highest rank or count at which each side's SQL may cut, or 0 */
+    bool reads_clock;      /* the job or the rebuild may */
+    bool sees_statements;  /* something could tell one statement from several */
     struct strings warnings;
 };
 
 /* The SQL is searched for the values that matter to it. The dialect must outlive the model. */
 int model_build(const struct project *project, struct connection *connection, const struct dialect *dialect,
-                const char *setup_sql, const char *job_sql, struct arena *arena, struct model *out,
-                struct error *err);
+                const char *setup_sql, const char *const job_sql[SIDES], struct arena *arena,
+                struct model *out, struct error *err);
 
 /* Sets seed_newest and present from the seed, and first shifts that if its dates are relative. */
 void source_place_in_time(const struct model *model, struct source *source, struct arena *arena);

@@ -18,7 +18,7 @@ bool field_is_in(const struct source *source, size_t index, enum loop set)
     case EACH_NULLABLE:
         return field->column->nullable;
     case EACH_CHOICE:
-        return !field->step && !field->time.form && !field->is_unique && !field->is_link;
+        return field->quirks || (!field->step && !field->time.form && !field->is_unique && !field->is_link);
     default:
         return true;
     }

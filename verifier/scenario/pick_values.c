@@ -158,6 +158,10 @@ void pick_event_time(struct generator *generator, const struct wish *wish, const
     const struct script_step *step = wish->step;
     int64_t newest = state_of(generator, source)->newest, time, own;
     bool has_own = like && row_event_time(source, like, &own);
+    if (generator->choice && wish->field == index && !wish->attempt) {
+        row[index] = *generator->choice;
+        return;
+    }
     if (wish->hazard == HAZARD_FUTURE) {
         static const int64_t aheads[] = {2 * DAY, 3 * DAY, 40 * DAY, 400 * DAY};
         time = time_floor(source->present, DAY) +

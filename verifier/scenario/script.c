@@ -10,8 +10,8 @@ static const char *const row_names[] = {"any",    "same",   "sibling",  "highest
                                         "oldest", "latest", "earliest", "alone",   "edge",   NULL};
 static const char *const value_names[] = {"any",   "same",     "new",     "other", "previous", "higher",
                                           "lower", "opposite", "nothing", "all",   "lone",     NULL};
-static const char *const loop_names[] = {"time",   "value",  "grouping",  "nullable",
-                                         "column", "choice", "statement", NULL};
+static const char *const loop_names[] = {"time",   "value",     "grouping", "nullable", "column",
+                                         "choice", "statement", "rank",     NULL};
 
 static int parse_steps(const struct node *list, struct arena *arena, const char *date_parameter,
                        struct script_steps *out, struct error *err);

@@ -36,7 +36,16 @@ enum value_pick {
     PICK_LONE /* a new group, and NULL in the column */
 };
 enum distance_kind { BY_ANY, BY_SPAN, BY_MONTHS, BY_NOTHING, BY_LIMIT, BY_ALL, BY_PARENT };
-enum loop { EACH_TIME, EACH_VALUE, EACH_GROUPING, EACH_NULLABLE, EACH_COLUMN, EACH_CHOICE, EACH_STATEMENT };
+enum loop {
+    EACH_TIME,
+    EACH_VALUE,
+    EACH_GROUPING,
+    EACH_NULLABLE,
+    EACH_COLUMN,
+    EACH_CHOICE,
+    EACH_STATEMENT,
+    EACH_RANK
+};
 
 #define BATCH_LAST SIZE_MAX
 

@@ -215,6 +215,10 @@ static bool fits(const struct campaign *campaign, const struct script *script, c
     if ((campaign->result->quick && !script->essential) || (campaign->failed & bit) ||
         ((campaign->accepted & bit) && campaign->accepted_repeats >= MOST_ACCEPTED_REPEATS))
         return false;
+    /* A limit in the job alone may be a page, which later runs follow up. */
+    LIST_EACH (step, &script->steps)
+        if (step->each == EACH_RANK && !harness->model.cutoffs[REBUILD])
+            return false;
     if (!(bit & JOB_HAZARDS))
         return (source->allowed & bit) && !hazard_obstacle(source, script->hazard);
     return (play_job_hazards(harness) & bit) && harness_can_cause(harness, script->hazard);

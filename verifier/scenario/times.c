@@ -6,9 +6,9 @@
 /* Keeps every time, and any sum of two, within 64 bits. */
 #define FARTHEST ((int64_t)1 << 60)
 
-const char *const landmark_names[] = {"any",       "next",       "day_end",   "midnight",
-                                      "evening",   "night",      "month_end", "month_start",
-                                      "half_year", "year_start", "today",     NULL};
+const char *const landmark_names[] = {"any",        "next",      "day_end",     "midnight",  "evening",
+                                      "night",      "month_end", "month_start", "half_year", "year_end",
+                                      "year_start", "today",     NULL};
 
 static struct date compact_date(int64_t number)
 {
@@ -158,6 +158,11 @@ static int64_t month_start(int64_t time)
     return midnight - (date_from_days(midnight / DAY).day - 1) * DAY;
 }
 
+static int64_t next_year_start(int64_t time)
+{
+    return time_add_months(month_start(time), 13 - date_from_days(time_floor(time, DAY) / DAY).month);
+}
+
 static int64_t next_time_of_day(int64_t after, int64_t of_day)
 {
     int64_t time = time_floor(after, DAY) + of_day;
@@ -181,8 +186,10 @@ static int64_t local_landmark(const struct model *model, int64_t after, int64_t 
         return time_add_months(month_start(after), 1);
     case LANDMARK_HALF_YEAR:
         return time_add_months(after, 6);
+    case LANDMARK_YEAR_END:
+        return next_year_start(after + unit) - unit;
     case LANDMARK_YEAR_START:
-        return time_add_months(month_start(after), 13 - date_from_days(time_floor(after, DAY) / DAY).month);
+        return next_year_start(after);
     case LANDMARK_TODAY:
         return model->today;
     default:

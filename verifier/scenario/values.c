@@ -1,10 +1,13 @@
 #include "verifier/scenario/values.h"
 
+#include "verifier/scenario/quirks.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define MOST_FROM_SEED 12
 #define MOST_IN_POOL 24
+#define MOST_QUIRKS 6
 #define MOST_SCALE 9
 #define LARGEST_SCALED ((int64_t)1 << 61)
 
@@ -112,15 +115,17 @@ static void learn_range(const struct source *source, size_t index)
 static void add_literals(struct arena *arena, struct field *field, const struct literals *literals)
 {
     LIST_EACH (literal, literals) {
-        bool own = literal->column && text_same_name(literal->column, field->name);
+        if (literal->use != LITERAL_COMPARED)
+            continue;
+        bool own = literal_is_for(literal, field);
         struct value value =
             field_read(arena, field, (struct value){literal->value.data, literal->value.size, VALUE_TEXT});
         int64_t number;
         if (is_numeric(field)) {
             /* A threshold on a sum names no column, but one row can reach it. */
             if (values_scaled(field, &value, &number) && values_fits(field, number) && number &&
-                (own ||
-                 (!literal->column && literal->in_job && number > field->least && number / 4 <= field->most)))
+                (own || (!literal->column && literal->origin != IN_SETUP && number > field->least &&
+                         number / 4 <= field->most)))
                 for (int64_t side = 0; side <= 2 * own; side++)
                     if (values_fits(field, number + (side == 2 ? -1 : side) * field->step))
                         add_to_pool(
@@ -208,6 +213,11 @@ void values_learn(const struct model *model, const struct source *source, size_t
     if (!field->is_key || source->key.count > 1)
         add_literals(arena, field, literals);
     add_made_up(model, arena, field);
+    struct values quirks = quirks_of(model, field, literals, arena);
+    size_t plain = field->pool.count;
+    LIST_EACH (quirk, &quirks)
+        add_to_pool(arena, field, *quirk, plain + MOST_QUIRKS);
+    field->quirks = field->pool.count - plain;
 }
 
 static struct value any_number(struct arena *arena, const struct field *field, struct value near,
