@@ -61,3 +61,8 @@ build() {
     fi || die "$log"
     log=$(ninja -C "$folder" 2>&1) || die "$(grep -v '^\[' <<<"$log")"
 }
+
+# build_sanitized FOLDER SANITIZERS [MESON OPTION...]: a report needs only line tables, which build sooner.
+build_sanitized() {
+    build "$1" -Dwerror=true "-Db_sanitize=$2" -Doptimization=1 -Ddebug=false -Dc_args=-g1 "${@:3}"
+}
