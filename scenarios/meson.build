@@ -47,6 +47,7 @@ library_scripts = files(
     'library/move-and-correct.yml',
     'library/replay-after-delete.yml',
     'library/cutoff.yml',
+    'library/cutoff-in-one-day.yml',
 )
 
 demo_pipeline = files(

@@ -10,7 +10,7 @@ steps:
   - run
   - insert: {row: same, value: higher, at: next}
   - run
-  - correct: {row: oldest}
+  - correct: {row: oldest, value: higher}
   - run
   - correct: {row: highest, value: lower}
   - run
