@@ -219,6 +219,7 @@ test_values_that_the_sql_expects_are_sent_though_the_seed_lacks_them() {
 
 test_values_that_nothing_calls_for_are_not_sent() {
     filters 0 TEXT ann 'v IS NOT NULL' "v <> ''"
+    filters 0 TEXT ann "nullif(id, -id) AND coalesce(v, '') IS v" "v <> ''"
     filters 0 INT 50 'v IS NOT NULL' 'v > 0'
     filters 0 TEXT '"{""a"": 1}"' "lower(v ->> 'a') = '1' OR v LIKE '%b%'" "v ->> 'a' = 1"
     filters 0 DATE 2025-03-04 "v >= '2025-01-01'" 'v IS NOT NULL' 'event_time: v, never: [late]'

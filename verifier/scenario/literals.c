@@ -106,6 +106,7 @@ void literals_find(struct model *model, const char *sql, enum literal_origin ori
         "(",         ")",       "[",       ",",    "::",        "not",         "any", "array", "text",
         "character", "varying", "numeric", "date", "timestamp", "timestamptz", "!",   NULL};
     static const char *const likes[] = {"like", "ilike", NULL};
+    static const char *const defaults[] = {"coalesce", "ifnull", NULL};
     static const char *const limits[] = {"limit", "first", "rows", NULL};
     const char *column = NULL;
     bool compared = false, in_nullif = false;
@@ -128,7 +129,7 @@ void literals_find(struct model *model, const char *sql, enum literal_origin ori
             value.kind = token.kind == SQL_NUMBER ? VALUE_NUMBER : VALUE_TEXT;
             if (is_one_of(previous, likes))
                 LIST_ADD(arena, out, (struct literal){column, value, origin, LITERAL_PATTERN});
-            else if (compared || (in_nullif && !value.size))
+            else if (compared || (in_nullif && !value.size && sql_is(previous, ",")))
                 LIST_ADD(arena, out, (struct literal){column, value, origin, LITERAL_COMPARED});
             if (origin != IN_SETUP && (compared || is_one_of(previous, limits)))
                 note_cutoff(&model->cutoffs[origin == IN_REBUILD ? REBUILD : INCREMENTAL], number);
@@ -145,7 +146,7 @@ void literals_find(struct model *model, const char *sql, enum literal_origin ori
             column = text;
             compared = false;
         } else if (!is_one_of(token, joiners) && !is_one_of(token, likes) && !sql_is(previous, "::")) {
-            in_nullif |= sql_is(token, "nullif");
+            in_nullif = sql_is(token, "nullif") || (in_nullif && !is_one_of(token, defaults));
             column = NULL;
             compared = false;
         }
