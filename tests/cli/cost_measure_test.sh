@@ -58,7 +58,9 @@ test_two_forms_of_one_job_can_be_set_side_by_side() {
     wrote 2000 2
     holds '.writes == {inserted: 999, updated: 0, deleted: 1001} and .changes.deleted == 2'
     expect 0 cost rank --by wal_bytes --format json
-    holds '[.jobs[].job] == ["replace", "merge"] and all(.jobs[]; .duration_s > 0)'
+    # The WAL is the whole server's, so the tests that run beside this one can add to either job's.
+    holds '([.jobs[].job] | sort) == ["merge", "replace"] and .jobs[0].wal_bytes >= .jobs[1].wal_bytes'
+    holds 'all(.jobs[]; .duration_s > 0 and .wal_bytes > (if .job == "replace" then 100000 else 0 end))'
 }
 
 test_partitions_are_counted_with_their_table() {

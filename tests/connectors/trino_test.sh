@@ -131,11 +131,12 @@ test_an_interrupt_cancels_the_query() {
     new_trino
     local query="SELECT count(comment) AS $trino_name FROM tpch.sf1000.lineitem"
     lines one.csv "$trino_name" 1
-    lockstep diff "$trino" "$query" one.csv --strategy stream --timeout 60s >out 2>err &
+    lockstep diff "$trino" "$query" one.csv --strategy stream --timeout 5m >out 2>err &
     eventually query_is "$query" RUNNING
     kill -TERM $!
-    await 2 $!
     eventually query_is "$query" USER_CANCELED
+    await 2 $!
+    mentions err interrupted
 }
 
 test_shadow_settles_and_holds_changes_against_as_of() {
