@@ -68,6 +68,14 @@ test_a_scenario_says_as_much_or_as_little_as_it_likes() {
     expect 1 test tamper.yml
 }
 
+test_a_bare_hazard_that_cannot_be_made_is_not_called_covered() {
+    use_example revenue
+    lines s.yml 'steps: [run, together, run]'
+    expect 0 test s.yml
+    mentions err "together was skipped: no row refers to"
+    grep -q 'together *not covered *the scenarios named did not play it' out || fail "the table hides the skip"
+}
+
 test_a_scenario_that_cannot_be_played_is_an_error() {
     use_example revenue
     lines s.yml 'steps:' '  - run' '  - delete: {key: {sale_id: 99}}'

@@ -57,7 +57,7 @@ void coverage_sum_up(struct test_result *result, const struct harness *harness,
             continue;
         own->status = ruled_out ? STATUS_RULED_OUT : STATUS_NOT_COVERED;
         own->reason = ruled_out                 ? ruled_out
-                      : result->named_scenarios ? "not in the scenarios named"
+                      : result->named_scenarios ? "the scenarios named did not play it"
                                                 : why_not_covered(harness, hazard, excuses[hazard]);
     }
 }
