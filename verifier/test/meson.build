@@ -3,6 +3,7 @@ verifier_sources += files(
     'campaign/campaign.c',
     'campaign/coverage.c',
     'campaign/crew.c',
+    'campaign/failures.c',
     'campaign/findings.c',
     'campaign/grouping.c',
     'campaign/horizon.c',

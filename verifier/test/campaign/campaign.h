@@ -21,7 +21,11 @@ struct campaign {
     struct coverage coverage;
     struct known_failures known;
     size_t repeats;
+    struct outcome *first_failure; /* where to leave it, in a search that ends there; else NULL */
     bool empty_start_fails, rebuild_has_failed;
+    struct {
+        LIST_FIELDS(struct history);
+    } passed; /* in the order of their play; kept only for --strength */
 };
 
 static inline bool campaign_is_out_of_time(const struct campaign *campaign)
@@ -36,7 +40,15 @@ void campaign_doubt_table(struct campaign *campaign, const char *table);
 /* Counts its evidence, and makes a finding of a failure. Frees it. */
 int campaign_take_in(struct campaign *campaign, struct outcome *outcome);
 
+/* failures.c. Shrinks the outcome's history, and adds it to the findings. */
+int campaign_record_failure(struct campaign *campaign, struct outcome *outcome);
+
 /* search.c: the library and the random histories. */
 int campaign_search(struct campaign *campaign);
+/* The same search on a variant of the campaign's model, such as one with tighter bounds. It counts as no
+ * evidence, and ends at the first failure, which *out then holds. Returns 1 if --budget cut it short. Free
+ * the outcome in any case. */
+int campaign_seek_failure(struct campaign *campaign, const struct model *model, hazard_set withheld,
+                          struct outcome *out);
 
 #endif

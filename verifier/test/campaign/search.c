@@ -212,3 +212,23 @@ int campaign_search(struct campaign *campaign)
     campaign->result->partial = shortfall(campaign, search.plan.random_histories);
     return status;
 }
+
+int campaign_seek_failure(struct campaign *campaign, const struct model *model, hazard_set withheld,
+                          struct outcome *out)
+{
+    struct test_options options = *campaign->options;
+    struct test_result result = {.project = model->project, .quick = campaign->result->quick};
+    struct campaign seeking = {&options,
+                               &result,
+                               campaign->arena,
+                               campaign->err,
+                               campaign->deadline,
+                               .stage = {campaign->stage.rig, model},
+                               .known.failed = withheld,
+                               .first_failure = out};
+    options.strength = false;
+    *out = (struct outcome){0};
+    int status = campaign_search(&seeking);
+    campaign->stage.rig = seeking.stage.rig; /* it was only lent */
+    return status == 0 && result.left_out.count ? 1 : status;
+}

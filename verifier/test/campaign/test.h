@@ -2,7 +2,7 @@
 #ifndef LOCKSTEP_TEST_CAMPAIGN_TEST_H
 #define LOCKSTEP_TEST_CAMPAIGN_TEST_H
 
-#include "verifier/test/campaign/shrink.h"
+#include "verifier/test/campaign/finding.h"
 #include "verifier/test/campaign/stage.h"
 
 #define HISTORIES_BY_COST SIZE_MAX
@@ -17,27 +17,9 @@ struct test_options {
     int64_t budget; /* 0: none */
     size_t histories, jobs;
     enum depth depth;
+    bool strength; /* also break the job on purpose, to see what the histories catch */
     void (*on_progress)(void *context, const char *phase, double done, size_t runs);
     void *context;
-};
-
-/* One shrunk history that goes wrong. */
-struct symptom {
-    const struct model *model;
-    struct history history;
-    struct verdict verdict;
-    hazard_set hazards;
-    struct boundary boundary;
-    struct strings histories; /* by identity.h: it is gone once any of them passes */
-};
-
-/* Symptoms that look like one bug. The first is told and saved. */
-struct finding {
-    LIST_FIELDS(struct symptom);
-    hazard_set hazards;
-    const struct acceptance *accepted; /* or NULL */
-    const struct acceptance *expired;
-    const char *scenario;
 };
 
 enum hazard_status { STATUS_PASS, STATUS_FAIL, STATUS_NOT_COVERED, STATUS_RULED_OUT };

@@ -107,8 +107,7 @@ void wire_pack(const struct outcome *outcome, const struct error *failure, struc
         return;
     sent.dependence = (struct dependence){0};
     sent.shape = (struct result_shape){0};
-    if (sent.verdict.ending != ENDING_FAILURE)
-        sent.played = (struct history){0};
+
     if (sent.verdict.diff) {
         error_set(&difference, NULL, "the results differ in %s",
                   text_counted(&scratch, diff_wrong_keys(sent.verdict.diff), "key"));

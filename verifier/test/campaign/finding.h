@@ -1,0 +1,26 @@
+/* What a test has found wrong. */
+#ifndef LOCKSTEP_TEST_CAMPAIGN_FINDING_H
+#define LOCKSTEP_TEST_CAMPAIGN_FINDING_H
+
+#include "verifier/test/campaign/shrink.h"
+
+/* One shrunk history that goes wrong. */
+struct symptom {
+    const struct model *model;
+    struct history history;
+    struct verdict verdict;
+    hazard_set hazards;
+    struct boundary boundary;
+    struct strings histories; /* by identity.h: it is gone once any of them passes */
+};
+
+/* Symptoms that look like one bug. The first is told and saved. */
+struct finding {
+    LIST_FIELDS(struct symptom);
+    hazard_set hazards;
+    const struct acceptance *accepted; /* or NULL */
+    const struct acceptance *expired;
+    const char *scenario;
+};
+
+#endif
