@@ -14,6 +14,7 @@ verifier_sources += files(
     'campaign/stage.c',
     'campaign/test.c',
     'campaign/trial.c',
+    'campaign/watching.c',
     'campaign/wire.c',
     'generate/changes.c',
     'generate/explicit.c',

@@ -5,6 +5,7 @@
 #include "verifier/test/history/world.h"
 #include "verifier/test/judge/oracle.h"
 #include "verifier/test/judge/verdict.h"
+#include "verifier/test/reach/points.h"
 
 enum comparing { COMPARE_EVERY_RUN, COMPARE_LAST_RUN, COMPARE_NEVER };
 
@@ -26,6 +27,7 @@ struct outcome {
     const char *obstacles[HAZARDS]; /* the last thing that kept each from counting, or NULL */
     const char *hidden_commits;     /* why the job may have commits at which it was not cut off, or NULL */
     struct strings changed_files;   /* in the workspaces */
+    struct sightings sightings;     /* none on a rig without probes */
 
     /* For probing. */
     struct result_shape shape;

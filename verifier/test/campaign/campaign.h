@@ -4,6 +4,7 @@
 
 #include "verifier/test/campaign/coverage.h"
 #include "verifier/test/campaign/plan.h"
+#include "verifier/test/campaign/watching.h"
 
 /* Failures that teach nothing new, after which the job is taken to be broken throughout. */
 #define MOST_REPEATS 3
@@ -19,6 +20,7 @@ struct campaign {
     hazard_set opted_in; /* by the scenarios named */
     const char *playing; /* the identity of the scenario, or of the plan */
     struct coverage coverage;
+    struct watching watching;
     struct known_failures known;
     size_t repeats;
     struct outcome *first_failure; /* where to leave it, in a search that ends there; else NULL */

@@ -84,6 +84,14 @@ static void pass_strings(struct wire *wire, struct strings *strings)
     *strings = passed;
 }
 
+static void pass_sightings(struct wire *wire, struct sightings *sightings)
+{
+    struct sighting *items =
+        wire->packing ? sightings->items : ARENA_ARRAY(wire->arena, struct sighting, sightings->count);
+    pass_bytes(wire, items, sightings->count * sizeof *items);
+    *sightings = (struct sightings){items, sightings->count, sightings->count};
+}
+
 static void pass_outcome(struct wire *wire, struct outcome *outcome)
 {
     PASS(wire, *outcome);
@@ -94,6 +102,7 @@ static void pass_outcome(struct wire *wire, struct outcome *outcome)
     outcome->hidden_commits = pass_text(wire, outcome->hidden_commits);
     pass_strings(wire, &outcome->changed_files);
     pass_history(wire, &outcome->played);
+    pass_sightings(wire, &outcome->sightings);
 }
 
 void wire_pack(const struct outcome *outcome, const struct error *failure, struct buffer *out)

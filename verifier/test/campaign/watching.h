@@ -1,0 +1,39 @@
+/* Watching the SQL while histories are played: rigs whose SQL carries probes, and the total that they saw. */
+#ifndef LOCKSTEP_TEST_CAMPAIGN_WATCHING_H
+#define LOCKSTEP_TEST_CAMPAIGN_WATCHING_H
+
+#include "verifier/test/play.h"
+
+enum watch_level {
+    WATCH_ALL,
+    WATCH_LARGE_COUNTS, /* only the points that are about one: cheap enough for thousands of rows */
+};
+
+/* A zeroed struct has watched nothing. */
+struct watching {
+    struct watch_points points; /* known once a rig has been asked for */
+    goal_set *reached;          /* for each point */
+};
+
+struct campaign;
+
+/* Opens a rig like the stage's whose SQL carries probes, checked against the seed. The stage's model serves
+ * for it, statements keep their numbers, and a worker's rig that is `like` it carries the same probes.
+ * Returns 1; or 0 if there is nothing to watch at that level, and then *out is not open; or -1. Close it with
+ * rig_close before the stage, whatever was returned. */
+int watching_open_rig(struct campaign *campaign, enum watch_level level, struct rig *out);
+/* Adds the outcome's sightings to the total. Returns how many goals they are the first to reach. */
+size_t watching_add(struct watching *watching, const struct outcome *outcome);
+
+static inline bool watching_has_reached(const struct watching *watching, size_t point, enum goal goal)
+{
+    return watching->reached[point] & GOAL_BIT(goal);
+}
+
+/* Those of the point's goals that are still to be reached. */
+static inline goal_set watching_unreached(const struct watching *watching, size_t point)
+{
+    return watching->points.items[point].goals & ~watching->reached[point];
+}
+
+#endif
