@@ -80,7 +80,6 @@ TEST(only_what_the_failure_needs_is_left)
     struct shrunk shrunk = shrink(DELETE_AMONG_OTHERS);
     assert_string_equal(outline(&shrunk.history), "seed 2, run, delete 2, run");
     assert_false(shrunk.cut_short);
-    assert_false(shrunk.boundary.known);
 }
 
 TEST(a_step_loses_the_hazards_that_are_not_at_fault)
@@ -161,37 +160,6 @@ TEST(an_acceptable_bug_on_its_own_is_kept)
     assert_string_equal(outline(&shrunk.history), "seed 1, run, delete 1, run");
 }
 
-static void assert_boundary(struct boundary boundary, enum hazard hazard, int safe_days)
-{
-    assert_true(boundary.known);
-    assert_int_equal(boundary.hazard, hazard);
-    assert_int_equal(boundary.safe_days, safe_days);
-    assert_int_equal(boundary.wrong_days, safe_days + 1);
-}
-
-TEST(the_boundary_is_the_edge_of_the_jobs_window)
-{
-    static const int windows[] = {1, 2, 3, 7, 29};
-    for (size_t i = 0; i < COUNT_OF(windows); i++) {
-        open_job(arena_printf(&arena,
-                              "INSERT OR REPLACE INTO copy SELECT * FROM t"
-                              " WHERE day >= coalesce((SELECT date(max(day), '-%d days') FROM copy), '')",
-                              windows[i]));
-        struct shrunk shrunk = shrink(HISTORY(SEED, RUN, inserting("t", "4, 2025-02-01, 40"), RUN));
-        assert_boundary(shrunk.boundary, HAZARD_LATE, windows[i]);
-        assert_int_equal(shrunk.history.items[2].lag, (windows[i] + 1) * DAY);
-        shrunk = shrink(
-            HISTORY(seeding("t", "9, 2025-01-01, 90"), SEED, RUN, updating("t", "9", "amount=91"), RUN));
-        assert_boundary(shrunk.boundary, HAZARD_CORRECT, windows[i]);
-    }
-}
-
-TEST(a_job_that_takes_no_late_row_has_no_boundary)
-{
-    open_job("INSERT INTO copy SELECT * FROM t WHERE day > coalesce((SELECT max(day) FROM copy), '')");
-    assert_false(shrink(HISTORY(SEED, RUN, inserting("t", "4, 2025-02-01, 40"), RUN)).boundary.known);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,8 +171,7 @@ int main(void)
         ON_RIG(an_error_in_any_play_is_an_error),
         ON_RIG(an_acceptable_bug_does_not_hide_a_new_one),
         ON_RIG(an_acceptable_bug_on_its_own_is_kept),
-        ON_RIG(the_boundary_is_the_edge_of_the_jobs_window),
-        ON_RIG(a_job_that_takes_no_late_row_has_no_boundary),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 verifier_sources += files(
     'campaign/access.c',
+    'campaign/boundary.c',
     'campaign/campaign.c',
     'campaign/coverage.c',
     'campaign/crew.c',

@@ -12,14 +12,17 @@ static int play_candidate(void *context, const struct history *history, struct h
     return play(stage->model, &stage->rig, history, &options, out, err);
 }
 
-static int shrink(struct campaign *campaign, const struct outcome *failure, struct shrunk *out)
+static int shrink(struct campaign *campaign, const struct outcome *failure, struct shrunk *out,
+                  struct boundary *boundary)
 {
     struct shrinking shrinking = {play_candidate, &campaign->stage, campaign->opted_in,
                                   campaign->known.failed, .deadline = campaign->deadline};
     LIST_EACH (acceptance, &campaign->result->project->accepted)
         shrinking.acceptable |= HAZARD_BIT(acceptance->hazard);
     campaign_show_progress(campaign, "shrinking", 0, 0);
-    return shrink_history(&shrinking, failure, campaign->arena, out, campaign->err);
+    if (shrink_history(&shrinking, failure, campaign->arena, out, campaign->err) != 0)
+        return -1;
+    return boundary_find(&shrinking, out, campaign->arena, boundary, campaign->err);
 }
 
 /* Plays the shrunk history once more in full, and makes that the outcome if it still fails. */
@@ -35,7 +38,7 @@ static int retell(struct campaign *campaign, struct shrunk *shrunk, struct outco
         return 0;
     }
     outcome_free(&again);
-    shrunk->boundary.known = false;
+
     shrunk->cut_short = true;
     strings_add_once(
         campaign->arena, &campaign->result->warnings,
@@ -75,7 +78,8 @@ static void learn_from(struct campaign *campaign, const struct finding *finding,
 int campaign_record_failure(struct campaign *campaign, struct outcome *outcome)
 {
     struct shrunk shrunk;
-    if (shrink(campaign, outcome, &shrunk) != 0 || retell(campaign, &shrunk, outcome) != 0)
+    struct boundary boundary;
+    if (shrink(campaign, outcome, &shrunk, &boundary) != 0 || retell(campaign, &shrunk, outcome) != 0)
         return -1;
     if (outcome->dependence.on_result)
         return refuse_rebuild_of_result(campaign->result->project, campaign->err);
@@ -86,7 +90,8 @@ int campaign_record_failure(struct campaign *campaign, struct outcome *outcome)
         return 0;
     }
     struct symptom symptom = {campaign->stage.model, outcome->played, outcome->verdict,
-                              history_hazards(&outcome->played), shrunk.boundary};
+                              history_hazards(&outcome->played), boundary};
+    symptom.boundary.known &= !shrunk.cut_short;
     LIST_ADD(campaign->arena, &symptom.histories, campaign->playing);
     struct finding fresh = finding_for(campaign->result->project, &symptom, campaign->options->now);
     /* The accepted hazard may be only a bystander. */

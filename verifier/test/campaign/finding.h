@@ -2,7 +2,7 @@
 #ifndef LOCKSTEP_TEST_CAMPAIGN_FINDING_H
 #define LOCKSTEP_TEST_CAMPAIGN_FINDING_H
 
-#include "verifier/test/campaign/shrink.h"
+#include "verifier/test/campaign/boundary.h"
 
 /* One shrunk history that goes wrong. */
 struct symptom {

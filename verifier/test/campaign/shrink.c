@@ -142,18 +142,6 @@ static bool try_cell(struct shrinker *shrinker, size_t index, size_t field, stru
     return try_step(shrinker, index, step);
 }
 
-/* The newest event time when the step was played. */
-static int64_t newest_before(const struct shrinker *shrinker, size_t index)
-{
-    const struct source *source = shrinker->history.items[index].source;
-    int64_t newest = NO_TIME, time;
-    for (const struct step *step = shrinker->history.items; step < shrinker->history.items + index; step++)
-        if (step->source == source && !(step->hazards & ONLY(FUTURE)) &&
-            row_event_time(source, step->after, &time))
-            newest = MAX_OF(newest, time);
-    return newest;
-}
-
 /* A reader takes a NULL or a zero in a story for its cause. */
 static bool is_striking(const struct value *cell)
 {
@@ -189,7 +177,7 @@ static bool simplify_change(struct shrinker *shrinker, size_t index)
             try_ordinary_value(shrinker, index, &step, i))
             return true;
     }
-    int64_t newest = newest_before(shrinker, index), time;
+    int64_t newest = history_newest_before(&shrinker->history, index), time;
     if (step.kind != STEP_INSERT || newest == NO_TIME || !row_event_time(source, step.set, &time) ||
         (time > newest && !(step.hazards & ONLY(FUTURE))))
         return false;
@@ -261,62 +249,6 @@ static void fold_into_seed(struct shrinker *shrinker)
     }
 }
 
-/* The step that gave the lagging change its old event time. */
-static size_t origin_of_lag(const struct history *history, size_t index, int64_t old_time)
-{
-    const struct step *lagging = &history->items[index];
-    const struct source *source = lagging->source;
-    int64_t time;
-    for (size_t i = index + 1; i--;) {
-        const struct step *step = &history->items[i];
-        if (step->source == source && step->set && step->after && row_event_time(source, step->set, &time) &&
-            time == old_time &&
-            (i == index ||
-             (lagging->before && rows_agree(source, &source->key, step->after, lagging->before))))
-            return i;
-    }
-    return NOT_FOUND;
-}
-
-/* Brings the one change that reaches back in time nearer, by halves. */
-static void find_boundary(struct shrinker *shrinker, struct boundary *boundary)
-{
-    struct history start = history_copy(shrinker->arena, &shrinker->history), least = start;
-    size_t index = NOT_FOUND;
-    for (size_t i = 0; i < start.count; i++) {
-        if (step_moves_clock(&start.items[i])) /* then the row's age matters, and not its lag */
-            return;
-        if (step_is_change(&start.items[i]) &&
-            start.items[i].lag > (index == NOT_FOUND ? DAY : start.items[index].lag))
-            index = i;
-    }
-
-    if (index == NOT_FOUND)
-        return;
-    const struct step *step = &start.items[index];
-    size_t event = step->source->roles[ROLE_EVENT_TIME];
-    int64_t newest = newest_before(shrinker, index), safe = -1, wrong = (step->lag + DAY - 1) / DAY;
-    size_t origin = origin_of_lag(&start, index, newest - step->lag);
-    for (int64_t days = 1; origin != NOT_FOUND && wrong - MAX_OF(safe, 0) > 1 && !is_spent(shrinker);
-         days = (safe + wrong) / 2) {
-        shrinker->history = start;
-        bool fails =
-            try_cell(shrinker, origin, event,
-                     time_spell(shrinker->arena, &step->source->fields[event].time, newest - days * DAY));
-        if (fails) {
-            least = history_copy(shrinker->arena, &shrinker->history);
-            wrong = days;
-        } else {
-            safe = days;
-        }
-    }
-    shrinker->history = least;
-    hazard_set kinds =
-        step->kind == STEP_INSERT ? ONLY(LATE) : step->hazards & (ONLY(CORRECT) | ONLY(MOVE) | ONLY(DELETE));
-    if (safe >= 1 && wrong == safe + 1 && kinds && !is_spent(shrinker))
-        *boundary = (struct boundary){true, (enum hazard)__builtin_ctz(kinds), safe, wrong};
-}
-
 /* A history may hold an accepted bug beside a new one. If it still fails without the accepted hazards, that
  * is the failure to keep. This is tried whatever the deadline. */
 static void leave_out_acceptable(struct shrinker *shrinker)
@@ -368,8 +300,8 @@ int shrink_history(const struct shrinking *shrinking, const struct outcome *fail
         simplify_steps(&shrinker);
         fold_into_seed(&shrinker);
     }
-    *out = (struct shrunk){.mark = shrinker.mark, .cut_short = is_spent(&shrinker)};
-    find_boundary(&shrinker, &out->boundary);
+    *out =
+        (struct shrunk){.mark = shrinker.mark, .limits = shrinker.limits, .cut_short = is_spent(&shrinker)};
     out->history = history_copy(arena, &shrinker.history);
     arena_free(&shrinker.history_arena);
     arena_free(&scratch);

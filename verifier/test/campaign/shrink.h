@@ -9,13 +9,6 @@
 
 #include "verifier/test/play.h"
 
-/* How far behind the newest event time a change can be, in whole days, before the job goes wrong. */
-struct boundary {
-    bool known;
-    enum hazard hazard;
-    int64_t safe_days, wrong_days;
-};
-
 struct shrinking {
     /* As play does, with these limits. */
     int (*play)(void *context, const struct history *history, struct hazard_limits limits,
@@ -30,8 +23,8 @@ struct shrinking {
 struct shrunk {
     struct history history; /* in the caller's arena */
     struct failure_mark mark;
-    struct boundary boundary;
-    bool cut_short; /* it may still have steps that the failure does not need */
+    struct hazard_limits limits; /* under which it was played */
+    bool cut_short;              /* it may still have steps that the failure does not need */
 };
 
 int shrink_history(const struct shrinking *shrinking, const struct outcome *failure, struct arena *arena,

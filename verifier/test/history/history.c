@@ -1,5 +1,7 @@
 #include "verifier/test/history/history.h"
 
+#include "verifier/test/model/times.h"
+
 const char *const hold_names[] = {"none", "commit", "change", "run", NULL};
 
 size_t history_length(const struct history *history)
@@ -24,6 +26,17 @@ hazard_set history_hazards(const struct history *history)
     }
     /* Nearly every history inserts something; that is worth naming only when it is all there is. */
     return hazards & ~ONLY(INSERT) ? hazards & ~ONLY(INSERT) : ONLY(INSERT);
+}
+
+int64_t history_newest_before(const struct history *history, size_t index)
+{
+    const struct source *source = history->items[index].source;
+    int64_t newest = NO_TIME, time;
+    for (const struct step *step = history->items; step < history->items + index; step++)
+        if (step->source == source && !(step->hazards & ONLY(FUTURE)) &&
+            row_event_time(source, step->after, &time))
+            newest = MAX_OF(newest, time);
+    return newest;
 }
 
 static const struct value *copy_row(struct arena *arena, const struct source *source, const struct value *row)

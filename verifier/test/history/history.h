@@ -109,6 +109,8 @@ struct receipt {
 /* As a scenario file counts them: the seed is one. */
 size_t history_length(const struct history *history);
 hazard_set history_hazards(const struct history *history);
+/* The newest event time in the step's source when it was played, or NO_TIME. */
+int64_t history_newest_before(const struct history *history, size_t index);
 /* A deep copy. */
 struct history history_copy(struct arena *arena, const struct history *history);
 
