@@ -129,6 +129,8 @@ struct sql_token {
 struct sql_token sql_next(const struct dialect *dialect, const char **at);
 /* True for that word, in any letter case, or that symbol. */
 bool sql_is(struct sql_token token, const char *text);
+/* The same, for any of a list that ends with NULL. */
+bool sql_is_any(struct sql_token token, const char *const *texts);
 /* What a word, a quoted name or a plain string stands for. */
 const char *sql_unquote(struct arena *arena, struct sql_token token);
 /* True if it reads as a query rather than as a table's name. */
@@ -137,6 +139,7 @@ bool sql_is_query(const struct dialect *dialect, const char *text);
 void sql_add_name(struct buffer *out, const struct dialect *dialect, const char *name);
 const char *sql_quote_name(struct arena *arena, const struct dialect *dialect, const char *name);
 void sql_add_string(struct buffer *out, const struct dialect *dialect, const char *data, size_t size);
+const char *sql_quote_string(struct arena *arena, const struct dialect *dialect, const char *text);
 /* A literal for a canonical value. */
 void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value);
 /* The same, for comparing with that column, of which the type alone will do. */

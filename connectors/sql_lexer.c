@@ -137,6 +137,13 @@ bool sql_is(struct sql_token token, const char *text)
     return (token.kind == SQL_WORD || token.kind == SQL_SYMBOL) && text_is_word(token.text, token.size, text);
 }
 
+bool sql_is_any(struct sql_token token, const char *const *texts)
+{
+    while (*texts && !sql_is(token, *texts))
+        texts++;
+    return *texts;
+}
+
 const char *sql_unquote(struct arena *arena, struct sql_token token)
 {
     if ((token.kind != SQL_NAME && token.kind != SQL_STRING) || token.size < 2 ||

@@ -64,6 +64,13 @@ void sql_add_string(struct buffer *out, const struct dialect *dialect, const cha
     buffer_add_char(out, '\'');
 }
 
+const char *sql_quote_string(struct arena *arena, const struct dialect *dialect, const char *text)
+{
+    struct buffer quoted = {0};
+    sql_add_string(&quoted, dialect, text, strlen(text));
+    return arena_take(arena, &quoted);
+}
+
 void sql_add_value(struct buffer *out, const struct dialect *dialect, const struct value *value)
 {
     if (value->kind == VALUE_NULL)

@@ -35,18 +35,11 @@ struct respelling {
     bool needed;
 };
 
-static bool is_any_of(struct sql_token token, const char *const *words)
-{
-    while (*words && !sql_is(token, *words))
-        words++;
-    return *words;
-}
-
 static bool ends_from_list(struct sql_token token)
 {
     static const char *const words[] = {"select", "values",    "where",  "group", "having", "window", "order",
                                         "union",  "intersect", "except", "for",   "option", NULL};
-    return is_any_of(token, words);
+    return sql_is_any(token, words);
 }
 
 static bool starts_alias(struct sql_token token)
@@ -54,7 +47,7 @@ static bool starts_alias(struct sql_token token)
     static const char *const words[] = {"join",  "inner", "left", "right", "full",    "cross",
                                         "outer", "on",    "with", "pivot", "unpivot", NULL};
     return (token.kind == SQL_WORD || token.kind == SQL_NAME) && !ends_from_list(token) &&
-           !is_any_of(token, words);
+           !sql_is_any(token, words);
 }
 
 static struct level *innermost(const struct respelling *state)
@@ -89,7 +82,7 @@ static void close_level(struct respelling *state)
 static bool expects_table(const struct respelling *state)
 {
     static const char *const words[] = {"from", "join", ",", "(", NULL};
-    return innermost(state)->in_from && is_any_of(state->previous, words);
+    return innermost(state)->in_from && sql_is_any(state->previous, words);
 }
 
 /* The new name of the WITH query that a token in a table's place stands for, or NULL. */

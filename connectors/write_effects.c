@@ -17,13 +17,6 @@ const struct written_column *write_effects_column(const struct write_effects *ef
     return NULL;
 }
 
-const char *write_effects_string(struct arena *arena, const struct dialect *dialect, const char *text)
-{
-    struct buffer literal = {0};
-    sql_add_string(&literal, dialect, text, strlen(text));
-    return arena_take(arena, &literal);
-}
-
 void write_effects_split_name(struct arena *arena, const struct dialect *dialect, const char *sql_name,
                               const char **schema, const char **table)
 {
@@ -32,7 +25,7 @@ void write_effects_split_name(struct arena *arena, const struct dialect *dialect
         if (token.kind == SQL_SYMBOL)
             *schema = *table;
         else
-            *table = write_effects_string(arena, dialect, sql_unquote(arena, token));
+            *table = sql_quote_string(arena, dialect, sql_unquote(arena, token));
     }
 }
 

@@ -76,8 +76,7 @@ struct effect_queries {
 
 int write_effects_read(struct connection *connection, const struct effect_queries *queries, const char *table,
                        struct arena *arena, struct write_effects *out, struct error *err);
-/* The text as a string in SQL. */
-const char *write_effects_string(struct arena *arena, const struct dialect *dialect, const char *text);
+
 /* The parts of a table's quoted name, as strings in SQL. *schema is left alone if the name has none. */
 void write_effects_split_name(struct arena *arena, const struct dialect *dialect, const char *sql_name,
                               const char **schema, const char **table);

@@ -30,18 +30,11 @@ static const char reactions_sql[] =
     "AND current_setting('session_replication_role') <> 'replica' ";
 enum { KIND, SWITCH_OFF, SWITCH_ON };
 
-static const char *quoted(struct arena *arena, const char *text)
-{
-    struct buffer literal = {0};
-    sql_add_string(&literal, &postgres_dialect, text, strlen(text));
-    return arena_take(arena, &literal);
-}
-
 static const char *with_sources(struct arena *arena, const struct strings *sources)
 {
     struct strings names = {0};
     LIST_EACH (source, sources)
-        LIST_ADD(arena, &names, quoted(arena, *source));
+        LIST_ADD(arena, &names, sql_quote_string(arena, &postgres_dialect, *source));
     return text_fill(arena, sources_sql, strings_join(arena, &names, ", "));
 }
 
@@ -155,8 +148,8 @@ static bool is_source(struct connection *connection, const struct error_origin *
     struct error ignored;
     const char *sql = arena_printf(
         arena, "%sSELECT 1 FROM sources WHERE member = pg_catalog.to_regclass(format('%%I.%%I', %s, %s))",
-        with_sources(arena, &connection->sources), quoted(arena, origin->schema),
-        quoted(arena, origin->table));
+        with_sources(arena, &connection->sources), sql_quote_string(arena, &postgres_dialect, origin->schema),
+        sql_quote_string(arena, &postgres_dialect, origin->table));
     return connection_fetch(connection, sql, arena, &rows, &ignored) == 0 && rows.count;
 }
 

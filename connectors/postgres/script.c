@@ -107,7 +107,7 @@ static const struct effect_queries queries = {
 static int read_effects(struct connection *connection, const char *sql_name, struct arena *arena,
                         struct write_effects *out, struct error *err)
 {
-    const char *table = write_effects_string(arena, connection->dialect, sql_name);
+    const char *table = sql_quote_string(arena, connection->dialect, sql_name);
     return write_effects_read(connection, &queries, table, arena, out, err);
 }
 
@@ -122,7 +122,7 @@ static const char *move_sequence(struct arena *arena, const char *sequence, int6
         ", seqmax) ELSE greatest(%" PRId64 ", seqmin) "
         "END::bigint AS taken) written\n"
         "    WHERE seqrelid = %s::regclass AND sign(taken - last_value) * seqincrement >= 0;",
-        sequence, highest, lowest, write_effects_string(arena, &postgres_dialect, sequence));
+        sequence, highest, lowest, sql_quote_string(arena, &postgres_dialect, sequence));
 }
 
 /* The lock also keeps out new rows that would refer to the table. With row_security off, a row that a policy

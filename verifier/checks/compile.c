@@ -46,13 +46,6 @@ static const char *each(const struct subject *subject, const struct strings *nam
     return strings_join(subject->arena, &parts, between);
 }
 
-static const char *string_literal(const struct subject *subject, const char *text)
-{
-    struct buffer sql = {0};
-    sql_add_string(&sql, subject->connection->dialect, text, strlen(text));
-    return arena_take(subject->arena, &sql);
-}
-
 /* NULL if the text is no value of the column's type. */
 static const char *literal_for(const struct subject *subject, const struct column *column, const char *text,
                                struct error *err)
@@ -115,7 +108,8 @@ static int compile_one_of(const struct subject *subject, const struct column *co
             return -1;
         strings_add_once(subject->arena, &literals, literal);
         if (column->type == TYPE_AUTO && column->typing != TYPING_FIRM)
-            strings_add_once(subject->arena, &literals, string_literal(subject, *value));
+            strings_add_once(subject->arena, &literals,
+                             sql_quote_string(subject->arena, subject->connection->dialect, *value));
     }
     const char *operand =
         column->type == TYPE_TEXT ? text_fill(subject->arena, dialect_of(subject)->as_text, name) : name;
@@ -128,7 +122,8 @@ static int compile_matches(const struct subject *subject, const char *name, stru
 {
     struct arena *arena = subject->arena;
     const char *const *matches = dialect_of(subject)->matches,
-                      *pattern = string_literal(subject, out->result->spec->text);
+                      *pattern = sql_quote_string(subject->arena, subject->connection->dialect,
+                                                  out->result->spec->text);
     if (!matches[0])
         return FAIL(err, NULL,
                     "lockstep knows no regular expressions in this engine; write the condition under holds");

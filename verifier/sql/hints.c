@@ -21,14 +21,6 @@ struct scan {
     struct sql_token defined; /* the column whose definition this would be, in a CREATE or ALTER TABLE */
 };
 
-static bool is_one_of(struct sql_token token, const char *const *words)
-{
-    for (; *words; words++)
-        if (sql_is(token, *words))
-            return true;
-    return false;
-}
-
 static bool is_asked_about(const struct sql_hints *hints, const char *name)
 {
     LIST_EACH (column, &hints->columns)
@@ -86,7 +78,7 @@ static void find_span_in_number(const struct scan *scan, long number)
         scan->hints->doubtful_span = MAX_OF(scan->hints->doubtful_span, number * DAY);
     if (scan->origin == IN_SETUP && !scan->saw_clock)
         return;
-    if (may_be_days && is_one_of(scan->previous, before_days))
+    if (may_be_days && sql_is_any(scan->previous, before_days))
         note_possible_span(scan->hints, number * DAY);
     if (number > 0 && number <= LONGEST_SPAN / SECOND && number % (DAY / SECOND) == 0)
         note_possible_span(scan->hints, number * SECOND);
@@ -104,9 +96,9 @@ static bool tidies_text(struct sql_token name, enum literal_use *how)
 {
     static const char *const folds[] = {"lower", "upper", "lcase", "ucase", "initcap", NULL};
     static const char *const trims[] = {"trim", "btrim", "ltrim", NULL};
-    if (is_one_of(name, folds))
+    if (sql_is_any(name, folds))
         *how = LITERAL_FOLDED;
-    else if (is_one_of(name, trims))
+    else if (sql_is_any(name, trims))
         *how = LITERAL_LEFT_TRIMMED;
     else if (sql_is(name, "rtrim"))
         *how = LITERAL_RIGHT_TRIMMED;
@@ -161,7 +153,7 @@ static bool is_call_without_time(const struct scan *scan, struct sql_token name)
     static const char *const functions[] = {"date", "datetime", "time", "julianday", "strftime", NULL};
     const struct dialect *dialect = scan->hints->dialect;
     const char *rest = scan->rest;
-    if (!is_one_of(name, functions) || !sql_is(sql_next(dialect, &rest), "("))
+    if (!sql_is_any(name, functions) || !sql_is(sql_next(dialect, &rest), "("))
         return false;
     if (sql_is(name, "strftime"))
         sql_next(dialect, &rest);
@@ -196,7 +188,7 @@ static bool names_the_present(const struct scan *scan, struct sql_token token)
             return true;
     if (sql_is(token, "age"))
         return sql_is(sql_next(scan->hints->dialect, &rest), "(");
-    return is_one_of(token, words) || is_call_without_time(scan, token);
+    return sql_is_any(token, words) || is_call_without_time(scan, token);
 }
 
 /* A string may be SQL that a routine runs. */
@@ -222,10 +214,10 @@ static void take_literal(struct scan *scan, struct sql_token token)
         number = strtol(literal.value.data, NULL, 10);
     }
     bool stands_for_null = scan->in_nullif && !literal.value.size && sql_is(scan->previous, ",");
-    literal.use = is_one_of(scan->previous, likes) ? LITERAL_PATTERN : LITERAL_COMPARED;
+    literal.use = sql_is_any(scan->previous, likes) ? LITERAL_PATTERN : LITERAL_COMPARED;
     if (literal.use == LITERAL_PATTERN || scan->compared || stands_for_null)
         LIST_ADD(hints->arena, &hints->literals, literal);
-    if (scan->compared || is_one_of(scan->previous, limits))
+    if (scan->compared || sql_is_any(scan->previous, limits))
         note_cutoff(&hints->cutoffs[scan->origin], number);
     scan->in_nullif = false;
     scan->saw_clock |= quotes_the_present(literal.value.data);
@@ -250,14 +242,14 @@ static void take_word(struct scan *scan, struct sql_token token)
         "varying", "numeric", "date", "timestamp", "timestamptz", "!",   "like", "ilike", NULL};
     static const char *const defaults[] = {"coalesce", "ifnull", NULL};
     const char *name = token.kind == SQL_SYMBOL ? NULL : sql_unquote(scan->hints->arena, token);
-    if (is_one_of(token, comparisons)) {
+    if (sql_is_any(token, comparisons)) {
         scan->compared = true;
     } else if (name && is_asked_about(scan->hints, name)) {
         scan->column = name;
         scan->compared = false;
         find_sign_test(scan);
-    } else if (!is_one_of(token, joiners) && !sql_is(scan->previous, "::")) {
-        scan->in_nullif = sql_is(token, "nullif") || (scan->in_nullif && !is_one_of(token, defaults));
+    } else if (!sql_is_any(token, joiners) && !sql_is(scan->previous, "::")) {
+        scan->in_nullif = sql_is(token, "nullif") || (scan->in_nullif && !sql_is_any(token, defaults));
         scan->column = NULL;
         scan->compared = false;
     }
@@ -282,8 +274,8 @@ static void note_clock(struct scan *scan, struct sql_token token)
     static const char *const before_column[] = {"(", ",", NULL}, *const before_altered[] = {"column", "add",
                                                                                             "alter", NULL};
     struct sql_hints *hints = scan->hints;
-    if ((scan->depth == 1 && is_one_of(scan->previous, before_column)) ||
-        (scan->depth == 0 && is_one_of(scan->previous, before_altered)))
+    if ((scan->depth == 1 && sql_is_any(scan->previous, before_column)) ||
+        (scan->depth == 0 && sql_is_any(scan->previous, before_altered)))
         scan->defined = token;
     scan->depth += sql_is(token, "(") - sql_is(token, ")");
     if (!names_the_present(scan, token))
@@ -302,7 +294,7 @@ void sql_hints_add(struct sql_hints *hints, const char *sql, enum sql_origin ori
     for (struct sql_token token; (token = sql_next(hints->dialect, &scan.rest)).kind != SQL_END;
          scan.previous = token) {
         note_clock(&scan, token);
-        hints->has_triggers |= is_one_of(token, side_effects);
+        hints->has_triggers |= sql_is_any(token, side_effects);
         hints->names_row_id |= sql_is(token, "rowid");
         find_tidied(&scan, token);
         if (token.kind == SQL_STRING && *token.text == '$')

@@ -19,19 +19,12 @@ struct scan {
     struct strings own_names; /* given by WITH clauses that are in force */
 };
 
-static bool is_any_of(struct sql_token token, const char *const *words)
-{
-    while (*words && !sql_is(token, *words))
-        words++;
-    return *words;
-}
-
 static bool ends_from_list(struct sql_token token)
 {
     static const char *const words[] = {"where",  "group", "having",  "order", "limit",     "offset",
                                         "window", "union", "except",  "minus", "intersect", "fetch",
                                         "select", "for",   "qualify", NULL};
-    return is_any_of(token, words);
+    return sql_is_any(token, words);
 }
 
 static bool is_name(struct sql_token token)
@@ -43,7 +36,7 @@ static bool is_alias(struct sql_token token)
 {
     static const char *const words[] = {"join",  "inner",   "left", "right", "full",
                                         "cross", "natural", "on",   "using", NULL};
-    return is_name(token) && !ends_from_list(token) && !is_any_of(token, words);
+    return is_name(token) && !ends_from_list(token) && !sql_is_any(token, words);
 }
 
 static struct sql_token peek(const struct scan *scan)
@@ -153,11 +146,11 @@ void sql_find_written(struct arena *arena, const struct dialect *dialect, const 
     struct scan scan = {arena, dialect, sql};
     bool name_next = false, creates = false;
     for (struct sql_token token; (token = sql_next(dialect, &scan.at)).kind != SQL_END;) {
-        if (name_next && is_any_of(token, fillers))
+        if (name_next && sql_is_any(token, fillers))
             continue;
         if (name_next && is_name(token))
             strings_add_once(arena, out, take_name(&scan, token));
-        name_next = is_any_of(token, verbs) || (creates && sql_is(token, "table"));
+        name_next = sql_is_any(token, verbs) || (creates && sql_is(token, "table"));
         creates = sql_is(token, "create") || (creates && !name_next && !sql_is(token, ";"));
     }
 }

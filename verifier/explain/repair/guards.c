@@ -82,8 +82,7 @@ static void check_catalog(struct writer *writer)
         const struct repair_column *column = repair_find_column(repair, declared->name);
         if (!events.deletes && !(column && column->updated))
             continue;
-        LIST_ADD(writer->arena, &columns,
-                 write_effects_string(writer->arena, repair->dialect, declared->name));
+        LIST_ADD(writer->arena, &columns, sql_quote_string(writer->arena, repair->dialect, declared->name));
         LIST_EACH (child, &repair->table.children)
             links_seen += names_find(&child->columns, declared->name) != NOT_FOUND;
     }
