@@ -1,6 +1,7 @@
 common_sources = files(
     'base/arena.c',
     'base/buffer.c',
+    'base/digest.c',
     'base/encoding.c',
     'base/error.c',
     'base/map.c',

@@ -1,12 +1,10 @@
 #include "verifier/live/inspection.h"
 
+#include "common/base/digest.h"
 #include "common/os/file.h"
 #include "verifier/sql/essence.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 static void mention_relation(struct mentions *mentions, const struct definitions *definitions,
                              const struct project *project, const char *relation)
@@ -47,13 +45,6 @@ static struct mentions mentions_of_project(const struct project *project,
     return mentions;
 }
 
-static const char *take_digest(struct arena *arena, struct buffer *text)
-{
-    uint64_t digest = XXH3_64bits(buffer_text(text), text->size);
-    buffer_free(text);
-    return arena_printf(arena, "%016" PRIx64, digest);
-}
-
 static int add_deployed(const struct project *project, struct definitions *definitions, const char *suffix,
                         struct inspection *out, struct error *err)
 {
@@ -74,7 +65,7 @@ static int add_deployed(const struct project *project, struct definitions *defin
         sql_add_essence(&essence, &definitions->connection->dialect->syntax, (*definition)->text);
         LIST_ADD(arena, &out->deployment,
                  (struct deployed_object){arena_printf(arena, "%s%s", (*definition)->label, suffix),
-                                          take_digest(arena, &essence)});
+                                          digest_take(arena, &essence)});
     }
     return 0;
 }
@@ -92,7 +83,7 @@ static void sum_up(struct deployment *deployment, struct arena *arena)
         qsort(deployment->items, deployment->count, sizeof *deployment->items, by_name);
     LIST_EACH (object, deployment)
         buffer_printf(&all, "%s %s\n", object->digest, object->name);
-    deployment->digest = take_digest(arena, &all);
+    deployment->digest = digest_take(arena, &all);
 }
 
 /* A side that does not resolve is left for the comparison to report. */

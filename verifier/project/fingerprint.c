@@ -1,5 +1,6 @@
 #include "verifier/project/fingerprint.h"
 
+#include "common/base/digest.h"
 #include "common/os/file.h"
 #include "verifier/sql/essence.h"
 
@@ -230,37 +231,30 @@ static void describe_comparison(struct description *description)
     add(description, "where", description->project->where);
 }
 
-static const char *take_hash(struct description *description)
-{
-    uint64_t hash = XXH3_64bits(buffer_text(&description->text), description->text.size);
-    buffer_free(&description->text);
-    return arena_printf(description->arena, "%016" PRIx64, hash);
-}
-
 static void hash_parts(struct description description, struct part_hashes *out)
 {
     const struct project *project = description.project;
     describe_job(&description, INCREMENTAL);
-    out->parts[PART_JOB] = take_hash(&description);
+    out->parts[PART_JOB] = digest_take(description.arena, &description.text);
     describe_job(&description, REBUILD);
-    out->parts[PART_REBUILD] = take_hash(&description);
+    out->parts[PART_REBUILD] = digest_take(description.arena, &description.text);
 
     LIST_EACH (file, &project->setup)
         add_file(&description, path_join(description.arena, project->folder, *file));
     add(&description, "timezone", project->timezone);
-    out->parts[PART_SETUP] = take_hash(&description);
+    out->parts[PART_SETUP] = digest_take(description.arena, &description.text);
 
     add_hazards(&description, "never", project->never);
     add_hazards(&description, "also", project->also);
     LIST_EACH (source, &project->sources)
         describe_source(&description, source);
-    out->parts[PART_SOURCES] = take_hash(&description);
+    out->parts[PART_SOURCES] = digest_take(description.arena, &description.text);
 
     describe_comparison(&description);
-    out->parts[PART_COMPARISON] = take_hash(&description);
+    out->parts[PART_COMPARISON] = digest_take(description.arena, &description.text);
     for (enum project_part part = 0; part < PARTS; part++)
         add(&description, project_part_names[part], out->parts[part]);
-    out->whole = take_hash(&description);
+    out->whole = digest_take(description.arena, &description.text);
 }
 
 void project_fingerprint(const struct project *project, struct arena *arena, struct project_fingerprint *out)

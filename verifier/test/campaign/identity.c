@@ -1,18 +1,10 @@
 #include "verifier/test/campaign/identity.h"
 
+#include "common/base/digest.h"
 #include "common/os/file.h"
 #include "verifier/project/fingerprint.h"
 
 #include <inttypes.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-static const char *take_digest(struct arena *arena, struct buffer *text)
-{
-    uint64_t digest = XXH3_64bits(buffer_text(text), text->size);
-    buffer_free(text);
-    return arena_printf(arena, "%016" PRIx64, digest);
-}
 
 static void add_node(struct buffer *out, const struct node *node)
 {
@@ -38,7 +30,7 @@ const char *identity_of_scenario(struct arena *arena, const struct node *root)
         add_node(&text, entry->key);
         add_node(&text, entry->value);
     }
-    return take_digest(arena, &text);
+    return digest_take(arena, &text);
 }
 
 const char *identity_with_seed(struct arena *arena, const char *scenario, const struct test_result *result)
@@ -52,7 +44,7 @@ const char *identity_with_seed(struct arena *arena, const char *scenario, const 
             fingerprint_file(path_join(arena, project->folder, source->seed), &contents);
         buffer_printf(&text, " %" PRIx64 " %d", contents, source->relative_dates);
     }
-    return take_digest(arena, &text);
+    return digest_take(arena, &text);
 }
 
 const char *identity_of_plan(struct arena *arena, const struct test_options *options,
