@@ -4,8 +4,8 @@
 source "$(dirname "$0")/../support/repair.sh"
 
 test_nothing_cascades_everywhere() {
-    use_route "$1"
-    live "CREATE TABLE kept (id $serial, k int, code varchar(9) UNIQUE); CREATE TABLE rebuilt (k int, code varchar(9));
+    use_engine "$1"
+    live "CREATE TABLE kept (id $(serial), k int, code varchar(9) UNIQUE); CREATE TABLE rebuilt (k int, code varchar(9));
         CREATE TABLE remarks (parent int, remark varchar(9), FOREIGN KEY (parent) REFERENCES kept (id) ON DELETE CASCADE);
         CREATE TABLE labels (code varchar(9), FOREIGN KEY (code) REFERENCES kept (code) ON UPDATE CASCADE ON DELETE SET NULL);
         INSERT INTO kept (k, code) VALUES (1, NULL), (1, NULL), (2, 'b'); INSERT INTO rebuilt VALUES (1, NULL), (2, 'c');
@@ -28,8 +28,8 @@ test_nothing_cascades_everywhere() {
 }
 
 test_a_table_may_refer_to_itself_on() {
-    use_route "$1"
-    live "CREATE TABLE kept (id $serial, boss int, FOREIGN KEY (boss) REFERENCES kept (id) ON DELETE SET NULL);
+    use_engine "$1"
+    live "CREATE TABLE kept (id $(serial), boss int, FOREIGN KEY (boss) REFERENCES kept (id) ON DELETE SET NULL);
         CREATE TABLE rebuilt (id int, boss int);
         INSERT INTO kept VALUES (1, NULL), (2, 1), (3, 2); INSERT INTO rebuilt VALUES (1, NULL), (3, 2);"
     refuses "could cascade" kept rebuilt
@@ -39,8 +39,8 @@ test_a_table_may_refer_to_itself_on() {
 }
 
 test_made_up_keys_are_not_copied_everywhere() {
-    use_route "$1"
-    live "CREATE TABLE dim (sk $serial, name varchar(9) UNIQUE); CREATE TABLE own_dim (sk $serial, name varchar(9) UNIQUE);
+    use_engine "$1"
+    live "CREATE TABLE dim (sk $(serial), name varchar(9) UNIQUE); CREATE TABLE own_dim (sk $(serial), name varchar(9) UNIQUE);
         CREATE TABLE fact (id int PRIMARY KEY, sk int, amount int, FOREIGN KEY (sk) REFERENCES dim (sk));
         CREATE TABLE own_fact (id int PRIMARY KEY, sk int, amount int, FOREIGN KEY (sk) REFERENCES own_dim (sk));
         INSERT INTO dim (name) VALUES ('bob'), ('ann'), ('eve'); INSERT INTO fact VALUES (1, 1, 100), (2, 2, 5);
@@ -56,8 +56,8 @@ test_made_up_keys_are_not_copied_everywhere() {
 }
 
 test_numbers_of_unknown_origin_need_evidence() {
-    use_route sqlite
-    live "CREATE TABLE dim (sk $serial, name text); CREATE TABLE more (sk int PRIMARY KEY REFERENCES dim);
+    use_engine sqlite
+    live "CREATE TABLE dim (sk $(serial), name text); CREATE TABLE more (sk int PRIMARY KEY REFERENCES dim);
         CREATE TABLE fact (id int PRIMARY KEY, sk int REFERENCES more, amount int);
         INSERT INTO dim (name) VALUES ('bob'), ('ann'), ('eve'); INSERT INTO more SELECT sk FROM dim;
         INSERT INTO fact VALUES (1, 1, 100), (2, 2, 5);"
@@ -76,7 +76,7 @@ test_numbers_of_unknown_origin_need_evidence() {
 }
 
 test_a_made_up_number_in_the_key_misplaces_no_amount() {
-    use_route sqlite
+    use_engine sqlite
     live "CREATE TABLE dim (sk int PRIMARY KEY, name text); CREATE TABLE own_dim (sk int PRIMARY KEY, name text);
         CREATE TABLE totals (sk int PRIMARY KEY REFERENCES dim, amount int);
         CREATE TABLE own_totals (sk int PRIMARY KEY REFERENCES own_dim, amount int);
@@ -98,7 +98,7 @@ trigger() {
 }
 
 test_triggers_neither_undo_nor_spread_it_everywhere() {
-    use_route "$1"
+    use_engine "$1"
     pair 'id int PRIMARY KEY, n int, touched int'
     live 'CREATE TABLE log (id int); INSERT INTO kept VALUES (1, 1, 0), (2, 2, 0); INSERT INTO rebuilt VALUES (1, 5, 0);'
     trigger audit AFTER DELETE 'INSERT INTO log VALUES (OLD.id)'
@@ -121,7 +121,7 @@ test_triggers_neither_undo_nor_spread_it_everywhere() {
 }
 
 test_a_trigger_counts_only_if_it_fires() {
-    use_route sqlite
+    use_engine sqlite
     pair 'id int PRIMARY KEY, n int, m int, note text'
     live "INSERT INTO kept VALUES (1, 1, 1, ''); INSERT INTO rebuilt VALUES (1, 2, 1, '');"
     trigger skip BEFORE 'UPDATE OF m, note' 'SELECT RAISE(IGNORE)'
@@ -137,7 +137,7 @@ test_a_trigger_counts_only_if_it_fires() {
 }
 
 test_ignored_columns_stay_with_their_rows_on() {
-    use_route "$1"
+    use_engine "$1"
     live "CREATE TABLE kept (basket int, item varchar(9), n int, note varchar(9) DEFAULT 'new');
         CREATE TABLE rebuilt (basket int, item varchar(9), n int);
         INSERT INTO kept VALUES (1, 'vase', 1, 'fragile'), (1, 'sofa', 1, 'heavy'), (1, 'sofa', 1, 'heavy'),
@@ -150,7 +150,7 @@ test_ignored_columns_stay_with_their_rows_on() {
 }
 
 test_unique_values_may_change_places_on() {
-    use_route "$1"
+    use_engine "$1"
     live "CREATE TABLE kept (id int PRIMARY KEY, place int UNIQUE, note varchar(9)); CREATE TABLE rebuilt (id int, place int);
         INSERT INTO kept VALUES (1, 1, 'a'), (2, 2, 'b'), (3, 3, 'c'); INSERT INTO rebuilt VALUES (1, 2), (2, 1), (3, 4), (4, 3);"
     applies kept rebuilt --ignore note
@@ -158,15 +158,15 @@ test_unique_values_may_change_places_on() {
 }
 
 test_the_next_number_is_free_everywhere() {
-    use_route "$1"
-    pair "id $serial, n int"
+    use_engine "$1"
+    pair "id $(serial), n int"
     live 'INSERT INTO kept (n) VALUES (10); INSERT INTO rebuilt (n) VALUES (10), (20), (30);'
     applies kept rebuilt
     rows_are 'INSERT INTO kept (n) VALUES (40); SELECT id, n FROM kept WHERE id <= 3 OR n = 30 ORDER BY id' '1:10 2:20 3:30'
 }
 
 test_emptying_a_table_is_said_loudly() {
-    use_route sqlite
+    use_engine sqlite
     pair 'id int PRIMARY KEY'
     live 'INSERT INTO kept VALUES (1), (2), (3);'
     writes kept rebuilt
@@ -183,7 +183,7 @@ test_emptying_a_table_is_said_loudly() {
 }
 
 test_the_condition_must_keep_to_the_key() {
-    use_route sqlite
+    use_engine sqlite
     pair 'id int, name text, state text, date text' 'key: id' "where: state = 'open'"
     live "INSERT INTO kept VALUES (1, 'a', 'open', ''), (2, 'b', 'open', ''); INSERT INTO rebuilt VALUES (1, 'A', 'shut', '');"
     expect 2 explain --repair repair.sql --where 'id > 0'
@@ -200,7 +200,7 @@ test_the_condition_must_keep_to_the_key() {
 }
 
 test_nothing_rests_on_a_guess_at_a_file() {
-    use_route sqlite
+    use_engine sqlite
     live "CREATE TABLE kept (id int PRIMARY KEY, cents integer, price real, day date, town text);
         INSERT INTO kept VALUES (1, 12000, 7, '2025-03-04', 'Łódź'), (2, 990, 7, '2025-03-04', 'Rome');"
     lines points.csv 'id;cents' '1;12.000' '2;991'
@@ -221,7 +221,7 @@ test_nothing_rests_on_a_guess_at_a_file() {
 }
 
 test_a_name_cannot_break_out_or_be_shadowed_on() {
-    use_route "$1"
+    use_engine "$1"
     local name=$'"a@b\nDROP TABLE rebuilt; --\'"'
     [[ $engine != mariadb ]] || name=${name//\"/\`}
     live "CREATE TABLE $name (id int); CREATE TABLE lockstep_before (id int); CREATE TABLE rebuilt (id int); INSERT INTO rebuilt VALUES (1);"
@@ -232,7 +232,7 @@ test_a_name_cannot_break_out_or_be_shadowed_on() {
 
 # Small keys and values, so that rows repeat, collide and nearly match.
 test_random_tables_end_equal_and_right_rows_keep_their_notes_on() {
-    use_route "$1"
+    use_engine "$1"
     live 'CREATE TABLE kept (k int, a int, b varchar(3), note varchar(9)); CREATE TABLE rebuilt (k int, a int, b varchar(3));'
     awk -v q="'" 'function random(bound) { state = state * 48271 % 2147483647; return state % bound }
         BEGIN { state = 7; for (table = 0; table < 2; table++) {

@@ -3,13 +3,14 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "${BASH_SOURCE[0]}")/shell.sh"
 
-# use_engine sqlite|postgres|mariadb|mysql|trino: makes an empty live database, and sets DATABASE_URL.
+# use_engine sqlite[_odbc]|postgres[_odbc]|mariadb|mysql|trino: makes an empty live database, and sets DATABASE_URL.
 use_engine() {
-    engine=$1
-    case $engine in
+    engine=${1%_odbc}
+    case $1 in
     sqlite) export DATABASE_URL=sqlite:live.db ;;
+    sqlite_odbc) export DATABASE_URL="odbc:Driver=SQLite3;Database=$PWD/live.db" ;;
     postgres) new_postgres && export DATABASE_URL=$pg ;;
-    postgres_odbc) engine=postgres && new_postgres && export DATABASE_URL=$pg_odbc ;;
+    postgres_odbc) new_postgres && export DATABASE_URL=$pg_odbc ;;
     mariadb) new_mariadb && export DATABASE_URL=$mariadb_odbc ;;
     mysql) new_mysql && export DATABASE_URL=$mysql_odbc ;;
     trino) new_trino && export DATABASE_URL=$trino ;;

@@ -17,16 +17,12 @@ list_tests() {
     done
 }
 
-# use_route ENGINE[_odbc]: as use_engine. Also sets `serial`, the type of a key that the engine numbers.
-# shellcheck disable=SC2034  # for the caller
-use_route() {
-    use_engine "${1%_odbc}"
-    [[ $1 != sqlite_odbc ]] || DATABASE_URL="odbc:Driver=SQLite3;Database=$PWD/live.db"
-    [[ $1 != postgres_odbc ]] || DATABASE_URL=$pg_odbc
+# serial: the type of a key that the engine numbers.
+serial() {
     case $engine in
-    sqlite) serial='integer PRIMARY KEY AUTOINCREMENT' ;;
-    postgres) serial='serial PRIMARY KEY' ;;
-    *) serial='int AUTO_INCREMENT PRIMARY KEY' ;;
+    sqlite) echo 'integer PRIMARY KEY AUTOINCREMENT' ;;
+    postgres) echo 'serial PRIMARY KEY' ;;
+    *) echo 'int AUTO_INCREMENT PRIMARY KEY' ;;
     esac
 }
 
