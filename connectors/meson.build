@@ -2,6 +2,7 @@ connector_sources = files(
     'catalog.c',
     'connector.c',
     'cursor.c',
+    'probes.c',
     'registry.c',
     'rows.c',
     'sandbox.c',

@@ -4,6 +4,7 @@
 
 #include "common/os/process.h"
 #include "connectors/connector.h"
+#include "connectors/probes.h"
 
 /* The databases of a sandbox. One that cannot copy has only SLOT_WORK. */
 enum sandbox_slot {
@@ -55,6 +56,8 @@ struct sandbox_ops {
      * and commands. It may be set back, but never while a statement runs. */
     void (*set_clock)(struct sandbox *sandbox, int64_t instant);
     int64_t (*read_clock)(struct sandbox *sandbox);
+    /* Optional; see probes.h. Call it before anything connects. The tally must outlive the sandbox. */
+    int (*install_probes)(struct sandbox *sandbox, struct probe_tally *tally, struct error *err);
     void (*close)(struct sandbox *sandbox);
 };
 
@@ -62,9 +65,10 @@ struct sandbox_ops {
 struct sandbox {
     const struct sandbox_ops *ops;
     const struct dialect *dialect;
-    const char *engine;     /* for reports: "PostgreSQL 15.4" */
-    bool in_process;        /* runs cost microseconds, not milliseconds */
-    bool concurrent_writes; /* one transaction can stay open while another writes */
+    const char *engine;       /* for reports: "PostgreSQL 15.4" */
+    const char *probe_prefix; /* NULL if it has no probes */
+    bool in_process;          /* runs cost microseconds, not milliseconds */
+    bool concurrent_writes;   /* one transaction can stay open while another writes */
     bool cuts_commands, pauses_commands;
     bool blind_to_commands; /* it cannot tell whether a command touched it */
     bool moves_clock;       /* the engine was seen to read a moved time */

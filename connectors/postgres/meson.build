@@ -8,6 +8,7 @@ connector_sources += files(
     'dialect.c',
     'inner_commits.c',
     'pool.c',
+    'probes.c',
     'pushdown.c',
     'reactions.c',
     'relay.c',

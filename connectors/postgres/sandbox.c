@@ -7,6 +7,7 @@
 #include "common/os/interrupt.h"
 #include "connectors/postgres/cluster.h"
 #include "connectors/postgres/inner_commits.h"
+#include "connectors/postgres/probes.h"
 #include "connectors/postgres/relay.h"
 #include "connectors/postgres/restore.h"
 
@@ -16,6 +17,7 @@
 
 #define FIRST_RELAY_PORT 6000U
 #define FIRST_WITH_FORCE 130000
+#define FIRST_WITH_ENDLESS_NUMERIC 140000
 #define FIRST_WITH_STRATEGY 150000
 /* A job that changes the catalog mostly does so every time, and then trying to restore is wasted. */
 #define MISSES_BEFORE_REST 2
@@ -45,6 +47,7 @@ struct postgres_sandbox {
     bool fresh_is_settled; /* nobody has been to it since the plan was made */
     struct restore_plan plan;
     struct slot slots[SLOT_COUNT];
+    struct probe_tally *tally; /* or NULL */
     struct relay_route route;
     atomic_uint relays; /* that are running; a port that stays the same lets programs keep their caches */
 };
@@ -60,7 +63,22 @@ static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum conne
 {
     struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
     note_visit(sandbox, slot);
-    return pool_connect(sandbox->pool, slot, purpose, out, err);
+    if (pool_connect(sandbox->pool, slot, purpose, out, err) != 0)
+        return -1;
+    if (sandbox->tally)
+        postgres_listen_to_probes(((struct postgres_connection *)*out)->link, sandbox->tally);
+    return 0;
+}
+
+static int install_probes(struct sandbox *base, struct probe_tally *tally, struct error *err)
+{
+    struct connection *fresh;
+    if (connect_slot(base, SLOT_FRESH, PURPOSE_JOB, &fresh, err) != 0)
+        return -1;
+    int status = postgres_create_probes(fresh, err);
+    connection_close(fresh);
+    ((struct postgres_sandbox *)base)->tally = tally;
+    return status;
 }
 
 /* Clean-up must go on after an interrupt, so this blocks rather than polls. */
@@ -394,6 +412,8 @@ static int start(struct postgres_sandbox *sandbox, const struct postgres_sandbox
     const char *version = PQparameterStatus(sandbox->admin->link, "server_version");
     sandbox->base.engine = arena_printf(arena, "PostgreSQL %.*s", version ? (int)strcspn(version, " ") : 0,
                                         version ? version : "");
+    if (PQserverVersion(sandbox->admin->link) >= FIRST_WITH_ENDLESS_NUMERIC) /* a position may be -infinity */
+        sandbox->base.probe_prefix = PROBE_SCHEMA ".";
     sandbox->base.concurrent_writes = sandbox->base.has_siblings = true;
     sandbox->base.cuts_commands = sandbox->base.pauses_commands = can_relay(sandbox);
     return create_database(sandbox, SLOT_FRESH, "template0", err);
@@ -407,6 +427,7 @@ int postgres_open_sandbox(const char *url, const struct sandbox_options *options
                                            .run_command = run_command,
                                            .set_clock = set_clock,
                                            .read_clock = read_clock,
+                                           .install_probes = install_probes,
                                            .close = close_sandbox};
     static const char *const slot_names[SLOT_COUNT] = {"fresh", "work", "clone"};
     struct postgres_sandbox *sandbox = sandbox_new(sizeof *sandbox, &ops, &postgres_dialect);

@@ -6,6 +6,7 @@
 #include "connectors/sqlite/sqlite.h"
 
 #define LOCK_WAIT_SECONDS 30
+#define PROBE_PREFIX "lockstep_probe_"
 #define SQL_VIRTUAL_TABLES "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
 
 struct sqlite_connection {
@@ -36,6 +37,7 @@ int sqlite_may_read(struct connection *connection, const char *query, const stru
                     struct error *err);
 
 void sqlite_add_functions(sqlite3 *db);
+void sqlite_add_probes(sqlite3 *db, struct probe_tally *tally);
 int sqlite_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int sqlite_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
                         struct error *err);

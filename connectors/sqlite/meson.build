@@ -8,6 +8,7 @@ connector_sources += files(
     'dialect.c',
     'functions.c',
     'memory_file.c',
+    'probes.c',
     'reads.c',
     'refusal.c',
     'sandbox.c',

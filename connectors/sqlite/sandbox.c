@@ -46,6 +46,13 @@ static int64_t read_clock(struct sandbox *base)
     return moved_clock_read(own(base)->clock);
 }
 
+static int install_probes(struct sandbox *base, struct probe_tally *tally, struct error *err)
+{
+    (void)err;
+    own(base)->sessions.tally = tally;
+    return 0;
+}
+
 static void close_sandbox(struct sandbox *base)
 {
     struct sqlite_sandbox *sandbox = own(base);
@@ -64,6 +71,7 @@ int sqlite_open_sandbox(const char *url, const struct sandbox_options *options, 
                                            .run_command = run_command,
                                            .set_clock = set_clock,
                                            .read_clock = read_clock,
+                                           .install_probes = install_probes,
                                            .close = close_sandbox};
     if (url)
         return FAIL(err, "Write just `sqlite`, and lockstep makes a file of its own.",
@@ -82,6 +90,7 @@ int sqlite_open_sandbox(const char *url, const struct sandbox_options *options, 
     sandbox->commands.timezone = arena_text(&base->arena, options->timezone);
     clock_use_zone(options->timezone); /* SQLite's 'localtime' is that of the process */
     base->engine = arena_printf(&base->arena, "SQLite %s", sqlite3_libversion());
+    base->probe_prefix = PROBE_PREFIX;
     base->in_process = base->cuts_commands = base->moves_clock = base->has_siblings = true;
     *out = base;
     return 0;

@@ -149,7 +149,10 @@ int session_take(struct session_pool *pool, enum sandbox_slot slot, enum connect
     session->storage = pool->storage;
     session->slot = slot;
     session->state = state;
-    return open_in_sandbox(session);
+    int result = open_in_sandbox(session);
+    if (result == SQLITE_OK && pool->tally)
+        sqlite_add_probes(session->db, pool->tally);
+    return result;
 }
 
 static bool finds_nothing(struct session *session, const char *sql)

@@ -8,6 +8,7 @@
 #ifndef LOCKSTEP_SQLITE_SESSION_H
 #define LOCKSTEP_SQLITE_SESSION_H
 
+#include "connectors/probes.h"
 #include "connectors/sqlite/storage.h"
 
 #include <pthread.h>
@@ -55,6 +56,7 @@ struct session {
 /* A sandbox's idle sessions. Threads may share it. */
 struct session_pool {
     struct storage *storage;
+    struct probe_tally *tally; /* or NULL */
     struct session *_Atomic idle[SLOT_COUNT][PURPOSE_COUNT];
 };
 

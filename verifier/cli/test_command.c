@@ -31,6 +31,7 @@ static int read_options(const struct invocation *invocation, struct test_options
         option_text(invocation, "budget") && !options->budget; /* no time at all is not no limit */
     options->histories = histories;
     options->jobs = jobs;
+    options->strength = option_text(invocation, "strength") != NULL;
     if (depth)
         options->depth = text_same(depth, "quick") ? DEPTH_QUICK : DEPTH_FULL;
     return 0;
@@ -99,6 +100,7 @@ static const struct option_group test_options = {
         {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all",
          "quick full"},
         {"jobs", 'j', "N", "histories to play at once (default: one for each core; 1 for commands and ODBC)"},
+        {"strength", 0, NULL, "then break the job on purpose, and list the faults that no history caught"},
         {"budget", 0, "DURATION", "start nothing new after this long"},
         {0},
     }};

@@ -3,8 +3,8 @@
 #include "verifier/project/narrowing.h"
 
 const char *const exception_names[EXCEPTION_KINDS] = {
-    "ruled_out", "bounded",        "accepted", "waived",    "not_covered", "unverified",
-    "left_out",  "injected_clock", "narrowed", "not_tried", "not_recorded"};
+    "ruled_out",      "bounded",  "accepted",  "waived",       "not_covered", "unverified", "left_out",
+    "injected_clock", "narrowed", "not_tried", "not_recorded", "not_reached", "not_watched"};
 
 void checklist_add(struct checklist *checklist, struct condition condition)
 {

@@ -26,6 +26,8 @@ enum exception_kind {
     EXCEPTION_NARROWED,
     EXCEPTION_NOT_TRIED,
     EXCEPTION_NOT_RECORDED,
+    EXCEPTION_NOT_REACHED,
+    EXCEPTION_NOT_WATCHED,
     EXCEPTION_KINDS,
 };
 extern const char *const exception_names[EXCEPTION_KINDS];

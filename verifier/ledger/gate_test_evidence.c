@@ -154,6 +154,28 @@ static void note_source_limits(struct checklist *checklist, const struct source_
     }
 }
 
+static void note_goal(struct checklist *checklist, const struct recorded_goal *goal)
+{
+    struct arena *arena = checklist->arena;
+    const char *place = arena_printf(arena, "%s:%lld", goal->file ? goal->file : "", (long long)goal->line);
+    const char *text = goal->text ? goal->text : "";
+    if (goal->needs)
+        checklist_except(checklist, EXCEPTION_NOT_REACHED, place,
+                         arena_printf(arena, "never seen: %s, for %s", goal->needs, text));
+    else
+        checklist_except(checklist, EXCEPTION_NOT_WATCHED, place, text);
+}
+
+static void note_reach(struct checklist *checklist, const struct recorded_reach *reach)
+{
+    LIST_EACH (goal, &reach->unreached)
+        note_goal(checklist, goal);
+    LIST_EACH (goal, &reach->unwatched)
+        note_goal(checklist, goal);
+    if (reach->gap)
+        checklist_except(checklist, EXCEPTION_NOT_WATCHED, "goals in the SQL", reach->gap);
+}
+
 static int check_last_test(struct checklist *checklist, const struct run *run,
                            const struct recorded_test **finished)
 {
@@ -165,6 +187,8 @@ static int check_last_test(struct checklist *checklist, const struct run *run,
     if (run->outcome == VERDICT_CLEAN && !record->test.names_histories)
         checklist_except(checklist, EXCEPTION_NOT_RECORDED, "the last test's effort",
                          "an older lockstep ran it, so it is taken for the whole test");
+    if (run->outcome == VERDICT_CLEAN)
+        note_reach(checklist, &record->test.reach);
     LIST_EACH (table, &record->test.unverified)
         checklist_except(
             checklist, EXCEPTION_UNVERIFIED, *table,

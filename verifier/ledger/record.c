@@ -79,6 +79,23 @@ static struct recorded_finding decode_finding(struct arena *arena, const json_t 
     return finding;
 }
 
+static struct recorded_goal decode_goal(const json_t *entry)
+{
+    return (struct recorded_goal){text_in(entry, "file"), text_in(entry, "text"), text_in(entry, "needs"),
+                                  count_in(entry, "line")};
+}
+
+static struct recorded_reach decode_reach(struct arena *arena, const json_t *entry)
+{
+    struct recorded_reach reach = {count_in(entry, "goals"), .gap = text_in(entry, "gap")};
+    const json_t *unreached = member(entry, "unreached"), *unwatched = member(entry, "unwatched");
+    for (size_t i = 0; i < json_array_size(unreached); i++)
+        LIST_ADD(arena, &reach.unreached, decode_goal(json_array_get(unreached, i)));
+    for (size_t i = 0; i < json_array_size(unwatched); i++)
+        LIST_ADD(arena, &reach.unwatched, decode_goal(json_array_get(unwatched, i)));
+    return reach;
+}
+
 static void decode_test(struct arena *arena, const json_t *stored, struct recorded_test *out)
 {
     const json_t *findings = member(stored, "findings");
@@ -95,6 +112,7 @@ static void decode_test(struct arena *arena, const json_t *stored, struct record
     out->names_histories = json_is_array(member(stored, "passed"));
     out->passed = decode_texts(arena, member(stored, "passed"));
     out->partial = text_in(stored, "partial");
+    out->reach = decode_reach(arena, member(stored, "reach"));
 }
 
 static struct named_counts decode_counts(struct arena *arena, json_t *object)

@@ -40,6 +40,20 @@ struct recorded_finding {
     LIST_FIELDS(struct recorded_symptom);
 };
 
+/* Something in the SQL that no history brought about. */
+struct recorded_goal {
+    const char *file, *text, *needs;
+    int64_t line;
+};
+
+struct recorded_reach {
+    int64_t goals;
+    struct {
+        LIST_FIELDS(struct recorded_goal);
+    } unreached, unwatched; /* the second have no needs */
+    const char *gap;        /* why all the SQL, or one side's, was not watched */
+};
+
 struct recorded_test {
     int64_t comparisons;
     struct recorded_hazard hazards[HAZARDS];
@@ -50,6 +64,7 @@ struct recorded_test {
     bool names_histories;      /* older records do not, nor what effort was made */
     struct strings passed;     /* digests of histories */
     const char *partial;       /* how it fell short of the default effort, or NULL */
+    struct recorded_reach reach;
 };
 
 struct named_count {

@@ -28,6 +28,7 @@ verifier_sources += files(
     'views/reproduction.c',
     'views/rows_file.c',
     'views/shadow_report.c',
+    'views/shown_report.c',
     'views/story.c',
     'views/test_report.c',
 )

@@ -1,11 +1,17 @@
 verifier_sources += files(
+    'edits.c',
     'essence.c',
     'hints.c',
+    'outline.c',
+    'outline_expressions.c',
+    'outline_queries.c',
+    'outline_statements.c',
     'parser.c',
     'paste.c',
     'script.c',
     'statements.c',
     'tables.c',
+    'tokens.c',
     'tree.c',
     'words.c',
 )

@@ -1,6 +1,7 @@
 /* The course of a play: its start, its steps in turn, and its end. */
 #include "common/os/interrupt.h"
 #include "verifier/test/play_state.h"
+#include "verifier/test/rig/sightings.h"
 
 void outcome_free(struct outcome *outcome)
 {
@@ -144,13 +145,22 @@ static enum step_fate take_step(struct play *play, struct step *step)
     }
 }
 
+static void take_sightings(struct play *play)
+{
+    struct outcome *outcome = play->outcome;
+    rig_take_sightings(play->rig, MAX_OF(outcome->played.count, 1) - 1, play->arena, &outcome->sightings);
+}
+
 enum step_fate play_step(struct play *play, const struct step *step, struct receipt *receipt,
                          struct error *err)
 {
     *receipt = (struct receipt){*step};
     play->receipt = receipt;
     play->err = err;
+    size_t comparisons = play->judge.evidence.comparisons;
     enum step_fate fate = take_step(play, &receipt->step);
+    if (play->judge.evidence.comparisons > comparisons)
+        take_sightings(play);
     receipt->rebuild_stood_still = play->judge.stood_still;
     play->receipt = NULL;
     return fate;
@@ -175,6 +185,8 @@ int play_finish(struct play *play, struct error *err)
     enum step_fate fate = play_last_run(play, err);
     drop_straggler(play);
     int status = fate == FATE_ERROR ? -1 : judge_finish(judge, err);
+    take_sightings(play);
+    rig_take_sightings_of_overlaps(play->rig, play->arena, &outcome->of_overlaps);
     if (judge->verdict.ending)
         outcome->played.count = MIN_OF(outcome->played.count, judge->verdict.step + 1);
     outcome->verdict = judge->verdict;

@@ -28,6 +28,7 @@ struct outcome {
     const char *hidden_commits;     /* why the job may have commits at which it was not cut off, or NULL */
     struct strings changed_files;   /* in the workspaces */
     struct sightings sightings;     /* none on a rig without probes */
+    struct sightings of_overlaps; /* which differ from one play to the next, and so must not guide a search */
 
     /* For probing. */
     struct result_shape shape;

@@ -1,6 +1,7 @@
 #include "verifier/report/views/test_report.h"
 
 #include "verifier/report/views/diff_report.h"
+#include "verifier/report/views/shown_report.h"
 
 static const char *const verdict_names[] = {"pass", "fail", "inconclusive"};
 static const char *const status_names[] = {"pass", "fail", "not_covered", "ruled_out"};
@@ -308,4 +309,5 @@ void report_of_test(struct report *report, struct arena *arena, const struct tes
     }
     finding_blocks[result->findings.count] = report->blocks.count;
     add_hazard_table(report, result, finding_blocks);
+    report_what_was_shown(report, result);
 }

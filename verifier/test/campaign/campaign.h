@@ -45,6 +45,9 @@ int campaign_take_in(struct campaign *campaign, struct outcome *outcome);
 /* failures.c. Shrinks the outcome's history, and adds it to the findings. */
 int campaign_record_failure(struct campaign *campaign, struct outcome *outcome);
 
+/* strength.c. It changes no verdict. */
+int campaign_measure_strength(struct campaign *campaign);
+
 /* search.c: the library and the random histories. */
 int campaign_search(struct campaign *campaign);
 /* The same search on a variant of the campaign's model, such as one with tighter bounds. It counts as no

@@ -108,3 +108,12 @@ void stage_close(struct stage *stage)
     outcome_free(&stage->baseline);
     rig_close(&stage->rig);
 }
+
+const struct pieces *stage_read_pieces(const struct stage *stage)
+{
+    const struct rig *rig = &stage->rig;
+    struct pieces *pieces = ARENA_NEW(rig->arena, struct pieces);
+    struct rig_sql sql = rig_sql_of(rig);
+    *pieces = pieces_read(stage->model, &rig->setup_tables, &sql, rig->arena);
+    return pieces;
+}

@@ -24,5 +24,7 @@ struct stage {
 int stage_open(const struct project *project, const struct stage_options *options, struct arena *arena,
                struct stage *out, struct error *err);
 void stage_close(struct stage *stage);
+/* The SQL that its rig runs, outlined. It lives as long as the model. */
+const struct pieces *stage_read_pieces(const struct stage *stage);
 
 #endif

@@ -153,6 +153,7 @@ static int conclude(struct campaign *campaign)
     struct test_result *result = campaign->result;
     bool failed = false;
     coverage_sum_up(&campaign->coverage, campaign->stage.model, campaign->opted_in, result, campaign->arena);
+    watching_sum_up(campaign, &result->reach);
     LIST_EACH (finding, &result->findings)
         failed |= !finding->accepted;
     if (!campaign->coverage.total.rebuild_changed && !result->named_scenarios && !failed &&
@@ -190,6 +191,8 @@ int test_run(const struct project *project, const struct test_options *options, 
         status = scripts.count ? play_scenarios(&campaign, &scripts) : play_library(&campaign);
     if (status == 0)
         status = conclude(&campaign);
+    if (status == 0 && options->strength)
+        status = campaign_measure_strength(&campaign);
     stage_close(&campaign.stage);
     return status;
 }

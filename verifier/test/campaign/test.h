@@ -3,6 +3,7 @@
 #define LOCKSTEP_TEST_CAMPAIGN_TEST_H
 
 #include "verifier/test/campaign/finding.h"
+#include "verifier/test/campaign/shown.h"
 #include "verifier/test/campaign/stage.h"
 
 #define HISTORIES_BY_COST SIZE_MAX
@@ -53,6 +54,8 @@ struct test_result {
     struct strings warnings;
     struct strings passed; /* histories, by identity.h */
     const char *partial;   /* how it fell short of the default effort, or NULL */
+    struct reach reach;
+    struct strength strength;
 };
 
 int test_run(const struct project *project, const struct test_options *options, struct arena *arena,

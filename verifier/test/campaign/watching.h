@@ -2,17 +2,30 @@
 #ifndef LOCKSTEP_TEST_CAMPAIGN_WATCHING_H
 #define LOCKSTEP_TEST_CAMPAIGN_WATCHING_H
 
+#include "verifier/test/campaign/shown.h"
 #include "verifier/test/play.h"
+#include "verifier/test/reach/probing.h"
 
 enum watch_level {
     WATCH_ALL,
     WATCH_LARGE_COUNTS, /* only the points that are about one: cheap enough for thousands of rows */
 };
 
+/* For the report. */
+struct point_total {
+    bool was_watched;
+    bool has_distance; /* its operands were seen to be numbers or times */
+    goal_set shown;    /* seen, and the results then agreed */
+};
+
 /* A zeroed struct has watched nothing. */
 struct watching {
     struct watch_points points; /* known once a rig has been asked for */
     goal_set *reached;          /* for each point */
+    struct point_total *totals; /* likewise */
+    size_t histories;           /* in which anything was seen */
+    struct probe_plan *plan;
+    struct witnesses *witnesses; /* that probes are checked by */
 };
 
 struct campaign;
@@ -22,8 +35,11 @@ struct campaign;
  * Returns 1; or 0 if there is nothing to watch at that level, and then *out is not open; or -1. Close it with
  * rig_close before the stage, whatever was returned. */
 int watching_open_rig(struct campaign *campaign, enum watch_level level, struct rig *out);
-/* Adds the outcome's sightings to the total. Returns how many goals they are the first to reach. */
+/* reach.c. Adds the outcome's sightings to the total. Returns how many goals they are the first to reach. */
 size_t watching_add(struct watching *watching, const struct outcome *outcome);
+
+/* Call it while the stage is open. */
+void watching_sum_up(const struct campaign *campaign, struct reach *out);
 
 static inline bool watching_has_reached(const struct watching *watching, size_t point, enum goal goal)
 {

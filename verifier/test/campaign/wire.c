@@ -103,6 +103,7 @@ static void pass_outcome(struct wire *wire, struct outcome *outcome)
     pass_strings(wire, &outcome->changed_files);
     pass_history(wire, &outcome->played);
     pass_sightings(wire, &outcome->sightings);
+    pass_sightings(wire, &outcome->of_overlaps);
 }
 
 void wire_pack(const struct outcome *outcome, const struct error *failure, struct buffer *out)

@@ -45,6 +45,22 @@ struct watch_point {
     const char *text;
     goal_set goals; /* without those that plainly cannot be met */
     bool is_about_large_count;
+    bool reads_clock;          /* so its differences are rounded */
+    const char *boundary_name; /* a BETWEEN has a point for each end */
+};
+
+/* What the goal is called in reports: "true", "no match". */
+const char *goal_name(const struct watch_point *point, enum goal goal);
+
+/* SQL that runs, and that could not be watched. */
+struct unwatched_place {
+    const char *file;
+    size_t line;
+    const char *text;
+};
+
+struct unwatched_places {
+    LIST_FIELDS(struct unwatched_place);
 };
 
 /* A point is known by its index here, which is the same on every rig of a test. */
@@ -67,5 +83,11 @@ struct sighting {
 struct sightings {
     LIST_FIELDS(struct sighting);
 };
+
+struct probe_reading;
+
+/* Takes a reading for each point. The step is the last one's, or a later one. */
+void sightings_add(struct sightings *sightings, const struct watch_points *points,
+                   const struct probe_reading *readings, size_t step, struct arena *arena);
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/os/interrupt.h"
 #include "verifier/test/rig/run.h"
+#include "verifier/test/rig/sightings.h"
 
 #include <pthread.h>
 
@@ -82,9 +83,13 @@ enum effect job_run(struct rig *rig, const struct job_request *request, struct a
         rig->rebuild.is_known = false;
     if (request->side == REBUILD && job->workspace && workspace_reset(job->workspace, err) != 0)
         return EFFECT_ERROR;
+    if (request->interruption == BY_OVERLAP)
+        rig_switch_sightings(rig);
     for (size_t i = 0; effect == EFFECT_DONE && !result->incomplete && i < MAX_OF(dates->count, 1); i++)
         effect = run_for_date(
             (struct job_run){rig, request, dates->count ? dates->items[i] : NULL, arena, result}, err);
+    if (request->interruption == BY_OVERLAP)
+        rig_switch_sightings(rig);
     if (job->workspace && effect != EFFECT_ERROR &&
         workspace_list_changes(job->workspace, arena, &result->changed_files, err) != 0)
         return EFFECT_ERROR;

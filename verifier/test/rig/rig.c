@@ -1,8 +1,10 @@
 #include "verifier/test/rig/rig.h"
 
 #include "common/os/file.h"
+#include "common/os/interrupt.h"
 #include "verifier/dbt/run.h"
 #include "verifier/test/rig/live_guard.h"
+#include "verifier/test/rig/sightings.h"
 
 #include <unistd.h>
 
@@ -86,6 +88,7 @@ int rig_reset(struct rig *rig, struct error *err)
     if ((workspace && workspace_reset(workspace, err) != 0) || rig_reset_slot(rig, SLOT_WORK, err) != 0)
         return -1;
     rig_clock_rewind(&rig->clock);
+    rig_forget_sightings(rig);
     return 0;
 }
 
@@ -154,6 +157,17 @@ static int load_jobs(struct rig *rig, struct error *err)
     return 0;
 }
 
+static void take_variant(struct rig *rig, const struct rig *original, const struct rig_sql *sql)
+{
+    rig->options.sql = sql;
+    rig->setup = sql->setup;
+    for (enum side side = 0; side < SIDES; side++) {
+        rig->jobs[side].statements = sql->runs[side];
+        rig->jobs[side].result = original->jobs[side].result;
+        rig->jobs[side].result.query = sql->results[side];
+    }
+}
+
 /* The files are not read again, since they might have been edited since. */
 static void inherit_from(struct rig *rig, const struct rig *parent)
 {
@@ -165,10 +179,13 @@ static void inherit_from(struct rig *rig, const struct rig *parent)
         rig->jobs[side].has_run = parent->jobs[side].has_run;
         rig->jobs[side].longest_run = parent->jobs[side].longest_run;
     }
+    if (rig->options.sql)
+        take_variant(rig, parent, rig->options.sql);
 }
 
-int rig_open(const struct project *project, const struct rig_options *options, struct arena *arena,
-             struct rig *out, struct error *err)
+/* All but running the setup. */
+static int open_bare(const struct project *project, const struct rig_options *options, struct arena *arena,
+                     struct rig *out, struct error *err)
 {
     const struct rig *parent = options->like;
     *out = (struct rig){project, *options, arena,
@@ -189,7 +206,55 @@ int rig_open(const struct project *project, const struct rig_options *options, s
             return -1;
     bool is_own = options->clock == CLOCK_OWN_IF_POSSIBLE && out->sandbox->moves_clock;
     out->clock = rig_clock_make(is_own ? out->sandbox : NULL, project->timezone, options->start);
-    return rig_has_one_database(out) ? 0 : run_setup(out, SLOT_FRESH, err);
+    return rig_install_probes(out, err);
+}
+
+static int set_up(struct rig *rig, struct error *err)
+{
+    return rig_has_one_database(rig) ? 0 : run_setup(rig, SLOT_FRESH, err);
+}
+
+int rig_open(const struct project *project, const struct rig_options *options, struct arena *arena,
+             struct rig *out, struct error *err)
+{
+    return open_bare(project, options, arena, out, err) == 0 ? set_up(out, err) : -1;
+}
+
+struct rig_sql rig_sql_of(const struct rig *rig)
+{
+    struct rig_sql sql = {rig->setup};
+    for (enum side side = 0; side < SIDES; side++) {
+        sql.runs[side] = rig->jobs[side].statements;
+        sql.results[side] = rig->jobs[side].result.query;
+    }
+    return sql;
+}
+
+static bool has_setup(const struct rig *rig, const struct sql_statements *setup)
+{
+    for (size_t i = 0; rig->sandbox && i < setup->count; i++)
+        if (!text_same(rig->setup.items[i].text, setup->items[i].text))
+            return false;
+    return rig->sandbox;
+}
+
+int rig_open_variant(const struct rig *original, const struct rig_sql *sql, struct rig *rig,
+                     struct error *err)
+{
+    if (rig == original || has_setup(rig, &sql->setup)) {
+        take_variant(rig, original, sql);
+        return 0;
+    }
+    struct rig_options options = original->options;
+    options.like = original;
+    options.sql = sql;
+    rig_close(rig);
+    if (open_bare(original->project, &options, original->arena, rig, err) != 0)
+        return -1;
+    if (set_up(rig, err) == 0)
+        return 0;
+    rig_close(rig);
+    return interrupt_pending() ? -1 : 1;
 }
 
 void rig_close(struct rig *rig)

@@ -6,6 +6,7 @@
 #include "common/os/private_folder.h"
 #include "verifier/diff/sides.h"
 #include "verifier/test/model/model.h"
+#include "verifier/test/reach/pieces.h"
 #include "verifier/test/rig/clock.h"
 #include "verifier/test/rig/workspace.h"
 
@@ -50,8 +51,15 @@ enum clock_choice { CLOCK_OWN_IF_POSSIBLE, CLOCK_REAL };
 struct rig_options {
     const char *sandbox;
     enum clock_choice clock;
-    int64_t start;          /* any instant of the day that a clock of its own starts on */
-    const struct rig *like; /* for a worker: its parent's rig */
+    int64_t start;             /* any instant of the day that a clock of its own starts on */
+    const struct rig *like;    /* for a worker: its parent's rig */
+    const struct rig_sql *sql; /* to run instead of that rig's; or NULL */
+};
+
+/* Of a rig whose SQL has probes. */
+struct rig_probes {
+    struct probe_tally *tally;
+    struct probe_reading *spare, *of_overlaps;
 };
 
 struct rig {
@@ -67,12 +75,20 @@ struct rig {
     struct connection *sessions[SESSIONS];
     struct rebuild_database rebuild;
     struct private_folder dbt_folder;
+    struct rig_probes probes;
 };
 
 /* Close it on failure too. */
 int rig_open(const struct project *project, const struct rig_options *options, struct arena *arena,
              struct rig *out, struct error *err);
 void rig_close(struct rig *rig);
+/* What it runs. A result that has never been read has no query. */
+struct rig_sql rig_sql_of(const struct rig *rig);
+/* Makes *rig one like the original that runs a variant of its SQL, with probes or, each time, without. It is
+ * zeroed, or was made so before; or it is the original, if the setup is the same or that has one database.
+ * Returns 1 if the variant's setup fails. Close it in any case. */
+int rig_open_variant(const struct rig *original, const struct rig_sql *sql, struct rig *rig,
+                     struct error *err);
 /* The model as far as the catalog, the seeds and the SQL tell, and what this rig cannot bring about. */
 int rig_build_model(struct rig *rig, struct model *out, struct error *err);
 

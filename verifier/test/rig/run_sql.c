@@ -1,5 +1,6 @@
 /* Running a SQL job on a new session, one statement at a time. */
 #include "verifier/test/rig/run.h"
+#include "verifier/test/rig/sightings.h"
 
 #define LONGEST_EXCERPT 60
 
@@ -64,6 +65,7 @@ static int run_statement(struct job_run *run, struct connection *connection,
 {
     const char *parameter = run->rig->jobs[INCREMENTAL].spec->date_parameter, *sql = statement->text;
     struct job_result *result = run->result;
+    enum side side = run->request->side;
     if (parameter && run->date)
         sql = sql_bind(run->arena, connection->dialect, sql, parameter, run->date);
     result->statements++;
@@ -71,6 +73,9 @@ static int run_statement(struct job_run *run, struct connection *connection,
                                                         : execute(run, connection, sql, err);
     if (status != 0)
         return FAIL_IN(err, "%s, line %zu", statement->file, statement->line);
+    if (!is_due(run, BY_OVERLAP, MOMENT_DURING)) /* or else the last statement may be its COMMIT */
+        rig_note_rows_written(run->rig, side, (size_t)(statement - run->rig->jobs[side].statements.items),
+                              connection->rows_written);
     if (is_due(run, BY_OVERLAP, MOMENT_AFTER))
         run_start_rival(run);
     if (result->incomplete || is_due(run, BY_CRASH, MOMENT_AFTER)) {
