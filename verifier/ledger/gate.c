@@ -55,8 +55,9 @@ const struct acceptance *checklist_accept(struct checklist *checklist, const str
 {
     const char *today = date_text(checklist->arena, checklist->now);
     LIST_EACH (acceptance, &checklist->gate->project->accepted) {
+        const char *cause = cause_names[acceptance->cause];
         bool same_cause =
-            acceptance->cause == CAUSES || text_same(symptom->cause, cause_names[acceptance->cause]);
+            !cause || text_same(symptom->cause, cause) || text_same(symptom->broad_cause, cause);
         if (!hazard_in(acceptance->hazard, symptom->hazards) || !same_cause ||
             strcmp(today, acceptance->expires) > 0)
             continue;

@@ -57,6 +57,7 @@ static struct strings decode_texts(struct arena *arena, const json_t *array)
 static struct recorded_symptom decode_symptom(struct arena *arena, const json_t *entry)
 {
     struct recorded_symptom symptom = {.cause = text_in(entry, "cause"),
+                                       .broad_cause = text_in(entry, "broad_cause"),
                                        .histories = decode_texts(arena, member(entry, "histories"))};
     struct strings names = decode_texts(arena, member(entry, "hazards"));
     LIST_EACH (name, &names) {

@@ -30,6 +30,7 @@ struct recorded_hazard {
 struct recorded_symptom {
     hazard_set hazards;
     const char *cause;
+    const char *broad_cause;  /* NULL in an older record, whose cause is the broad one */
     struct strings histories; /* digests: it is gone once any of them has passed */
 };
 

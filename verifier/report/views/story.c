@@ -80,13 +80,13 @@ static void tell_change(struct report *report, struct report_row *row, const str
         report_cell(report, row, TONE_PLAIN, holds[step->hold]);
 }
 
-/* Returns the step after the seed. */
+/* Shrinking and scenarios make these rows other than those of the user's seed, so they are not called that.
+ * Returns the step after them. */
 static const struct step *tell_seed(struct report *report, struct report_row *row, const struct step *first,
                                     const struct step *end)
 {
     const struct step *step = first;
-    report_cell(report, row, TONE_PLAIN,
-                arena_printf(report->arena, "Batch %zu, the seed, is sent:", first->batch));
+    report_cell(report, row, TONE_PLAIN, arena_printf(report->arena, "Batch %zu is sent:", first->batch));
     for (; step < end && step->in_seed; step++)
         if (step - first < SEED_ROWS_TOLD)
             report_cell(report, row, TONE_QUIET,

@@ -26,9 +26,21 @@ static json_t *json_of_symptom(struct arena *arena, const struct symptom *sympto
 {
     struct strings hazards = hazard_set_names(arena, symptom->hazards);
     json_t *object = json_object();
-    json_put(object, "cause", json_of_text(cause_names[symptom->verdict.cause]));
+    json_put(object, "cause", json_of_text(cause_names[symptom->diagnosis.cause]));
+    json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
     json_put(object, "hazards", json_of_strings(&hazards));
     json_put(object, "histories", json_of_strings(&symptom->histories));
+    return object;
+}
+
+static json_t *json_of_suspect(const struct suspect *suspect)
+{
+    if (!suspect->file)
+        return json_null();
+    json_t *object = json_object();
+    json_put(object, "file", json_of_text(suspect->file));
+    json_put(object, "line", json_of_count(suspect->line));
+    json_put(object, "why", json_of_text(suspect->why));
     return object;
 }
 
@@ -37,11 +49,13 @@ static json_t *json_of_finding(struct arena *arena, const struct finding *findin
     const struct symptom *symptom = &finding->items[0];
     struct strings hazards = hazard_set_names(arena, finding->hazards);
     json_t *object = json_object();
-    json_put(object, "cause", json_of_text(cause_names[symptom->verdict.cause]));
+    json_put(object, "cause", json_of_text(cause_names[symptom->diagnosis.cause]));
+    json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
     json_put(object, "hazards", json_of_strings(&hazards));
     json_put(object, "steps", json_of_count(history_length(&symptom->history)));
     json_put(object, "scenario", json_of_text(finding->scenario));
-    json_put(object, "remedy", json_of_text(remedy_for(symptom->hazards, symptom->verdict.cause)));
+    json_put(object, "remedy", json_of_text(symptom->diagnosis.remedy));
+    json_put(object, "suspect", json_of_suspect(&symptom->diagnosis.suspect));
     json_put(object, "accepted", json_boolean(finding->accepted));
     json_put(object, "reason", json_of_text(finding->accepted ? finding->accepted->reason : NULL));
     json_put(object, "error", json_of_text(symptom->verdict.error ? symptom->verdict.error->message : NULL));
@@ -150,12 +164,16 @@ void report_finding(struct report *report, const struct test_result *result, siz
     struct arena *arena = report->arena;
     const struct finding *finding = &result->findings.items[index];
     const struct symptom *symptom = &finding->items[0];
+    const struct suspect *suspect = &symptom->diagnosis.suspect;
     struct strings limits = {0};
     report_say(report, BLOCK_HEADING, finding->accepted ? TONE_DOUBT : TONE_BAD, "%s %zu: %s (%s)",
                finding->accepted ? "Accepted finding" : "Finding", index + 1,
-               cause_names[symptom->verdict.cause], hazards_text(arena, symptom->hazards));
+               cause_names[symptom->diagnosis.cause], hazards_text(arena, symptom->hazards));
     report_story(report, symptom, job_exists(&result->project->jobs[INCREMENTAL]));
     add_evidence(report, symptom);
+    if (suspect->file)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Suspect: %s, line %zu: %s.", suspect->file,
+                   suspect->line, suspect->why);
     if (finding->hazards != symptom->hazards)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "What looks like the same bug also shows with: %s",
                    hazards_text(arena, finding->hazards & ~symptom->hazards));
@@ -172,8 +190,8 @@ void report_finding(struct report *report, const struct test_result *result, siz
     else if (finding->expired)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Its acceptance expired on %s: %s",
                    finding->expired->expires, finding->expired->reason);
-    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Usual remedy: %s",
-               remedy_for(symptom->hazards, symptom->verdict.cause));
+    if (symptom->diagnosis.remedy)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Usual remedy: %s", symptom->diagnosis.remedy);
     if (replay_command)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Replay it: %s %s", replay_command,
                    text_for_shell(arena, finding->scenario));
@@ -191,7 +209,7 @@ static struct report_case case_of(const struct test_result *result, enum hazard 
     for (size_t i = 0; i < result->findings.count; i++) {
         const struct finding *finding = &result->findings.items[i];
         if (hazard_in(hazard, finding->hazards) && own->accepted == (finding->accepted != NULL))
-            return (struct report_case){one.name, one.outcome, cause_names[finding->items[0].verdict.cause],
+            return (struct report_case){one.name, one.outcome, cause_names[finding->items[0].diagnosis.cause],
                                         finding_blocks[i], finding_blocks[i + 1]};
     }
     return one;

@@ -1,6 +1,12 @@
+/* Many failures vanish when a change is brought nearer: one that needs two rows in a certain order, or in the
+ * same week of two years. So the edge that halving finds is put to three more tests. Every nearer distance
+ * must pass, and further ones fail. It must not move with the other rows' dates. And it must not move with
+ * the calendar. */
 #include "verifier/test/campaign/boundary.h"
 
 #include "verifier/test/model/times.h"
+
+#define MOST_NEARER_TRIED 16
 
 /* The change that reaches furthest back, if that is over a day. */
 static size_t furthest_back(const struct history *history)
@@ -36,46 +42,151 @@ static size_t origin_of_lag(const struct history *history, size_t index, int64_t
     return NOT_FOUND;
 }
 
-static struct history redated(struct arena *arena, const struct history *history, size_t index, int64_t time)
+struct survey {
+    const struct shrinking *shrinking;
+    struct shrunk *shrunk;
+    struct arena *arena, scratch;
+    struct history start;
+    size_t origin;  /* the step whose event time sets the distance */
+    int64_t newest; /* the event time from which it is measured */
+    int64_t safe, wrong;
+    bool broken;
+    struct error *err;
+};
+
+enum trial_result { PASSES, FAILS, NOT_PLAYED };
+
+static void set_time(struct survey *survey, struct step *step, int64_t time)
 {
-    struct history copy = history_copy(arena, history);
-    struct step *step = &copy.items[index];
-    size_t event = step->source->roles[ROLE_EVENT_TIME];
-    struct value *set = row_copy(arena, step->source, step->set);
-    set[event] = time_spell(arena, &step->source->fields[event].time, time);
+    struct value *set = row_copy(&survey->scratch, step->source, step->set);
+    set[step->source->roles[ROLE_EVENT_TIME]] =
+        time_spell(&survey->scratch, source_time_style(step->source), time);
     step->set = set;
+}
+
+static struct history at_distance(struct survey *survey, int64_t days)
+{
+    struct history copy = history_copy(&survey->scratch, &survey->start);
+    set_time(survey, &copy.items[survey->origin], survey->newest - days * DAY);
     return copy;
+}
+
+/* If it fails in the same way and `kept` is not NULL, that gets it as it was played. */
+static enum trial_result try_history(struct survey *survey, const struct history *history,
+                                     struct history *kept)
+{
+    const struct shrinking *shrinking = survey->shrinking;
+    struct outcome outcome = {0};
+    enum trial_result result = NOT_PLAYED;
+    if (survey->broken || (shrinking->deadline && clock_elapsed() > shrinking->deadline))
+        return NOT_PLAYED;
+    survey->broken =
+        shrinking->play(shrinking->context, history, survey->shrunk->limits, &outcome, survey->err) != 0;
+    if (!survey->broken && outcome.verdict.ending == ENDING_FAILURE)
+        result = FAILS;
+    else if (!survey->broken && !outcome.verdict.ending && outcome.played.count >= history->count)
+        result = PASSES;
+    if (result == FAILS && kept && failures_alike(outcome.mark, survey->shrunk->mark))
+        *kept = history_copy(survey->arena, &outcome.played);
+    outcome_free(&outcome);
+    return result;
+}
+
+static enum trial_result try_distance(struct survey *survey, int64_t days, struct history *kept)
+{
+    struct history history = at_distance(survey, days);
+    return try_history(survey, &history, kept);
+}
+
+/* True if it ends at a distance that passes. */
+static bool halve(struct survey *survey)
+{
+    bool has_passed = false;
+    for (int64_t days = 1; survey->wrong - survey->safe > 1; days = (survey->safe + survey->wrong) / 2) {
+        enum trial_result result = try_distance(survey, days, &survey->shrunk->history);
+        if (result == FAILS) {
+            survey->wrong = days;
+        } else {
+            survey->safe = days;
+            has_passed = result == PASSES;
+        }
+    }
+    return has_passed;
+}
+
+static bool is_only_edge(struct survey *survey)
+{
+    int64_t wrong = survey->wrong, further[] = {wrong + 1, wrong + 7, wrong + 40, 2 * wrong + 100};
+    for (size_t i = 0; i < COUNT_OF(further); i++)
+        if (try_distance(survey, further[i], NULL) == PASSES)
+            return false;
+    for (int64_t days = survey->safe - 1; days > 1; days -= 1 + survey->safe / MOST_NEARER_TRIED)
+        if (try_distance(survey, days, NULL) == FAILS)
+            return false;
+    return true;
+}
+
+/* The other old rows come a day nearer too, so all stay in their order. */
+static bool is_free_of_other_rows(struct survey *survey)
+{
+    struct history history = at_distance(survey, survey->safe);
+    int64_t time;
+    for (size_t i = 0; i < history.count; i++) {
+        struct step *step = &history.items[i];
+        if (i != survey->origin && step_is_change(step) && row_event_time(step->source, step->set, &time) &&
+            time < survey->newest - DAY)
+            set_time(survey, step, time + DAY);
+    }
+    return try_history(survey, &history, NULL) != FAILS;
+}
+
+static bool fails_earlier_by(struct survey *survey, int64_t span)
+{
+    struct history history = at_distance(survey, survey->safe);
+    int64_t time;
+    LIST_EACH (step, &history)
+        if (step_is_change(step) && row_event_time(step->source, step->set, &time))
+            set_time(survey, step, time - span);
+    return try_history(survey, &history, NULL) == FAILS;
+}
+
+/* A window of weeks or months is shortest on the day that a new one starts. */
+static bool is_free_of_calendar(struct survey *survey)
+{
+    int64_t day = time_floor(survey->newest, DAY);
+    int64_t month = day - (date_from_days(day / DAY).day - 1) * DAY;
+    for (int days = 1; days < 7; days++)
+        if (fails_earlier_by(survey, days * DAY))
+            return false;
+    for (int months = 0; months < 12; months++)
+        if (fails_earlier_by(survey, day - time_add_months(month, -months)))
+            return false;
+    return true;
+}
+
+static bool is_edge_of_distance(struct survey *survey, const struct source *source)
+{
+    /* Dates that go by the clock cannot be shifted: that would change the distance. */
+    return halve(survey) && is_only_edge(survey) && is_free_of_other_rows(survey) &&
+           (source->spec->relative_dates || is_free_of_calendar(survey));
 }
 
 int boundary_find(const struct shrinking *shrinking, struct shrunk *shrunk, struct arena *arena,
                   struct boundary *out, struct error *err)
 {
-    const struct history start = shrunk->history;
-    size_t index = furthest_back(&start);
+    struct survey survey = {shrinking, shrunk, arena, .start = shrunk->history, .err = err};
+    size_t index = furthest_back(&survey.start);
     *out = (struct boundary){0};
     if (index == NOT_FOUND || shrunk->cut_short)
         return 0;
-    const struct step *step = &start.items[index];
-    int64_t newest = history_newest_before(&start, index), safe = 0, wrong = (step->lag + DAY - 1) / DAY;
-    size_t origin = origin_of_lag(&start, index, newest - step->lag);
-    for (int64_t days = 1; origin != NOT_FOUND && wrong - safe > 1; days = (safe + wrong) / 2) {
-        struct history nearer = redated(arena, &start, origin, newest - days * DAY);
-        struct outcome outcome = {0};
-        int status = shrinking->play(shrinking->context, &nearer, shrunk->limits, &outcome, err);
-        if (status == 0 && outcome.verdict.ending == ENDING_FAILURE &&
-            failures_alike(outcome.mark, shrunk->mark)) {
-            shrunk->history = history_copy(arena, &outcome.played);
-            wrong = days;
-        } else {
-            safe = days;
-        }
-        outcome_free(&outcome);
-        if (status != 0)
-            return -1;
-    }
-    hazard_set kinds =
-        step->kind == STEP_INSERT ? ONLY(LATE) : step->hazards & (ONLY(CORRECT) | ONLY(MOVE) | ONLY(DELETE));
-    if (safe && kinds)
-        *out = (struct boundary){true, (enum hazard)__builtin_ctz(kinds), safe, wrong};
-    return 0;
+    const struct step *step = &survey.start.items[index];
+    hazard_set kinds = step->kind == STEP_INSERT ? ONLY(LATE) : step->hazards & DISTANT_HAZARDS & ~ONLY(LATE);
+    survey.newest = history_newest_before(&survey.start, index);
+    survey.origin = origin_of_lag(&survey.start, index, survey.newest - step->lag);
+    survey.wrong = (step->lag + DAY - 1) / DAY;
+    if (survey.origin != NOT_FOUND && is_edge_of_distance(&survey, step->source) && kinds)
+        *out = (struct boundary){true, step->source, (enum hazard)__builtin_ctz(kinds), survey.safe,
+                                 survey.wrong};
+    arena_free(&survey.scratch);
+    return survey.broken ? -1 : 0;
 }

@@ -1,5 +1,6 @@
 /* Making a finding of a history that failed. */
 #include "verifier/test/campaign/campaign.h"
+#include "verifier/test/campaign/diagnose.h"
 #include "verifier/test/campaign/findings.h"
 #include "verifier/test/campaign/probes.h"
 
@@ -89,9 +90,12 @@ int campaign_record_failure(struct campaign *campaign, struct outcome *outcome)
         campaign->repeats++;
         return 0;
     }
-    struct symptom symptom = {campaign->stage.model, outcome->played, outcome->verdict,
-                              history_hazards(&outcome->played), boundary};
-    symptom.boundary.known &= !shrunk.cut_short;
+    struct symptom symptom = {
+        campaign->stage.model, outcome->played, outcome->verdict, history_hazards(&outcome->played), boundary,
+        !shrunk.cut_short};
+    symptom.boundary.known &= symptom.is_least;
+    if (diagnose(campaign, &symptom) != 0)
+        return -1;
     LIST_ADD(campaign->arena, &symptom.histories, campaign->playing);
     struct finding fresh = finding_for(campaign->result->project, &symptom, campaign->options->now);
     /* The accepted hazard may be only a bystander. */

@@ -3,6 +3,7 @@
 #define LOCKSTEP_TEST_CAMPAIGN_FINDING_H
 
 #include "verifier/test/campaign/boundary.h"
+#include "verifier/test/judge/diagnosis.h"
 
 /* One shrunk history that goes wrong. */
 struct symptom {
@@ -11,6 +12,8 @@ struct symptom {
     struct verdict verdict;
     hazard_set hazards;
     struct boundary boundary;
+    bool is_least; /* shrinking ran its course */
+    struct diagnosis diagnosis;
     struct strings histories; /* by identity.h: it is gone once any of them passes */
 };
 

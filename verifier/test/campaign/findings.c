@@ -2,55 +2,11 @@
 
 #include "common/os/file.h"
 #include "verifier/test/campaign/identity.h"
+#include "verifier/test/campaign/same_bug.h"
 #include "verifier/test/history/script.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-
-static hazard_set data_hazards(void)
-{
-    return hazard_family_members(FAMILY_DATA) | hazard_family_members(FAMILY_EDIT) |
-           hazard_family_members(FAMILY_ARRIVAL);
-}
-
-static bool only_in_place(const struct symptom *symptom)
-{
-    LIST_EACH (step, &symptom->history)
-        if (step->kind == STEP_REPLAY && step->source->spec->delivery != DELIVERY_IN_PLACE)
-            return false;
-    return true;
-}
-
-/* A replay in place is just one more update. */
-static hazard_set kind_of(const struct symptom *symptom)
-{
-    enum hazard blamed = hazard_to_blame(symptom->hazards);
-    enum hazard_family family = hazard_traits[blamed].family;
-    if (family == FAMILY_REPEAT && only_in_place(symptom) && symptom->verdict.cause != CAUSE_BOTH_COUNT_TWICE)
-        family = FAMILY_EDIT;
-    return family == FAMILY_EDIT || family == FAMILY_ARRIVAL ? hazard_family_members(family)
-                                                             : HAZARD_BIT(blamed);
-}
-
-/* Only the job's source could settle this, so it goes by what the symptoms share. Nothing is lost if it
- * errs: a finding lists the hazards of all its symptoms. */
-static bool same_bug(const struct symptom *a, const struct symptom *b)
-{
-    hazard_set first = kind_of(a), second = kind_of(b);
-    bool same_cause = a->verdict.cause == b->verdict.cause,
-         both_data = (first & data_hazards()) && (second & data_hazards());
-    if (a->verdict.cause >= CAUSE_BOTH_COUNT_TWICE || b->verdict.cause >= CAUSE_BOTH_COUNT_TWICE)
-        return same_cause && (!a->verdict.error || !b->verdict.error ||
-                              strncmp(a->verdict.error->message, b->verdict.error->message, 60) == 0);
-    /* If a bare rerun adds again, so does any second run. */
-    if (same_cause && a->verdict.cause == CAUSE_DOUBLE_COUNTING &&
-        (a->hazards == ONLY(RERUN) || b->hazards == ONLY(RERUN)))
-        return true;
-    /* A job that plain inserts break is wrong at heart, whatever else then shows it. */
-    return first == second || (both_data && first == ONLY(INSERT) && history_length(&a->history) > 2) ||
-           (same_cause && (both_data || (a->hazards & b->hazards))) ||
-           (both_data && a->verdict.ignored && b->verdict.ignored) || (a->hazards & b->hazards) == a->hazards;
-}
 
 /* Those that fail the test stand before the accepted ones. */
 static struct finding *insert_finding(struct test_result *result, struct finding fresh, struct arena *arena)
@@ -69,8 +25,9 @@ struct finding finding_for(const struct project *project, const struct symptom *
     struct finding fresh = {0};
     const char *today = date_text(&arena, now + clock_zone_offset(project->timezone, now));
     LIST_EACH (acceptance, &project->accepted) {
-        if (!hazard_in(acceptance->hazard, symptom->hazards) ||
-            (acceptance->cause != CAUSES && acceptance->cause != symptom->verdict.cause))
+        bool same_cause = acceptance->cause == CAUSES || acceptance->cause == symptom->diagnosis.cause ||
+                          acceptance->cause == symptom->verdict.cause;
+        if (!hazard_in(acceptance->hazard, symptom->hazards) || !same_cause)
             continue;
         if (strcmp(today, acceptance->expires) <= 0)
             fresh.accepted = acceptance;
@@ -133,7 +90,7 @@ int findings_save(struct test_result *result, const char *state, struct arena *a
         struct strings hazards = hazard_set_names(arena, symptom->hazards);
         struct buffer text = {0};
         script_write(symptom->model, &symptom->history,
-                     arena_printf(arena, "%s after %s", cause_names[symptom->verdict.cause],
+                     arena_printf(arena, "%s after %s", cause_names[symptom->diagnosis.cause],
                                   strings_join(arena, &hazards, " and ")),
                      &text);
         /* Named by its contents, so that finding it again makes no second file. */

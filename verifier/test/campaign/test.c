@@ -3,6 +3,7 @@
 #include "verifier/test/campaign/campaign.h"
 #include "verifier/test/campaign/findings.h"
 #include "verifier/test/campaign/identity.h"
+#include "verifier/test/campaign/safe_distance.h"
 #include "verifier/test/campaign/trial.h"
 
 struct scripts {
@@ -189,6 +190,8 @@ int test_run(const struct project *project, const struct test_options *options, 
     int status = open_stage(&campaign, &scripts, start_of(&campaign, scripts.items));
     if (status == 0)
         status = scripts.count ? play_scenarios(&campaign, &scripts) : play_library(&campaign);
+    if (status == 0)
+        status = safe_distances_confirm(&campaign);
     if (status == 0)
         status = conclude(&campaign);
     if (status == 0 && options->strength)

@@ -1,5 +1,8 @@
-/* Naming the way in which a result is wrong. It goes by symptoms, and can err. */
+/* The broad cause of a difference, and what the job's earlier results say of it.
+ *
+ * Projects accept findings by the broad cause, so a history must keep the one that it has always had. */
 #include "verifier/test/judge/judge.h"
+#include "verifier/test/judge/wrong_row.h"
 
 static bool holds_row(const struct diff_result *diff, const struct value *wanted)
 {
@@ -79,6 +82,39 @@ static enum cause cause_of(const struct verdict *verdict, const struct checkpoin
                                                                                          : CAUSE_STALE_VALUE;
 }
 
+/* True if some earlier result had the row's key, with its wrong values. */
+static bool was_ever_held(const struct judge *judge, const struct wrong_row *row, struct arena *arena)
+{
+    for (size_t i = 0; i < MIN_OF(judge->result_count, RESULTS_REMEMBERED); i++) {
+        struct rows of_key = wrong_cells_select(arena, &row->key, &judge->results[i].rows);
+        if (wrong_cells_select(arena, &row->cells, &of_key).count)
+            return true;
+    }
+    return false;
+}
+
+static struct row_past past_of_rows(const struct judge *judge, const struct rows *earlier,
+                                    const struct rows *now)
+{
+    struct arena arena = {0};
+    struct wrong_rows rows = wrong_rows_of(&arena, judge->verdict.diff, &judge->shape);
+    struct row_past past = {.left_alone = true, .lost_rows = true, .old_values = true};
+    LIST_EACH (row, &rows) {
+        struct rows before = wrong_cells_select(&arena, &row->key, earlier);
+        struct rows after = wrong_cells_select(&arena, &row->key, now);
+        past.left_alone &= rows_digest(&before, before.count) == rows_digest(&after, after.count) ||
+                           before.count + after.count == 0;
+        if (row->kind == KIND_MISSING)
+            past.lost_rows &= before.count > after.count;
+        if (row->kind == KIND_EXTRA)
+            past.new_rows |= !before.count;
+        if (row->kind == KIND_CHANGED)
+            past.old_values &= was_ever_held(judge, row, &arena);
+    }
+    arena_free(&arena);
+    return past;
+}
+
 int judge_find_cause(struct judge *judge, const struct checkpoint *checkpoint, struct error *err)
 {
     /* Before any has been remembered, that slot has no rows. */
@@ -90,6 +126,7 @@ int judge_find_cause(struct judge *judge, const struct checkpoint *checkpoint, s
         compare_digest(&judge->shape, &checkpoint->incremental, INCREMENTAL, ALL_COLUMNS);
     if (was_once_right(judge, &once_right, err) != 0)
         return -1;
+    judge->verdict.past = past_of_rows(judge, earlier, &checkpoint->incremental);
     judge->verdict.cause = cause_of(&judge->verdict, checkpoint, once_right);
     return 0;
 }

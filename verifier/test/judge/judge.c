@@ -1,6 +1,7 @@
 #include "verifier/test/judge/judge.h"
 
 #include "verifier/checks/checks.h"
+#include "verifier/test/rig/observer.h"
 
 struct judge judge_make(const struct model *model, struct rig *rig, struct arena *arena)
 {
@@ -183,6 +184,9 @@ static int judge_now(struct judge *judge, struct checkpoint *checkpoint, struct 
 
 int judge_checkpoint(struct judge *judge, struct checkpoint *checkpoint, struct error *err)
 {
+    struct observer *observer = judge->oracle.rig->observer;
+    if (observer && checkpoint->kind == AFTER_RUN)
+        observer->see_comparison(observer);
     if (!rig_has_one_database(judge->oracle.rig))
         return judge_now(judge, checkpoint, err);
     checkpoint->input.tables = table_set_copy(&checkpoint->arena, &checkpoint->input.tables);

@@ -11,10 +11,19 @@ enum ending {
     ENDING_ABANDONED,  /* the history is not one that could happen */
 };
 
+/* How the wrong rows stood in the job's earlier results. */
+struct row_past {
+    bool left_alone; /* each is just as it was at the last comparison */
+    bool lost_rows;  /* each that is missing was there then */
+    bool new_rows;   /* some that should not be there were not */
+    bool old_values; /* each wrong value was once right */
+};
+
 struct verdict {
     enum ending ending;
-    size_t step; /* the index of the one at which it ended */
-    enum cause cause;
+    size_t step;      /* the index of the one at which it ended */
+    enum cause cause; /* the broad one, which diagnosis.h narrows */
+    struct row_past past;
     bool ignored;             /* the job's result did not change at all */
     struct diff_result *diff; /* for both counting twice: the rebuild after the replay, against before it */
     struct error *error;      /* what failed, if something did */
@@ -46,8 +55,5 @@ struct dependence {
     bool on_result;
     struct strings own_copies; /* the job fills them too, but the rebuild writes its own */
 };
-
-/* What usually mends a failure of this kind. */
-const char *remedy_for(hazard_set hazards, enum cause cause);
 
 #endif

@@ -16,9 +16,19 @@ const hazard_set JOB_HAZARDS = 0 HAZARD_TABLE(IF_ON_JOB);
 const hazard_set CLOCK_HAZARDS = 0 HAZARD_TABLE(IF_ON_CLOCK);
 
 const char *const cause_names[CAUSES + 1] = {
-    "double counting", "lost change",    "stale value", "leftover row",
-    "undercount",      "rounding error", "wrong value", "both sides count twice",
-    "job fails",       "check fails",
+    "double counting",
+    "lost change",
+    "stale value",
+    "leftover row",
+    "missing row",
+    "extra row",
+    "overcount",
+    "undercount",
+    "rounding error",
+    "wrong value",
+    "both sides count twice",
+    "job fails",
+    "check fails",
 };
 
 struct strings hazard_set_names(struct arena *arena, hazard_set hazards)

@@ -76,6 +76,7 @@ struct rig {
     struct rebuild_database rebuild;
     struct private_folder dbt_folder;
     struct rig_probes probes;
+    struct observer *observer; /* or NULL */
 };
 
 /* Close it on failure too. */

@@ -1,4 +1,5 @@
 /* Running a SQL job on a new session, one statement at a time. */
+#include "verifier/test/rig/observer.h"
 #include "verifier/test/rig/run.h"
 #include "verifier/test/rig/sightings.h"
 
@@ -85,6 +86,13 @@ static int run_statement(struct job_run *run, struct connection *connection,
     return 0;
 }
 
+static void show_progress(const struct job_run *run, struct connection *connection, size_t statements_done)
+{
+    struct observer *observer = run->rig->observer;
+    if (observer && run->request->side == INCREMENTAL)
+        observer->see_progress(observer, connection, statements_done);
+}
+
 enum effect run_sql(struct job_run *run, struct error *err)
 {
     struct sandbox *sandbox = run->rig->sandbox;
@@ -95,8 +103,12 @@ enum effect run_sql(struct job_run *run, struct error *err)
         return EFFECT_ERROR;
     connection->deadline = clock_elapsed() + job->spec->timeout;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < job->statements.count && !run->result->incomplete; i++)
+    show_progress(run, connection, 0);
+    for (size_t i = 0; status == 0 && i < job->statements.count && !run->result->incomplete; i++) {
         status = run_statement(run, connection, &job->statements.items[i], err);
+        if (status == 0)
+            show_progress(run, connection, i + 1);
+    }
     enum effect effect = effect_of(connection, status);
     connection_close(connection); /* an open transaction rolls back, as it would in life */
     return effect;
