@@ -186,8 +186,8 @@ test_either_cause_is_accepted_and_no_other() {
         holds '.checklist[] | select(.name == "failures") | .status == "met"'
     done
     sed -i 's/rounding error/stale value/' lockstep.yml
-    expect 3 gate --format json
-    holds '.checklist[] | select(.name == "failures") | .status != "met"'
+    expect 1 gate --format json
+    holds '.checklist[] | select(.name == "failures") | .status == "failed"'
     expect 1 test s.yml
 }
 
