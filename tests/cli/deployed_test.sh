@@ -194,6 +194,26 @@ test_two_results_in_one_table_are_no_echo() {
     expect 0 shadow
 }
 
+test_agreement_is_no_verdict_while_the_catalog_cannot_be_read() {
+    use_engine postgres
+    pair 'id int'
+    both '(1)'
+    live "CREATE VIEW echo AS SELECT id FROM kept; CREATE ROLE reader_$$ LOGIN; GRANT SELECT ON kept, rebuilt, echo TO reader_$$;
+        REVOKE EXECUTE ON FUNCTION pg_get_viewdef(oid) FROM PUBLIC"
+    export DATABASE_URL=${DATABASE_URL/postgres@/reader_$$@}
+    use_rebuild echo
+    expect 3 shadow --format json
+    holds '.verdict == "inconclusive" and (.doubt | test("may only echo.*permission denied"))'
+    expect 2 explain
+    mentions err "may only echo"
+    expect 3 gate --format json
+    holds '.clean_runs == 0'
+    # A difference needs no such check.
+    live 'CREATE OR REPLACE VIEW echo AS SELECT id + 1 AS id FROM rebuilt'
+    expect 1 shadow
+    expect 1 explain
+}
+
 test_what_mariadb_hides_from_a_reader_is_not_vouched_for() {
     use_engine mariadb
     pair 'id int'

@@ -130,6 +130,7 @@ static int run(const struct invocation *invocation, struct report *report, struc
         (rows_path && draft_open(&listeners.rows.draft, rows_path, err) != 0) ||
         (repair_path && draft_open(&repair, repair_path, err) != 0) ||
         explain_run(&options, invocation->arena, explanation, err) != 0 ||
+        (explanation->diff.equal && inspection_refuse_doubt(&inspection, err) != 0) ||
         (rows_path && rows_file_finish(&listeners.rows, &explanation->diff, err) != 0) ||
         (repair_path &&
          (draft_write(&repair, explanation->repair.script, strlen(explanation->repair.script), err) != 0 ||

@@ -86,30 +86,44 @@ static void sum_up(struct deployment *deployment, struct arena *arena)
     deployment->digest = digest_take(arena, &all);
 }
 
-/* A side that does not resolve is left for the comparison to report. */
-static int find_echo(const struct project *project, const struct sides_spec *spec,
-                     struct definitions *definitions, struct inspection *out, struct error *err)
+static bool is_in_database(const struct project *project, const struct sides_spec *spec, enum side side)
+{
+    const char *url = project->jobs[side].database;
+    return spec->sides[side].kind != SIDE_FILE && url && *url;
+}
+
+/* Unless both are open and known to differ, the two databases may be one. */
+static bool may_echo(const struct project *project, const struct sides_spec *spec,
+                     const struct definitions catalogs[SIDES])
+{
+    const struct connection *jobs = catalogs[INCREMENTAL].connection,
+                            *rebuilds = catalogs[REBUILD].connection;
+    if (!is_in_database(project, spec, INCREMENTAL) || !is_in_database(project, spec, REBUILD))
+        return false;
+    return !jobs || !rebuilds || text_same(jobs->database, rebuilds->database);
+}
+
+static int find_echo(const struct project *project, struct definitions catalogs[SIDES],
+                     struct inspection *out, struct error *err)
 {
     const char *queries[SIDES];
     for (enum side side = 0; side < SIDES; side++) {
         const struct job_spec *job = &project->jobs[side];
         struct relation relation;
-        if (spec->sides[side].kind == SIDE_FILE ||
-            relation_resolve(definitions->connection, job->live ? job->live : job->result, project->folder,
-                             NULL, definitions->arena, &relation, err) != 0)
-            return 0;
+        if (relation_resolve(catalogs[side].connection, job->live ? job->live : job->result, project->folder,
+                             NULL, catalogs[side].arena, &relation, err) != 0)
+            return -1;
         queries[side] = relation.query;
     }
-    return echo_find(project, definitions, queries, out, err);
+    return echo_find(project, &catalogs[INCREMENTAL], queries, out, err);
 }
 
-static int read_catalogs(const struct project *project, const struct sides_spec *spec,
-                         struct definitions catalogs[SIDES], struct inspection *out, struct error *err)
+static int read_catalogs(const struct project *project, struct definitions catalogs[SIDES],
+                         struct inspection *out, struct error *err)
 {
     struct connection *jobs = catalogs[INCREMENTAL].connection, *rebuilds = catalogs[REBUILD].connection;
     bool one_database = jobs && rebuilds && text_same(jobs->database, rebuilds->database), any_tells = false;
-    if (one_database && find_echo(project, spec, &catalogs[INCREMENTAL], out, err) != 0)
-        return -1;
+
     for (enum side side = 0; side < (one_database ? REBUILD : SIDES); side++) {
         if (!catalogs[side].connection || !catalogs[side].connection->dialect->deployed_query)
             continue;
@@ -137,7 +151,13 @@ void live_inspect(const struct project *project, const struct sides_spec *spec, 
         else if (urls[side] && *urls[side])
             status = connection_open(urls[side], project->folder, &catalogs[side].connection, &err);
     }
-    if (status != 0 || read_catalogs(project, spec, catalogs, out, &err) != 0) {
+    if (may_echo(project, spec, catalogs) && (status != 0 || find_echo(project, catalogs, out, &err) != 0)) {
+        out->doubt = arena_printf(
+            arena, "the live catalog could not be read, so the rebuild may only echo the result: %s",
+            err.message);
+        status = -1;
+    }
+    if (status != 0 || read_catalogs(project, catalogs, out, &err) != 0) {
         out->deployment = (struct deployment){0};
         out->trouble =
             arena_printf(arena, "cannot read the live views, triggers and routines: %s", err.message);
@@ -155,4 +175,12 @@ int inspection_refuse_echo(const struct inspection *inspection, struct error *er
                 "Under rebuild.live, name a table or query that comes from the sources alone. If both sides "
                 "only read that table, list it under sources or rebuild.trusts.",
                 "%s, so the result would agree with itself for ever", inspection->echo);
+}
+
+int inspection_refuse_doubt(const struct inspection *inspection, struct error *err)
+{
+    if (!inspection->doubt)
+        return 0;
+    return FAIL(err, "Let this user read the catalog, or try again.", "the sides agree, but %s",
+                inspection->doubt);
 }

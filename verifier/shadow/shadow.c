@@ -110,6 +110,8 @@ static int compare(struct comparisons *comparisons, struct error *err)
     if (shadow->diff.equal && !shadow->agreed_rows && !shadow->lagging &&
         (shadow->left_out[LEFT_OUT_UNSETTLED] || shadow->left_out[LEFT_OUT_CHANGED_SINCE_REBUILD]))
         shadow->doubt = "every key differs, and all were left out";
+    else if (shadow->diff.equal)
+        shadow->doubt = shadow->inspection.doubt;
     return 0;
 }
 
