@@ -186,6 +186,7 @@ static void describe_job(struct description *description, enum side side)
     add(description, job->run_dates == DATES_CHANGED ? "changed_days" : "today", job->date_parameter);
     if (job->every != DEFAULT_SCHEDULE)
         add(description, "every", arena_printf(description->arena, "%" PRId64, job->every));
+    add(description, "drain", job->drains ? "" : NULL);
     add_each(description, "trusts", &job->trusts);
     add_relation(description, "result", job->result);
     add_live_relation(description, node, "live");
@@ -212,6 +213,9 @@ static void describe_source(struct description *description, const struct source
         if (source->within[hazard] != UNBOUNDED)
             add(description, hazard_names[hazard],
                 arena_printf(description->arena, "%" PRId64, source->within[hazard]));
+    if (source->largest_batch)
+        add(description, "largest_batch", arena_printf(description->arena, "%zu", source->largest_batch));
+    add_settings(description, "values", &source->values);
     add_live_relation(description, source->node, "affects");
 }
 

@@ -133,7 +133,8 @@ static int load_parameter(const struct loader *loader, const struct node *params
 static int load_schedule(const struct loader *loader, const struct node *node, struct job_spec *job)
 {
     job->every = DEFAULT_SCHEDULE;
-    if (load_duration(loader, node, "every", &job->every) != 0)
+    if (load_duration(loader, node, "every", &job->every) != 0 ||
+        node_read_flag(node, "drain", &job->drains, loader->err) != 0)
         return -1;
     if (job->every < SECOND)
         return FAIL_AT(node_get(node, "every"), loader->err, "Say how often the job runs, as in every: 1h.",
@@ -144,7 +145,7 @@ static int load_schedule(const struct loader *loader, const struct node *node, s
 static int load_job(const struct loader *loader, struct project *project, enum side side)
 {
     static const char *const keys[SIDES][12] = {
-        {"run", "command", "dbt", "timeout", "result", "live", "database", "params", "every", NULL},
+        {"run", "command", "dbt", "timeout", "result", "live", "database", "params", "every", "drain", NULL},
         {"run", "command", "dbt", "timeout", "result", "live", "database", "as_of", "max_age", "trusts",
          NULL},
     };

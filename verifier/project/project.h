@@ -47,9 +47,11 @@ struct source_spec {
     struct {
         LIST_FIELDS(struct reference);
     } references;
-    hazard_set never, also;  /* the project's own included */
-    int64_t within[HAZARDS]; /* or UNBOUNDED */
-    const char *affects;     /* a query from its changed rows to columns of the result */
+    hazard_set never, also;        /* the project's own included */
+    int64_t within[HAZARDS];       /* or UNBOUNDED */
+    size_t largest_batch;          /* 0: no bound */
+    struct column_settings values; /* more that a column may hold, an entry for each */
+    const char *affects;           /* a query from its changed rows to columns of the result */
 };
 
 enum run_dates { DATES_NONE, DATES_CHANGED, DATES_NEWEST };
@@ -63,6 +65,7 @@ struct job_spec {
     int64_t timeout;
     const char *result, *live, *database;
     int64_t every;         /* the job's schedule */
+    bool drains;           /* it takes a page at a time, and is run until nothing changes */
     struct strings trusts; /* tables that the rebuild may take from the job */
 };
 

@@ -64,6 +64,25 @@ static int load_within(const struct loader *loader, const struct node *map, stru
     return 0;
 }
 
+static int load_values(const struct loader *loader, const struct node *map, struct source_spec *source)
+{
+    if (node_expect(map, NODE_MAP, "values", loader->err) != 0)
+        return -1;
+    LIST_EACH (entry, map) {
+        if (entry->value->kind != NODE_LIST)
+            return FAIL_AT(entry->key, loader->err, "Write values: {note: [\"\", n/a]}.",
+                           "the values of %s are not a list", entry->key->text);
+        LIST_EACH (item, entry->value) {
+            if (node_expect(item->value, NODE_TEXT, "a value", loader->err) != 0)
+                return -1;
+            if (!node_is_null(item->value)) /* the hazard `null` sends that */
+                LIST_ADD(loader->arena, &source->values,
+                         (struct column_setting){entry->key->text, item->value->text});
+        }
+    }
+    return 0;
+}
+
 static int check_delivery(const struct loader *loader, const struct source_spec *source)
 {
     const struct node *node = source->node;
@@ -96,10 +115,10 @@ static int check_delivery(const struct loader *loader, const struct source_spec 
 
 static int load_source(const struct loader *loader, const struct node *node, struct source_spec *source)
 {
-    static const char *const keys[] = {"delivery",  "seed",         "seed_dates", "key",    "event_time",
-                                       "loaded_at", "change_id",    "batch",      "weight", "deleted",
-                                       "op",        "delete_image", "references", "never",  "also",
-                                       "within",    "affects",      NULL};
+    static const char *const keys[] = {
+        "delivery", "seed",   "seed_dates", "key",    "event_time",    "loaded_at",  "change_id",
+        "batch",    "weight", "deleted",    "op",     "delete_image",  "references", "never",
+        "also",     "within", "affects",    "values", "largest_batch", NULL};
     static const char *const datings[] = {"fixed", "relative", NULL}, *const images[] = {"full", "key_only",
                                                                                          NULL};
     size_t delivery = NOT_FOUND, dating = 0, image = 0;
@@ -126,7 +145,9 @@ static int load_source(const struct loader *loader, const struct node *node, str
     const struct node *op = node_get(node, "op"), *references = node_get(node, "references");
     if ((op && load_operation(loader, op, source) != 0) ||
         (references && load_references(loader, references, source) != 0) ||
-        load_within(loader, node_get(node, "within"), source) != 0)
+        load_within(loader, node_get(node, "within"), source) != 0 ||
+        (node_get(node, "values") && load_values(loader, node_get(node, "values"), source) != 0) ||
+        node_read_count(node, "largest_batch", 1, &source->largest_batch, loader->err) != 0)
         return -1;
     return check_delivery(loader, source);
 }

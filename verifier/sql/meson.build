@@ -1,5 +1,6 @@
 verifier_sources += files(
     'edits.c',
+    'clues.c',
     'essence.c',
     'hints.c',
     'outline.c',

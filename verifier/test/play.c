@@ -64,7 +64,8 @@ enum step_fate play_skip_beyond_control(struct play *play, const char *obstacle)
 
 void play_record(struct play *play, const struct step *step)
 {
-    LIST_ADD(play->arena, &play->outcome->played, *step);
+    if (!play->in_bulk)
+        LIST_ADD(play->arena, &play->outcome->played, *step);
     if (step->kind != STEP_RUN)
         world_job_falls_behind(&play->world);
 }
@@ -125,7 +126,7 @@ static enum step_fate take_step(struct play *play, struct step *step)
     if (play->judge.verdict.ending)
         return FATE_OVER;
     if (step_is_change(step))
-        return play_change(play, step);
+        return step->bulk.kind ? play_bulk(play, step) : play_change(play, step);
     enum step_fate fate = play_flush(play);
     if (fate != FATE_DONE)
         return fate;
@@ -177,6 +178,25 @@ static enum step_fate play_last_run(struct play *play, struct error *err)
     return fate;
 }
 
+/* Input that neither side can take is no fault of the job's. */
+static int blame_input_if_both_fail(struct play *play)
+{
+    struct verdict *verdict = &play->judge.verdict;
+    if (!play->options.blames_input || verdict->ending != ENDING_FAILURE ||
+        verdict->cause != CAUSE_JOB_FAILS || verdict->diff)
+        return 0;
+    struct checkpoint checkpoint;
+    struct rows rows;
+    enum effect effect =
+        play_checkpoint(play, AFTER_EDIT, &checkpoint) == 0
+            ? oracle_rebuild(&play->judge.oracle, &checkpoint.input, &checkpoint.arena, &rows, play->err)
+            : EFFECT_ERROR;
+    if (effect == EFFECT_FAULT)
+        judge_end(&play->judge, ENDING_NO_REBUILD, verdict->step, play->err);
+    arena_free(&checkpoint.arena);
+    return effect == EFFECT_ERROR ? -1 : 0;
+}
+
 int play_finish(struct play *play, struct error *err)
 {
     struct outcome *outcome = play->outcome;
@@ -187,6 +207,8 @@ int play_finish(struct play *play, struct error *err)
     int status = fate == FATE_ERROR ? -1 : judge_finish(judge, err);
     take_sightings(play);
     rig_take_sightings_of_overlaps(play->rig, play->arena, &outcome->of_overlaps);
+    if (status == 0)
+        status = blame_input_if_both_fail(play);
     if (judge->verdict.ending)
         outcome->played.count = MIN_OF(outcome->played.count, judge->verdict.step + 1);
     outcome->verdict = judge->verdict;

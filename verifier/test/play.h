@@ -6,6 +6,10 @@
 #include "verifier/test/judge/oracle.h"
 #include "verifier/test/judge/verdict.h"
 #include "verifier/test/reach/points.h"
+#include "verifier/test/signals.h"
+
+/* To this, each row in the sources adds one. */
+#define WORK_OF_A_RUN ((size_t)40)
 
 enum comparing { COMPARE_EVERY_RUN, COMPARE_LAST_RUN, COMPARE_NEVER };
 
@@ -13,7 +17,9 @@ struct play_options {
     struct hazard_limits limits;
     enum comparing comparing;
     bool seeks_dependence; /* where the results differ, find out whether the rebuild reads the job's tables */
-    bool proves_edits;     /* rebuild around an edit, which may be the only one, to see whether it matters */
+    bool takes_signals;
+    bool blames_input; /* if the job fails and the rebuild does too, that is no finding */
+    bool proves_edits; /* rebuild around an edit, which may be the only one, to see whether it matters */
 };
 
 /* A zeroed struct is an empty one. */
@@ -29,6 +35,10 @@ struct outcome {
     struct strings changed_files;   /* in the workspaces */
     struct sightings sightings;     /* none on a rig without probes */
     struct sightings of_overlaps; /* which differ from one play to the next, and so must not guide a search */
+
+    struct signals signals;
+    size_t catch_up_runs; /* the most that the job needed, after a first, to work off one backlog */
+    size_t work;          /* a measure of what it cost, which is the same on any machine */
 
     /* For probing. */
     struct result_shape shape;

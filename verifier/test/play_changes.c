@@ -9,6 +9,8 @@ static void note_arrival(struct play *play, const struct shipment *shipment, boo
 {
     LIST_EACH (write, &shipment->writes)
         sent_tables_note_write(&play->sent, (struct sent_write){*write, arrived});
+    play->backlog += shipment->writes.count;
+    play->backlog_is_large |= hazard_in(HAZARD_VOLUME, shipment->hazards);
     if (arrived)
         play->unjudged.seen |= shipment->hazards;
     else
@@ -46,7 +48,7 @@ static enum step_fate record_unless_refused(struct play *play, const struct step
 
 static void close_batch(struct play *play)
 {
-    play->world.batches.last_is_open = false;
+    world_close_batch(&play->world);
     sender_new_stamps(&play->sender);
 }
 
@@ -158,7 +160,7 @@ static enum step_fate judge_against(struct play *play, struct checkpoint *before
 
 static bool should_prove(const struct play *play, const struct step *step)
 {
-    return play->options.proves_edits &&
+    return play->options.proves_edits && !play->in_bulk &&
            (step->hazards & EDIT_HAZARDS & ~play->judge.evidence.moved_rebuild) &&
            play->edits_tried < MOST_EDITS_TRIED && step->hold == HOLD_NONE &&
            play->held.step.hold == HOLD_NONE && play->outcome->played.sending == SEND_ROWS;
@@ -166,7 +168,8 @@ static bool should_prove(const struct play *play, const struct step *step)
 
 static bool is_buffered(const struct play *play, const struct step *step)
 {
-    return step->in_seed || (play->outcome->played.sending == SEND_STATEMENTS && step->hold == HOLD_NONE);
+    return step->in_seed || play->in_bulk ||
+           (play->outcome->played.sending == SEND_STATEMENTS && step->hold == HOLD_NONE);
 }
 
 static void buffer_writes(struct play *play, const struct step *step, const struct writes *writes)
@@ -309,8 +312,9 @@ enum step_fate play_sql(struct play *play, struct step *step)
     enum effect effect = connection ? EFFECT_DONE : EFFECT_ERROR;
     sql_split(play->arena, play->model->dialect, step->text, NULL, &statements);
     for (size_t i = 0; effect == EFFECT_DONE && i < statements.count; i++) {
-        effect =
-            delivery_send(play->rig, connection, &(struct parcel){{&statements.items[i].text, 1}}, play->err);
+        struct parcel parcel = {{&statements.items[i].text, 1}};
+        effect = delivery_send(play->rig, connection, &parcel, play->err);
+        play->backlog += parcel.rows_written;
         sent_tables_note_sql(&play->sent, statements.items[i].text);
     }
     /* Whatever it did to a source is the sender's doing, though no write of ours accounts for it. */

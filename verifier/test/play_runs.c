@@ -100,10 +100,28 @@ static enum effect read_job_side(struct play *play, struct checkpoint *checkpoin
     return rig_read_result(play->rig, INCREMENTAL, &checkpoint->arena, &checkpoint->incremental, play->err);
 }
 
+static int take_signals(struct play *play, const struct checkpoint *checkpoint)
+{
+    struct signal_site site = {play->arena, &play->outcome->signals, checkpoint->step, checkpoint->hazards};
+    const struct judge *judge = &play->judge;
+    if (judge->result_count)
+        signals_of_result(&site, &judge->shape, judge_last_result(judge), &checkpoint->incremental);
+    /* SQL has better signals, and this would double what its runs cost. */
+    if (!job_is_program(job_of(play)))
+        return 0;
+    struct table_digests before = play->job_tables;
+    if (table_digests_take(play->rig, play->arena, &play->job_tables, play->err) != 0)
+        return -1;
+    signals_of_tables(&site, &before, &play->job_tables);
+    return 0;
+}
+
 enum step_fate play_compare(struct play *play)
 {
     struct checkpoint checkpoint;
     enum step_fate fate = play_after(play, read_job_side(play, &checkpoint));
+    if (fate == FATE_DONE && play->options.takes_signals && take_signals(play, &checkpoint) != 0)
+        fate = FATE_ERROR;
     if (fate == FATE_DONE)
         fate = play_after_judging(play, judge_checkpoint(&play->judge, &checkpoint, play->err));
     if (fate == FATE_DONE)
@@ -139,12 +157,23 @@ static enum effect run_job(struct play *play, const struct job_request *request,
     note_result(play, result);
     result->last_statement = arena_text(play->arena, result->last_statement);
     arena_free(&scratch);
+    play->runs++;
+    play->outcome->work += WORK_OF_A_RUN;
+    LIST_EACH (table, &play->sent)
+        play->outcome->work += table->seen.rows.count;
     play->world.since_run = 0;
-    play->world.batches.last_is_open = false;
+    world_close_batch(&play->world);
     sender_new_stamps(&play->sender);
     sender_note_run(&play->sender);
     bool may_have_written = effect == EFFECT_DONE && job_exists(job_of(play)) && !play->held.straggler;
     return may_have_written && sent_tables_after_run(&play->sent, play->err) != 0 ? EFFECT_ERROR : effect;
+}
+
+enum effect play_run_unrecorded(struct play *play)
+{
+    struct job_request request = {INCREMENTAL, dates_for(play, &(struct step){STEP_RUN})};
+    struct job_result result;
+    return interrupt_check(play->err) == 0 ? run_job(play, &request, &result) : EFFECT_ERROR;
 }
 
 static enum step_fate after_run(struct play *play, const struct job_request *request,
@@ -159,7 +188,10 @@ static enum step_fate after_run(struct play *play, const struct job_request *req
     } else {
         note_completed(play, &request->dates);
     }
-    if (play->world.job == JOB_UP_TO_DATE && play->options.comparing == COMPARE_EVERY_RUN)
+    if (play->world.job == JOB_UP_TO_DATE)
+        fate = play_drain(play);
+    if (fate == FATE_DONE && play->world.job == JOB_UP_TO_DATE &&
+        play->options.comparing == COMPARE_EVERY_RUN)
         fate = play_compare(play);
     return fate == FATE_DONE ? play_release(play) : fate;
 }
@@ -217,11 +249,14 @@ static void move_clock(struct play *play, int64_t span)
 {
     struct history *played = &play->outcome->played;
     struct step *step = &played->items[played->count - 1];
-    play->world.passed += span;
+    if (step->only_sets_day)
+        play->world.head_start += span;
+    else
+        play->world.passed += span;
     play->world.since_run += span;
     rig_clock_pass(&play->rig->clock, play->world.since_run);
     world_job_falls_behind(&play->world);
-    play->world.batches.last_is_open = false;
+    world_close_batch(&play->world);
     sender_new_stamps(&play->sender);
     play->unjudged.seen |= step->hazards;
     step->span += span;
@@ -241,6 +276,8 @@ static void record_passing(struct play *play, const struct step *step)
 enum step_fate play_wait(struct play *play, struct step *step)
 {
     step->hazards = rules_hazards_of_wait(&play->world, step->span);
+    step->only_sets_day = rules_wait_only_sets_day(&play->world);
+    step->allowed |= step->only_sets_day ? ONLY(TIME) : 0;
     enum step_fate fate = check_clock_may_move(play, step);
     if (fate != FATE_DONE)
         return fate;
@@ -258,7 +295,7 @@ static bool must_run_first(const struct play *play, int64_t span)
            !rules_permit_delay(world, MIN_OF(span, until_due));
 }
 
-static enum step_fate run_on_schedule(struct play *play)
+enum step_fate play_run_on_schedule(struct play *play)
 {
     struct history *played = &play->outcome->played;
     struct job_request request = {INCREMENTAL, dates_for(play, &(struct step){STEP_RUN})};
@@ -282,7 +319,7 @@ enum step_fate play_time(struct play *play, struct step *step)
         leg = MIN_OF(left, every - play->world.since_run);
         move_clock(play, leg);
         if (play->world.since_run == every)
-            fate = run_on_schedule(play);
+            fate = play_run_on_schedule(play);
     }
     return fate;
 }

@@ -6,6 +6,7 @@
 #include "verifier/test/play.h"
 #include "verifier/test/rig/sender.h"
 #include "verifier/test/rig/straggler.h"
+#include "verifier/test/signals.h"
 
 /* Writes on their way, with the hazards that they stand for. */
 struct shipment {
@@ -48,6 +49,11 @@ struct play {
     struct held_change held;
     struct unjudged unjudged;
     size_t edits_tried;
+    bool in_bulk; /* the changes that are being played are on record as one step */
+    size_t runs;
+    size_t backlog;                        /* writes that the job may not have read yet */
+    bool backlog_is_large;                 /* so it may take several runs over them */
+    struct table_digests job_tables;       /* after the last run, where signals are taken from them */
     struct strings owed_dates, last_dates; /* that the job is still to run for, and that it last ran for */
 };
 
@@ -72,7 +78,16 @@ enum step_fate play_sql(struct play *play, struct step *step);
 enum step_fate play_flush(struct play *play);
 enum step_fate play_release(struct play *play);
 
+/* play_bulk.c */
+enum step_fate play_bulk(struct play *play, struct step *step);
+/* Runs the job again while it may be working off a backlog. */
+enum step_fate play_drain(struct play *play);
+
 /* play_runs.c */
+/* A run that is no step of its own, and is not compared. */
+enum effect play_run_unrecorded(struct play *play);
+/* The same, but it is compared as any other. */
+enum step_fate play_run_on_schedule(struct play *play);
 enum step_fate play_run(struct play *play, struct step *step);
 enum step_fate play_wait(struct play *play, struct step *step);
 enum step_fate play_time(struct play *play, struct step *step);

@@ -42,6 +42,7 @@ int campaign_take_in(struct campaign *campaign, struct outcome *outcome)
         return 0;
     }
     result->comparisons += outcome->evidence.comparisons;
+    result->catch_up_runs = MAX_OF(result->catch_up_runs, outcome->catch_up_runs);
     coverage_add(&campaign->coverage, outcome, campaign->arena);
     strings_add_copies(campaign->arena, &result->changed_files, &outcome->changed_files);
     result->changed_files.count = MIN_OF(result->changed_files.count, MOST_FILES_NAMED);

@@ -24,7 +24,8 @@ struct campaign {
     struct known_failures known;
     size_t repeats;
     struct outcome *first_failure; /* where to leave it, in a search that ends there; else NULL */
-    bool empty_start_fails, rebuild_has_failed;
+    bool empty_start_fails, rebuild_has_failed, rebuild_was_excused;
+    bool has_played_all_listed;
     struct {
         LIST_FIELDS(struct history);
     } passed; /* in the order of their play; kept only for --strength */
@@ -48,7 +49,10 @@ int campaign_record_failure(struct campaign *campaign, struct outcome *outcome);
 /* strength.c. It changes no verdict. */
 int campaign_measure_strength(struct campaign *campaign);
 
-/* search.c: the library and the random histories. */
+/* explore.c. With so many scenes and mutations, or HISTORIES_BY_COST for as many as are worth it. */
+int campaign_explore(struct campaign *campaign, size_t histories);
+
+/* search.c: the whole search. */
 int campaign_search(struct campaign *campaign);
 /* The same search on a variant of the campaign's model, such as one with tighter bounds. It counts as no
  * evidence, and ends at the first failure, which *out then holds. Returns 1 if --budget cut it short. Free

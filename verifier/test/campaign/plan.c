@@ -49,6 +49,21 @@ static bool fits(const struct model *model, const struct script *script, const s
            (hazard_in(hazard, source->allowed) && !source_obstacle(source, hazard));
 }
 
+/* Seeds go by name, so that adding another entry changes no history of this one. */
+static void add_parts(struct plan_of_test *plan, struct plan_entry entry, const char *seed_name, size_t most,
+                      struct arena *arena)
+{
+    struct generation *generation = &entry.generation;
+    struct value name = value_of_text(seed_name);
+    uint64_t seed = random_next(&(struct random){plan->seed}) + cells_hash(&name, 1);
+    generation->cost = plan->cost;
+    size_t parts = generate_count_parts(plan->model, generation);
+    for (; generation->part < MIN_OF(parts, most); generation->part++) {
+        generation->seed = seed + generation->source->index + generation->part * plan->model->count;
+        LIST_ADD(arena, &plan->entries, entry);
+    }
+}
+
 int plan_add_library(struct plan_of_test *plan, enum depth depth, struct arena *arena, struct error *err)
 {
     for (const struct embedded_file *file = library_files; file->path; file++) {
@@ -60,26 +75,45 @@ int plan_add_library(struct plan_of_test *plan, enum depth depth, struct arena *
         script->origin = SCRIPT_LIBRARY;
         if (depth == DEPTH_QUICK && !script->essential)
             continue;
-        EACH_SOURCE (source, plan->model) {
-            size_t parts = fits(plan->model, script, source) ? generate_count_parts(script, source) : 0;
-            for (size_t part = 0; part < parts; part++)
-                LIST_ADD(arena, &plan->library, (struct library_entry){script, source, part});
-        }
+        EACH_SOURCE (source, plan->model)
+            if (fits(plan->model, script, source))
+                add_parts(plan, (struct plan_entry){script->name, script->hazard, {script, .source = source}},
+                          script->path, SIZE_MAX, arena);
     }
     return 0;
+}
+
+void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth depth, struct arena *arena)
+{
+    static const char *const names[] = {[RECIPE_VOLUME] = "batches, groups and logs grow large",
+                                        [RECIPE_EDITS] = "edits within and across values",
+                                        [RECIPE_CALENDAR] = "the edges of the calendar",
+                                        [RECIPE_COMBINATIONS] = "combinations of changes to one row"};
+    struct plan_entry entry = {
+        names[recipe], recipe == RECIPE_VOLUME ? HAZARD_VOLUME : HAZARDS, {.recipe = recipe}};
+    EACH_SOURCE (source, plan->model) {
+        entry.generation.source = source;
+        add_parts(plan, entry, entry.name, depth == DEPTH_QUICK ? 1 : SIZE_MAX, arena);
+    }
+}
+
+static const struct plan_entry *entry_of(const struct plan_of_test *plan, size_t number)
+{
+    return number < plan->entries.count ? &plan->entries.items[number] : NULL;
 }
 
 bool plan_task(const struct plan_of_test *plan, size_t number, const struct known_failures *known,
                struct task *out)
 {
+    const struct plan_entry *entry = entry_of(plan, number);
     hazard_set withheld = known->failed | known->accepted;
-    if (number < plan->library.count) {
-        hazard_set own = HAZARD_BIT(plan->library.items[number].script->hazard);
+    if (entry && entry->hazard != HAZARDS) {
+        hazard_set own = HAZARD_BIT(entry->hazard);
         if ((known->failed & own) ||
             ((known->accepted & own) && known->accepted_repeats >= MOST_ACCEPTED_REPEATS))
             return false;
         withheld &= ~own;
-    } else if ((number - plan->library.count) % 4 == 0 &&
+    } else if (!entry && (number - plan->entries.count) % 4 == 0 &&
                known->accepted_repeats < 2 * MOST_ACCEPTED_REPEATS) {
         /* An accepted hazard is let in now and then: it may break the job in a second way. */
         withheld = known->failed;
@@ -88,22 +122,29 @@ bool plan_task(const struct plan_of_test *plan, size_t number, const struct know
     return true;
 }
 
-/* By the script's name, so that adding another to the library changes no history of this one. */
-static uint64_t seed_for_entry(const struct plan_of_test *plan, const struct library_entry *entry)
+/* Those send values beyond the seed's, which the sources may take and neither side can. */
+static bool is_adventurous(const struct plan_of_test *plan, size_t number)
 {
-    struct value name = value_of_text(entry->script->path);
-    uint64_t seed = random_next(&(struct random){plan->seed}) + cells_hash(&name, 1);
-    return seed + entry->source->index + entry->part * plan->model->count;
+    const struct plan_entry *entry = entry_of(plan, number);
+    return entry ? entry->generation.recipe != RECIPE_SCRIPT : plan->shelf != NULL;
+}
+
+struct play_options plan_options(const struct plan_of_test *plan, const struct task *task)
+{
+    return (struct play_options){task->limits, .takes_signals = plan->shelf != NULL,
+                                 .blames_input = is_adventurous(plan, task->number)};
 }
 
 /* A trigger may treat one statement of many rows differently from many statements. */
-static int play_again_as_statements(const struct model *model, struct rig *rig, struct outcome *outcome,
-                                    struct error *err)
+static int play_again_as_statements(const struct model *model, struct rig *rig, struct play_options options,
+                                    struct outcome *outcome, struct error *err)
 {
     struct outcome first = *outcome;
     first.played.sending = SEND_STATEMENTS;
-    int status = play(model, rig, &first.played, &(struct play_options){0}, outcome, err);
+    options.limits = (struct hazard_limits){0};
+    int status = play(model, rig, &first.played, &options, outcome, err);
     evidence_add(&outcome->evidence, &first.evidence);
+    outcome->work += first.work;
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
         if (!outcome->obstacles[hazard])
             outcome->obstacles[hazard] = first.obstacles[hazard];
@@ -111,28 +152,49 @@ static int play_again_as_statements(const struct model *model, struct rig *rig, 
     return status;
 }
 
+static struct generation draw_generation(const struct plan_of_test *plan, const struct task *task,
+                                         struct arena *arena)
+{
+    size_t turn = task->number - plan->entries.count;
+    struct random seeds = {random_next(&(struct random){~plan->seed}) + turn};
+    if (!plan->shelf) {
+        struct script *script = ARENA_NEW(arena, struct script);
+        generate_random_script(model_possible_hazards(plan->model) & ~task->limits.withheld,
+                               random_next(&seeds), arena, script);
+        return (struct generation){script, random_next(&seeds), .cost = plan->cost};
+    }
+    struct generation generation = {
+        .seed = signal_hash(plan->seed, turn), .recipe = RECIPE_SCENE, .cost = plan->cost};
+    if (task->lead.history.size) {
+        struct history *parent = ARENA_NEW(arena, struct history);
+        *parent = shelf_take(plan->shelf, task->lead.history, arena);
+        parent->count = MIN_OF(parent->count, task->lead.steps);
+        generation.recipe = RECIPE_MUTATION;
+        generation.parent = parent;
+        generation.miss = task->lead.miss;
+    }
+    return generation;
+}
+
+static bool is_played_both_ways(const struct plan_of_test *plan, size_t number)
+{
+    if (!plan->model->sees_statements)
+        return false;
+    if (plan->shelf)
+        return number % 4 == 0;
+    return number < plan->entries.count || (number - plan->entries.count) % 2 == 0;
+}
+
 int plan_play(const struct plan_of_test *plan, struct rig *rig, const struct task *task, struct outcome *out,
               struct error *err)
 {
-    struct trial trial = {.options.limits = task->limits};
+    const struct plan_entry *entry = entry_of(plan, task->number);
     struct arena arena = {0};
-    struct script drawn;
-    bool both_ways = plan->model->sees_statements;
-    if (task->number < plan->library.count) {
-        const struct library_entry *entry = &plan->library.items[task->number];
-        trial.generation =
-            (struct generation){entry->script, seed_for_entry(plan, entry), entry->source, entry->part};
-    } else {
-        size_t turn = task->number - plan->library.count;
-        struct random seeds = {random_next(&(struct random){~plan->seed}) + turn};
-        generate_random_script(model_possible_hazards(plan->model) & ~task->limits.withheld,
-                               random_next(&seeds), &arena, &drawn);
-        trial.generation = (struct generation){&drawn, random_next(&seeds)};
-        both_ways &= turn % 2 == 0;
-    }
+    struct trial trial = {entry ? entry->generation : draw_generation(plan, task, &arena),
+                          plan_options(plan, task)};
     int status = trial_play(plan->model, rig, &trial, out, err);
-    arena_free(&arena);
-    if (status == 0 && both_ways && !out->verdict.ending)
-        status = play_again_as_statements(plan->model, rig, out, err);
+    if (status == 0 && is_played_both_ways(plan, task->number) && !out->verdict.ending)
+        status = play_again_as_statements(plan->model, rig, trial.options, out, err);
+    arena_adopt(&out->arena, &arena); /* a mutation shares its parent's rows */
     return status;
 }

@@ -1,25 +1,27 @@
-/* The histories of a test, in order: each library script for each source, and then random ones. What a
- * history is depends only on its number and on what was known to fail before it, so any process can play it.
- */
+/* The histories of one phase of a test, in order: its listed entries, and then some that are drawn. What a
+ * history is depends only on its task, so any process can play it. */
 #ifndef LOCKSTEP_TEST_CAMPAIGN_PLAN_H
 #define LOCKSTEP_TEST_CAMPAIGN_PLAN_H
 
+#include "verifier/test/campaign/shelf.h"
 #include "verifier/test/campaign/stage.h"
-#include "verifier/test/history/script.h"
+#include "verifier/test/generate/generate.h"
 
-struct library_entry {
-    const struct script *script;
-    const struct source *source;
-    size_t part;
+struct plan_entry {
+    const char *name;
+    enum hazard hazard; /* that it is there to try; HAZARDS for several */
+    struct generation generation;
 };
 
 struct plan_of_test {
     const struct model *model;
     uint64_t seed;
+    enum run_cost cost;
+    const struct shelf
+        *shelf; /* where the drawn histories are scenes and mutations; else they are random scripts */
     struct {
-        LIST_FIELDS(struct library_entry);
-    } library;
-    size_t random_histories;
+        LIST_FIELDS(struct plan_entry);
+    } entries;
 };
 
 /* Once a hazard is known to break the job, later histories leave it out. So one bug is not found over and
@@ -29,22 +31,27 @@ struct known_failures {
     size_t accepted_repeats; /* of a finding that was accepted already */
 };
 
+/* The start of a kept history, for a mutation. With no history, a scene is drawn afresh. */
+struct lead {
+    struct shelved history;
+    size_t steps;
+    struct miss miss;
+};
+
 struct task {
     size_t number;
     struct hazard_limits limits;
+    struct lead lead;
 };
 
-/* Takes the scripts that fit the model. Set its model and seed first. */
+/* These take what fits the model, for each source. */
 int plan_add_library(struct plan_of_test *plan, enum depth depth, struct arena *arena, struct error *err);
-
-static inline size_t plan_count(const struct plan_of_test *plan)
-{
-    return plan->library.count + plan->random_histories;
-}
+void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth depth, struct arena *arena);
 
 /* False if that history is not worth playing now. */
 bool plan_task(const struct plan_of_test *plan, size_t number, const struct known_failures *known,
                struct task *out);
+struct play_options plan_options(const struct plan_of_test *plan, const struct task *task);
 /* Free the outcome on failure too. */
 int plan_play(const struct plan_of_test *plan, struct rig *rig, const struct task *task, struct outcome *out,
               struct error *err);

@@ -1,156 +1,81 @@
-/* Playing the plan through, and leaving out of later histories what earlier ones showed to fail. */
-#include "common/os/workers.h"
-#include "verifier/test/campaign/campaign.h"
-#include "verifier/test/campaign/crew.h"
+/* The course of the search. The library, volume and random scripts are played on the SQL as it is. Exploring
+ * follows, on SQL that is watched. */
+#include "verifier/test/campaign/phase.h"
 #include "verifier/test/campaign/trial.h"
 #include "verifier/test/judge/judge.h"
 
 #define EDITS_IN_A_LAST_TRY 16
 
-struct search {
-    struct campaign *campaign;
-    struct plan_of_test plan;
-    struct test_crew *crew;
-    size_t next; /* the first history that has not been handed out */
-};
-
-static bool runs_programs(const struct project *project)
-{
-    return job_is_program(&project->jobs[INCREMENTAL]) || job_is_program(&project->jobs[REBUILD]);
-}
-
 /* Fixed, so that a seed always means the same histories; and fewer where each run costs more. */
 static size_t usual_random_histories(const struct rig *rig)
 {
-    if (runs_programs(rig->project))
+    const struct job_spec *jobs = rig->project->jobs;
+    if (job_is_program(&jobs[INCREMENTAL]) || job_is_program(&jobs[REBUILD]))
         return 8;
     if (rig->sandbox->in_process)
         return 60;
     return job_exists(rig->jobs[REBUILD].spec) ? 8 : 25;
 }
 
-static size_t count_random_histories(const struct campaign *campaign)
+static size_t count_random_scripts(const struct campaign *campaign)
 {
-    if (campaign->options->histories != HISTORIES_BY_COST)
-        return MIN_OF(campaign->options->histories, SIZE_MAX / 2);
-    return campaign->result->quick ? 0 : usual_random_histories(&campaign->stage.rig);
+    size_t asked = campaign->options->histories, usual = usual_random_histories(&campaign->stage.rig);
+    if (asked != HISTORIES_BY_COST)
+        return MIN_OF(asked, usual);
+    return campaign->result->quick ? 0 : usual;
 }
 
 /* How the test falls short of one without options, or NULL. */
-static const char *shortfall(const struct campaign *campaign, size_t random_histories)
+static const char *shortfall(const struct campaign *campaign)
 {
     const struct test_result *result = campaign->result;
     bool is_quick_by_default = result->project->jobs[INCREMENTAL].dbt.select;
     size_t usual = is_quick_by_default ? 0 : usual_random_histories(&campaign->stage.rig);
     if (result->quick && !is_quick_by_default)
         return "--depth quick";
-    if (random_histories < usual)
-        return arena_printf(campaign->arena, "%zu of the usual %zu random histories", random_histories,
-                            usual);
-    if (result->left_out.count && result->random_histories < usual)
-        return "--budget ran out";
-    return NULL;
+    if (count_random_scripts(campaign) < usual)
+        return arena_printf(campaign->arena, "%zu of the usual %zu random histories",
+                            count_random_scripts(campaign), usual);
+    /* Where more were asked for than that, the budget may fairly end them. */
+    bool only_extra_were_cut =
+        campaign->options->histories != HISTORIES_BY_COST && campaign->has_played_all_listed;
+    return result->left_out.count && !only_extra_were_cut ? "--budget ran out" : NULL;
 }
 
-/* A program may keep state where no workspace can give it a copy of its own. */
-static size_t count_workers(const struct campaign *campaign)
+static void note_left_out(const struct phase *phase, size_t end)
 {
-    const struct rig *rig = &campaign->stage.rig;
-    size_t asked = campaign->options->jobs;
-    if (!rig->sandbox->has_siblings && asked > 1)
-        LIST_ADD(campaign->arena, &campaign->result->warnings,
-                 "this sandbox is one database, so --jobs was left at 1");
-    if (!rig->sandbox->has_siblings)
-        return 1;
-    if (asked != JOBS_BY_SANDBOX)
-        return asked;
-    return runs_programs(rig->project) ? 1 : workers_available();
-}
-
-static void hand_out_more(struct search *search)
-{
-    for (; search->next < plan_count(&search->plan) && crew_has_room(search->crew); search->next++) {
-        struct task task;
-        if (plan_task(&search->plan, search->next, &search->campaign->known, &task))
-            crew_hand_out(search->crew, task);
-    }
-}
-
-static void note_left_out(struct search *search, size_t first)
-{
-    struct campaign *campaign = search->campaign;
-    const struct plan_of_test *plan = &search->plan;
+    struct campaign *campaign = phase->campaign;
+    const struct plan_of_test *plan = &phase->plan;
     struct strings *left_out = &campaign->result->left_out;
     struct task task;
-    for (size_t number = first; number < plan->library.count; number++) {
-        const struct script *script = plan->library.items[number].script;
+    for (size_t number = phase->next; number < plan->entries.count; number++) {
+        const struct plan_entry *entry = &plan->entries.items[number];
         if (!plan_task(plan, number, &campaign->known, &task))
             continue;
-        strings_add_once(campaign->arena, left_out, script->name);
-        campaign->coverage.obstacles[script->hazard] = "--budget ran out first";
+        strings_add_once(campaign->arena, left_out, entry->name);
+        campaign->coverage.obstacles[entry->hazard] = "--budget ran out first";
         campaign_doubt(campaign, "--budget ran out before the library was played through.");
     }
-    size_t random_left = plan_count(plan) - MAX_OF(first, plan->library.count);
+    size_t random_left = end - MAX_OF(phase->next, plan->entries.count);
     if (random_left)
         LIST_ADD(campaign->arena, left_out,
                  arena_printf(campaign->arena, "%zu of %zu random histories", random_left,
-                              plan->random_histories));
+                              end - plan->entries.count));
 }
 
-/* If another hazard was at fault, the script's own has not had its turn. */
-static bool deserves_another_turn(const struct search *search, size_t number,
-                                  const struct known_failures *before)
+static int play_library(struct campaign *campaign)
 {
-    const struct known_failures *known = &search->campaign->known;
-    return number < search->plan.library.count &&
-           (known->failed | known->accepted) != (before->failed | before->accepted) &&
-           !hazard_in(search->plan.library.items[number].script->hazard, known->accepted);
-}
-
-static int take_outcome(struct search *search, size_t number)
-{
-    struct campaign *campaign = search->campaign;
-    struct known_failures before = campaign->known;
-    size_t in_library = search->plan.library.count;
-    struct outcome outcome;
-    if (number < in_library) {
-        campaign_show_progress(campaign, "playing the library", number, in_library);
-        campaign->result->scripts++;
-    } else {
-        campaign_show_progress(campaign, "exploring", number - in_library, search->plan.random_histories);
-        campaign->result->random_histories++;
-    }
-    if (crew_take_first(search->crew, &outcome, campaign->err) != 0) {
-        outcome_free(&outcome);
+    struct phase phase = phase_make(campaign, "playing the library");
+    enum depth depth = campaign->result->quick ? DEPTH_QUICK : DEPTH_FULL;
+    if (plan_add_library(&phase.plan, depth, campaign->arena, campaign->err) != 0)
         return -1;
-    }
-    /* What follows a failure may have to be played otherwise, and shrinking has better use for the cores. */
-    bool failed = outcome.verdict.ending == ENDING_FAILURE;
-    if (failed)
-        crew_drop_tasks(search->crew);
-    if (campaign_take_in(campaign, &outcome) != 0)
-        return -1;
-    if (failed)
-        search->next = deserves_another_turn(search, number, &before) ? number : number + 1;
-    return 0;
-}
-
-static int play_plan(struct search *search)
-{
-    struct campaign *campaign = search->campaign;
-    while (campaign->repeats < MOST_REPEATS) {
-        hand_out_more(search);
-        const struct task *first = crew_first_task(search->crew);
-        if (!first)
-            break;
-        if (campaign_is_out_of_time(campaign)) {
-            note_left_out(search, first->number);
-            break;
-        }
-        if (take_outcome(search, first->number) != 0)
-            return -1;
-    }
-    return 0;
+    plan_add_recipe(&phase.plan, RECIPE_VOLUME, depth, campaign->arena);
+    size_t end = phase.plan.entries.count + count_random_scripts(campaign);
+    int status = phase_play_until(&phase, end);
+    phase_end(&phase);
+    if (phase.ran_out_of_time)
+        note_left_out(&phase, end);
+    return status;
 }
 
 static bool wants_another_try(const struct campaign *campaign, enum hazard hazard)
@@ -195,21 +120,15 @@ static int try_edit_again(struct campaign *campaign, enum hazard hazard)
 
 int campaign_search(struct campaign *campaign)
 {
-    struct search search = {campaign, {campaign->stage.model, campaign->options->seed}};
+    size_t asked = campaign->options->histories, scripted = count_random_scripts(campaign);
     if (campaign->repeats >= MOST_REPEATS)
         return 0;
-    search.plan.random_histories = count_random_histories(campaign);
-    if (plan_add_library(&search.plan, campaign->result->quick ? DEPTH_QUICK : DEPTH_FULL, campaign->arena,
-                         campaign->err) != 0 ||
-        crew_start(&search.plan, &campaign->stage.rig,
-                   MIN_OF(count_workers(campaign), plan_count(&search.plan)), &search.crew,
-                   campaign->err) != 0)
-        return -1;
-    int status = play_plan(&search);
-    crew_stop(search.crew);
+    int status = play_library(campaign);
     for (enum hazard hazard = 0; status == 0 && hazard < HAZARDS; hazard++)
         status = try_edit_again(campaign, hazard);
-    campaign->result->partial = shortfall(campaign, search.plan.random_histories);
+    if (status == 0)
+        status = campaign_explore(campaign, asked == HISTORIES_BY_COST ? asked : asked - scripted);
+    campaign->result->partial = shortfall(campaign);
     return status;
 }
 

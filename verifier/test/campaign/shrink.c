@@ -1,6 +1,7 @@
 #include "verifier/test/campaign/shrink.h"
 
-#include "verifier/test/model/times.h"
+#include "verifier/test/history/bulk.h"
+#include "verifier/test/model/values.h"
 
 #define MOST_TRIALS 600
 /* A history longer than this has its inserts moved into the seed where it can. */
@@ -165,7 +166,7 @@ static bool simplify_change(struct shrinker *shrinker, size_t index)
 {
     struct step step = shrinker->history.items[index];
     const struct source *source = step.source;
-    if (step.in_seed)
+    if (step.in_seed || step.bulk.kind)
         return false;
     size_t set_count = 0, event = source->roles[ROLE_EVENT_TIME];
     for (size_t i = 0; step.set && i < source->width; i++)
@@ -209,6 +210,61 @@ static bool plain_form_of(const struct step *step, struct step *out)
     return out->kind != step->kind || step->hold != HOLD_NONE || step->declared;
 }
 
+static bool try_count(struct shrinker *shrinker, size_t index, size_t count)
+{
+    struct step step = shrinker->history.items[index];
+    step.bulk.count = count;
+    if (count == 1)
+        step.bulk = (struct bulk){0};
+    return try_step(shrinker, index, step);
+}
+
+static bool is_bulk_at(const struct shrinker *shrinker, size_t index)
+{
+    return index < shrinker->history.count && shrinker->history.items[index].bulk.kind;
+}
+
+/* A job mostly breaks at a number in its SQL, so the count just below is tried before any halving. */
+static void shrink_count(struct shrinker *shrinker, size_t index)
+{
+    enum { NEAR = 6 };
+    size_t failing = shrinker->history.items[index].bulk.count, passing = 1;
+    if (try_count(shrinker, index, 1))
+        return;
+    for (size_t count = failing > NEAR + 1 ? failing - NEAR : failing / 2;
+         failing - passing > 1 && is_bulk_at(shrinker, index) && !is_spent(shrinker);
+         count = (failing + passing) / 2)
+        *(try_count(shrinker, index, MAX_OF(count, 2)) ? &failing : &passing) = MAX_OF(count, 2);
+}
+
+/* It may be the values of the last row that matter, and not how many came before. */
+static void try_last_row_alone(struct shrinker *shrinker, size_t index)
+{
+    struct step step = shrinker->history.items[index];
+    if (step.kind != STEP_INSERT || !step.bulk.spread)
+        return;
+    struct value *last = row_copy(shrinker->arena, step.source, step.set);
+    for (size_t i = 0; i < step.source->width; i++)
+        if ((step.bulk.spread & spread_bit(i)) && !step.source->fields[i].is_link)
+            last[i] = values_count_on(shrinker->arena, &step.source->fields[i], last[i], step.bulk.count - 1);
+    step.set = last;
+    step.bulk = (struct bulk){0};
+    try_step(shrinker, index, step);
+}
+
+static void simplify_bulk(struct shrinker *shrinker, size_t index)
+{
+    shrink_count(shrinker, index);
+    if (is_bulk_at(shrinker, index))
+        try_last_row_alone(shrinker, index);
+    for (size_t field = 0; field < SPREAD_FIELDS && is_bulk_at(shrinker, index); field++) {
+        struct step step = shrinker->history.items[index];
+        step.bulk.spread &= ~spread_bit(field);
+        if (step.bulk.spread != shrinker->history.items[index].bulk.spread)
+            try_step(shrinker, index, step);
+    }
+}
+
 static void simplify_steps(struct shrinker *shrinker)
 {
     if (shrinker->history.sending == SEND_STATEMENTS) {
@@ -222,6 +278,8 @@ static void simplify_steps(struct shrinker *shrinker)
             try_step(shrinker, index, plain);
         while (index < shrinker->history.count && try_joining_time(shrinker, index))
             continue;
+        if (is_bulk_at(shrinker, index))
+            simplify_bulk(shrinker, index);
         while (index < shrinker->history.count && step_is_change(&shrinker->history.items[index]) &&
                simplify_change(shrinker, index))
             continue;
@@ -232,7 +290,7 @@ static void fold_into_seed(struct shrinker *shrinker)
 {
     for (size_t index = 0; index < shrinker->history.count && !is_spent(shrinker); index++) {
         struct step step = shrinker->history.items[index];
-        if (step.kind != STEP_INSERT || step.in_seed || step.hold != HOLD_NONE ||
+        if (step.kind != STEP_INSERT || step.in_seed || step.bulk.kind || step.hold != HOLD_NONE ||
             (step.hazards & (ONLY(RESURRECT) | ONLY(FUTURE))))
             continue;
         if (history_length(&shrinker->history) <= SHORT_ENOUGH)
@@ -277,6 +335,9 @@ static struct hazard_limits limits_for(const struct shrinking *shrinking, const 
 {
     /* These come of steps drawing together, and shrinking could hardly do without them. */
     hazard_set harmless = (ONLY(TIE) | ONLY(TOGETHER)) & ~shrinking->known & ~shrinking->acceptable;
+    /* The rows of one step tie with each other, though it is not told so. */
+    if (history_hazards(history) & ONLY(VOLUME))
+        harmless |= ONLY(TIE) & ~shrinking->known;
     return (struct hazard_limits){.withheld =
                                       ALL_HAZARDS & ~history_hazards(history) & ~harmless & ~ONLY(INSERT),
                                   .opted_in = shrinking->opted_in};

@@ -43,6 +43,7 @@ struct test_result {
     int64_t first_day; /* on which the clock started */
     bool has_own_clock, named_scenarios, quick;
     size_t scripts, random_histories, comparisons;
+    size_t catch_up_runs; /* the most that the job needed, after a first, to work off a large batch */
     struct hazard_result hazards[HAZARDS];
     struct {
         LIST_FIELDS(struct finding);

@@ -9,7 +9,8 @@ static enum step_fate offer_to_play(void *context, const struct step *step, stru
 int trial_play(const struct model *model, struct rig *rig, struct trial *trial, struct outcome *out,
                struct error *err)
 {
-    struct play_setting setting = {model, rig, trial->options, trial->generation.script->sending};
+    const struct script *script = trial->generation.script;
+    struct play_setting setting = {model, rig, trial->options, script ? script->sending : SEND_ROWS};
     struct play *playing = play_start(&setting, out, err);
     if (!playing)
         return -1;

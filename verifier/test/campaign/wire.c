@@ -65,7 +65,10 @@ static void pass_history(struct wire *wire, struct history *history)
         step->key = pass_row(wire, step->source, step->key);
         step->set = pass_row(wire, step->source, step->set);
         step->before = pass_row(wire, step->source, step->before);
-        step->after = pass_row(wire, step->source, step->after);
+        if (step->kind == STEP_INSERT && !step->bulk.kind)
+            step->after = step->set;
+        else
+            step->after = pass_row(wire, step->source, step->after);
         step->text = pass_text(wire, step->text);
         step->dates = pass_text(wire, step->dates);
         step->last_statement = pass_text(wire, step->last_statement);
@@ -92,6 +95,14 @@ static void pass_sightings(struct wire *wire, struct sightings *sightings)
     *sightings = (struct sightings){items, sightings->count, sightings->count};
 }
 
+static void pass_signals(struct wire *wire, struct signals *signals)
+{
+    size_t size = signals->count * sizeof *signals->items;
+    const void *items = pass_block(wire, signals->items, size);
+    signals->items = items ? arena_copy(wire->arena, items, size) : NULL;
+    signals->capacity = signals->count;
+}
+
 static void pass_outcome(struct wire *wire, struct outcome *outcome)
 {
     PASS(wire, *outcome);
@@ -102,6 +113,7 @@ static void pass_outcome(struct wire *wire, struct outcome *outcome)
     outcome->hidden_commits = pass_text(wire, outcome->hidden_commits);
     pass_strings(wire, &outcome->changed_files);
     pass_history(wire, &outcome->played);
+    pass_signals(wire, &outcome->signals);
     pass_sightings(wire, &outcome->sightings);
     pass_sightings(wire, &outcome->of_overlaps);
 }
@@ -141,4 +153,24 @@ int wire_unpack(const struct buffer *bytes, struct outcome *out, struct error *e
         pass_outcome(&wire, out);
     out->arena = arena;
     return failure ? -1 : 0;
+}
+
+void wire_pack_history(const struct history *history, struct buffer *out)
+{
+    struct arena scratch = {0};
+    struct wire wire = {.packing = true, .bytes = out, .arena = &scratch};
+    struct history sent = *history;
+    PASS(&wire, sent);
+    pass_history(&wire, &sent);
+    arena_free(&scratch);
+}
+
+struct history wire_unpack_history(const struct buffer *bytes, struct arena *arena)
+{
+    struct buffer view = *bytes;
+    struct wire wire = {.bytes = &view, .arena = arena};
+    struct history history;
+    PASS(&wire, history);
+    pass_history(&wire, &history);
+    return history;
 }

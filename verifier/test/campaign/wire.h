@@ -11,4 +11,7 @@ void wire_pack(const struct outcome *outcome, const struct error *failure, struc
 /* Fails with the error that was packed. Free the outcome then too. */
 int wire_unpack(const struct buffer *bytes, struct outcome *out, struct error *err);
 
+void wire_pack_history(const struct history *history, struct buffer *out);
+struct history wire_unpack_history(const struct buffer *bytes, struct arena *arena);
+
 #endif

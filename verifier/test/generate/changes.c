@@ -100,9 +100,8 @@ static const char *draw_change(struct generator *generator, const struct change_
     return NULL;
 }
 
-/* A foreign key lets a row go only after the rows that refer to it. */
-static enum step_fate delete_children(struct generator *generator, const struct source *source,
-                                      const struct value *row)
+enum step_fate delete_children(struct generator *generator, const struct source *source,
+                               const struct value *row)
 {
     enum { MOST_CHILDREN = 4 };
     bool leaves_table = source->spec->delivery == DELIVERY_IN_PLACE && !source_has(source, ROLE_DELETED);
@@ -137,10 +136,11 @@ static enum step_fate attempt_change(struct generator *generator, const struct c
         return skip_step(generator, obstacle);
     step.source = request->source;
     step.hold = request->step->hold;
+    step.bulk = request->bulk;
     step.declared = request->declared;
     step.allowed = request->allowed;
     enum step_fate fate = FATE_DONE;
-    if (step.kind == STEP_DELETE && !request->key)
+    if (step.kind == STEP_DELETE && !request->key && !step.bulk.kind)
         fate = delete_children(generator, step.source, step.key);
     if (fate == FATE_DONE)
         fate = offer_step(generator, &step);
@@ -152,7 +152,8 @@ static enum step_fate attempt_change(struct generator *generator, const struct c
 enum step_fate make_change(struct generator *generator, struct change_request request)
 {
     enum step_fate fate = FATE_SKIPPED;
-    for (; fate == FATE_SKIPPED && request.attempt < ATTEMPTS; request.attempt++)
+    size_t tries = request.tries ? request.tries : ATTEMPTS;
+    for (; fate == FATE_SKIPPED && request.attempt < tries; request.attempt++)
         fate = attempt_change(generator, &request);
     return fate;
 }

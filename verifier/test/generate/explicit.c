@@ -1,5 +1,6 @@
 /* The parts of a script that are spelled out: names, values and seeds. */
 #include "verifier/test/generate/generator.h"
+#include "verifier/test/history/bulk.h"
 
 /* A date this close to the day of recording was chosen for being so. */
 #define NEAR_RECORDING (62 * DAY)
@@ -136,6 +137,25 @@ int read_key(struct generator *generator, const struct source *source, const str
         if (in_key && !given && !source->keyless)
             return FAIL_AT(node, generator->err, "Give every column of the source's key.", "the key lacks %s",
                            source->fields[i].name);
+    }
+    return 0;
+}
+
+int read_spread(struct generator *generator, const struct source *source, const struct node *list,
+                uint64_t *out)
+{
+    for (size_t i = 0; list && i < list->count; i++) {
+        const struct node *name = list->items[i].value;
+        size_t index;
+        if (node_expect(name, NODE_TEXT, "a column of spread", generator->err) != 0)
+            return -1;
+        if (source_require_field(source, name->text, &index, generator->err) != 0)
+            return FAIL_IN(generator->err, "%s, line %zu", name->file, name->line);
+        if (source->fields[index].use != FIELD_DATA || !spread_bit(index))
+            return FAIL_AT(name, generator->err,
+                           "Name a column that the seed has, among the table's first 64.",
+                           "%s cannot be spread", name->text);
+        *out |= spread_bit(index);
     }
     return 0;
 }

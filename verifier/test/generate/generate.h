@@ -19,11 +19,37 @@ struct receiver {
     void *context;
 };
 
+/* Where a history's steps come from. */
+enum recipe {
+    RECIPE_SCRIPT,
+    /* These four are worked out from the model, in numbered parts. */
+    RECIPE_VOLUME,
+    RECIPE_EDITS,
+    RECIPE_CALENDAR,
+    RECIPE_COMBINATIONS,
+    RECIPE_SCENE, /* a few rows, drawn at random to collide */
+    RECIPE_MUTATION,
+};
+
+/* What a run costs decides how many a recipe may take. */
+enum run_cost { RUNS_IN_PROCESS, RUNS_ON_A_SERVER, RUNS_A_PROGRAM };
+
+/* By how much a comparison in the SQL missed its boundary. */
+struct miss {
+    double distance; /* 0 for none */
+    bool of_times;   /* it is in microseconds */
+};
+
 struct generation {
-    const struct script *script;
+    const struct script *script; /* for RECIPE_SCRIPT */
     uint64_t seed;
     const struct source *source; /* for steps that name none; NULL: any that fits */
-    size_t part;                 /* of a library script: which of its histories */
+    size_t part;                 /* of a library script or a recipe: which of its histories */
+    enum recipe recipe;
+    enum run_cost cost;
+    /* For a mutation. */
+    const struct history *parent;
+    struct miss miss; /* at the parent's last run */
 };
 
 /* Of a user's script. They live in the world's arena. */
@@ -35,8 +61,8 @@ struct generation_notes {
 /* Sends the seed unless a step does, and then the steps, until they or the history end. */
 int generate(const struct generation *generation, const struct receiver *receiver,
              struct generation_notes *out, struct error *err);
-/* How many histories a library script makes for the source. */
-size_t generate_count_parts(const struct script *script, const struct source *source);
+/* How many histories a library script or a recipe makes for the generation's source. */
+size_t generate_count_parts(const struct model *model, const struct generation *generation);
 
 /* A script that is drawn at random from those hazards. */
 void generate_random_script(hazard_set possible, uint64_t seed, struct arena *arena, struct script *out);

@@ -24,11 +24,13 @@ struct generator {
     struct arena *arena;
     const struct script *script;
     size_t part;
+    enum run_cost cost;
     struct random random;
     struct error *err;
 
     struct loop_position at;
     struct receipt last; /* of the last step that was offered, or that could not be drawn */
+    enum step_fate fate; /* FATE_DONE until the history is over; nothing is offered after that */
     bool point_reached;  /* by the last crash or overlap */
     const struct source *focus_source;
     const struct value *focus; /* the row that the last change concerned */
@@ -50,7 +52,8 @@ struct change_request {
     const struct value *key, *set; /* what the script spelled out, or NULL */
     size_t field;                  /* or NOT_FOUND */
     hazard_set declared, allowed;  /* as in struct step */
-    size_t attempt;
+    struct bulk bulk;
+    size_t attempt, tries; /* 0 tries: as many as usual */
 };
 
 static inline const struct source_state *state_of(const struct generator *generator,
@@ -66,7 +69,13 @@ static inline bool is_users_script(const struct generator *generator)
 
 static inline enum step_fate offer_step(struct generator *generator, const struct step *step)
 {
-    return generator->receiver->offer(generator->receiver->context, step, &generator->last, generator->err);
+    if (generator->fate != FATE_DONE)
+        return generator->fate;
+    enum step_fate fate =
+        generator->receiver->offer(generator->receiver->context, step, &generator->last, generator->err);
+    if (fate != FATE_SKIPPED)
+        generator->fate = fate;
+    return fate;
 }
 
 static inline enum step_fate skip_step(struct generator *generator, const char *obstacle)
@@ -113,6 +122,9 @@ void pick_key(struct generator *generator, const struct draft_row *row);
 
 /* changes.c. Tries a few times, since the project or the source may turn a change down. */
 enum step_fate make_change(struct generator *generator, struct change_request request);
+/* A foreign key lets a row go only after the rows that refer to it. */
+enum step_fate delete_children(struct generator *generator, const struct source *source,
+                               const struct value *row);
 
 /* hazards.c. Makes the steps for a script's step that names a hazard of a source. `source` may be NULL. */
 enum step_fate make_source_hazard(struct generator *generator, const struct script_step *step,
@@ -132,6 +144,8 @@ int read_key(struct generator *generator, const struct source *source, const str
              const struct value **out);
 int read_cells(struct generator *generator, const struct source *source, const struct node *map,
                const struct value **out);
+int read_spread(struct generator *generator, const struct source *source, const struct node *list,
+                uint64_t *out);
 /* Dates move on by the days from the one on which the script was recorded to the one that the clock starts
  * on.
  */
@@ -145,5 +159,23 @@ enum step_fate load_snapshot(struct generator *generator, const struct script_st
 /* seeds.c */
 enum seeded_sources { ALL_SOURCES, SOURCES_WITHOUT_INSERTS };
 enum step_fate send_seed(struct generator *generator, enum seeded_sources which);
+/* Of a large seed only some rows, since a recipe plays many histories. */
+void send_small_seed(struct generator *generator);
+
+/* The recipes, each in a file of its name. They leave an error in generator->fate. */
+void make_volume(struct generator *generator);
+void make_edits(struct generator *generator);
+void make_calendar(struct generator *generator);
+void make_combinations(struct generator *generator);
+void make_scene(struct generator *generator);
+void make_mutation(struct generator *generator, const struct history *parent, struct miss miss);
+size_t count_volume_parts(const struct model *model, const struct source *source, enum run_cost cost);
+size_t count_edits_parts(const struct model *model, const struct source *source, enum run_cost cost);
+size_t count_calendar_parts(const struct model *model, const struct source *source, enum run_cost cost);
+size_t count_combinations_parts(const struct model *model, const struct source *source, enum run_cost cost);
+/* More rows than any count in the job's SQL. */
+size_t volume_beyond_counts(const struct model *model, enum run_cost cost);
+/* The fields that new rows must differ in, beyond their key, for the sender to send many like this one. */
+uint64_t volume_least_spread(struct generator *generator, const struct source *source);
 
 #endif

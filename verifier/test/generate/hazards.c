@@ -246,6 +246,22 @@ static int read_column(struct generator *generator, struct change_request *reque
     return 0;
 }
 
+static int read_bulk(struct generator *generator, struct change_request *request)
+{
+    const struct script_step *step = request->step;
+    struct bulk *bulk = &request->bulk;
+    *bulk = step->bulk;
+    if (!bulk->kind)
+        return 0;
+    if (request->hazard == HAZARD_VOLUME)
+        request->hazard = HAZARD_INSERT;
+    if (!bulk->count)
+        bulk->count = volume_beyond_counts(generator->world->model, generator->cost);
+    if (!step->spread && !step->set && request->hazard == HAZARD_INSERT)
+        bulk->spread = volume_least_spread(generator, request->source);
+    return read_spread(generator, request->source, step->spread, &bulk->spread);
+}
+
 enum step_fate make_source_hazard(struct generator *generator, const struct script_step *step,
                                   const struct source *source)
 {
@@ -260,9 +276,10 @@ enum step_fate make_source_hazard(struct generator *generator, const struct scri
     struct change_request request = {step->hazard, source ? source : pick_source(generator, step), step};
     if (read_key(generator, request.source, step->key, &request.key) != 0 ||
         read_cells(generator, request.source, step->set, &request.set) != 0 ||
-        read_column(generator, &request) != 0)
+        read_column(generator, &request) != 0 || read_bulk(generator, &request) != 0)
         return FATE_ERROR;
-    if (request.set || (request.key && step->hazard == HAZARD_DELETE))
+    bool names_rows = request.key || (request.bulk.kind && is_users_script(generator));
+    if (request.set || (names_rows && step->hazard == HAZARD_DELETE))
         request.allowed = ALL_HAZARDS;
     return makers[step->hazard] ? makers[step->hazard](generator, request) : make_change(generator, request);
 }

@@ -2,6 +2,7 @@
 #include "verifier/test/generate/generator.h"
 
 #define MADE_UP_ROWS 7
+#define ROWS_OF_SMALL_SEED 24
 /* Made-up rows leave this much room for later ones. */
 #define ROOM_AHEAD (90 * DAY)
 
@@ -78,7 +79,7 @@ static const struct value *as_of_today(struct generator *generator, const struct
                                        const struct value *row)
 {
     int64_t days = world_calendar(generator->world).today - generator->world->model->today, time;
-    if (!days || !source->spec->relative_dates)
+    if (!generator->world->passed || !days || !source->spec->relative_dates)
         return row;
     struct value *shifted = row_copy(generator->arena, source, row);
     for (size_t i = 0; i < source->width; i++)
@@ -104,4 +105,63 @@ enum step_fate send_seed(struct generator *generator, enum seeded_sources which)
         }
     }
     return FATE_DONE;
+}
+
+static bool has_its_parents(const struct generator *generator, const struct source *source,
+                            const struct value *row)
+{
+    LIST_EACH (link, &source->links)
+        if (link->parent && !link_is_null(link, row) &&
+            !world_has_parent(generator->world, source, link, row))
+            return false;
+    return true;
+}
+
+static void send_seed_row(struct generator *generator, const struct source *source, const struct value *row)
+{
+    if (!live_rows_find(&state_of(generator, source)->live, source, row))
+        offer_step(generator, &(struct step){STEP_INSERT, source, .set = as_of_today(generator, source, row),
+                                             .in_seed = true});
+}
+
+/* The rows that it refers to come first, so far as the seed has them. */
+static void send_with_parents(struct generator *generator, const struct source *source,
+                              const struct value *row, int depth)
+{
+    LIST_EACH (link, &source->links) {
+        if (!link->parent || !depth || world_has_parent(generator->world, source, link, row))
+            continue;
+        LIST_EACH (parent, &link->parent->seed)
+            if (*parent != row && link_joins(link, row, *parent))
+                send_with_parents(generator, link->parent, *parent, depth - 1);
+    }
+    if (has_its_parents(generator, source, row))
+        send_seed_row(generator, source, row);
+}
+
+void send_small_seed(struct generator *generator)
+{
+    enum { MOST_ANCESTORS = 8 };
+    const struct model *model = generator->world->model;
+    size_t largest = 0;
+    EACH_SOURCE (source, model)
+        largest = MAX_OF(largest, source->seed.count);
+    if (largest <= 2 * ROWS_OF_SMALL_SEED) {
+        send_seed(generator, ALL_SOURCES);
+        return;
+    }
+    LIST_EACH (index, &model->parents_first) {
+        const struct source *source = &model->sources[*index];
+        size_t stride = source->seed.count / ROWS_OF_SMALL_SEED + 1;
+        bool has_newest = false;
+        for (size_t i = 0, first = random_below(&generator->random, stride); i < source->seed.count; i++) {
+            int64_t time;
+            /* Distances are measured from the newest. */
+            bool is_newest = !has_newest && row_event_time(source, source->seed.items[i], &time) &&
+                             time == source->seed_newest;
+            has_newest |= is_newest;
+            if (is_newest || i % stride == first)
+                send_with_parents(generator, source, source->seed.items[i], MOST_ANCESTORS);
+        }
+    }
 }

@@ -249,12 +249,15 @@ struct generator generator_start(const struct generation *generation, const stru
                                  struct error *err)
 {
     enum { MANY_WAYS = 60 };
+    static const struct script no_script = {SCRIPT_RANDOM};
     const struct world *world = receiver->world;
     struct generator generator = {.receiver = receiver,
                                   .world = world,
                                   .arena = world->arena,
-                                  .script = generation->script,
+                                  .script =
+                                      generation->recipe == RECIPE_SCRIPT ? generation->script : &no_script,
                                   .part = generation->part,
+                                  .cost = generation->cost,
                                   .random = {generation->seed},
                                   .err = err,
                                   .at.source = generation->source,
@@ -266,11 +269,28 @@ struct generator generator_start(const struct generation *generation, const stru
     return generator;
 }
 
+static const struct {
+    void (*make)(struct generator *generator);
+    size_t (*count_parts)(const struct model *model, const struct source *source, enum run_cost cost);
+} recipes[] = {
+    [RECIPE_VOLUME] = {make_volume, count_volume_parts},
+    [RECIPE_EDITS] = {make_edits, count_edits_parts},
+    [RECIPE_CALENDAR] = {make_calendar, count_calendar_parts},
+    [RECIPE_COMBINATIONS] = {make_combinations, count_combinations_parts},
+    [RECIPE_SCENE] = {make_scene},
+};
+
 int generate(const struct generation *generation, const struct receiver *receiver,
              struct generation_notes *out, struct error *err)
 {
     struct generator generator = generator_start(generation, receiver, err);
-    if (walk_script(&generator) == FATE_ERROR)
+    if (generation->recipe == RECIPE_SCRIPT)
+        generator.fate = walk_script(&generator);
+    else if (generation->recipe == RECIPE_MUTATION)
+        make_mutation(&generator, generation->parent, generation->miss);
+    else
+        recipes[generation->recipe].make(&generator);
+    if (generator.fate == FATE_ERROR)
         return -1;
     *out = (struct generation_notes){.warnings = generator.warnings};
     LIST_EACH (record, &generator.records) {
@@ -283,8 +303,12 @@ int generate(const struct generation *generation, const struct receiver *receive
     return 0;
 }
 
-size_t generate_count_parts(const struct script *script, const struct source *source)
+size_t generate_count_parts(const struct model *model, const struct generation *generation)
 {
+    const struct script *script = generation->script;
+    const struct source *source = generation->source;
+    if (generation->recipe != RECIPE_SCRIPT)
+        return recipes[generation->recipe].count_parts(model, source, generation->cost);
     size_t most_columns = 1;
     enum field_set set;
     LIST_EACH (step, &script->steps)

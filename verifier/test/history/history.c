@@ -21,7 +21,7 @@ hazard_set history_hazards(const struct history *history)
     LIST_EACH (step, history) {
         hazards |= step->hazards;
         /* A wait before the first run is no hazard in itself, but the day that it leads to may be. */
-        if (step_moves_clock(step) && !step->hazards)
+        if (step_moves_clock(step) && !step->hazards && !step->only_sets_day)
             hazards |= ONLY(TIME);
     }
     /* Nearly every history inserts something; that is worth naming only when it is all there is. */

@@ -39,12 +39,30 @@ struct job_point {
     size_t commit; /* for a crash during a statement: after which of the commits that it makes */
 };
 
+enum bulk_kind {
+    BULK_NONE,
+    BULK_ROWS,  /* new rows like the first; or the same change to the rows that arrived last */
+    BULK_TIMES, /* one row is changed, and changed back, over and over */
+};
+
+/* Only so many of a source's first fields can be spread. */
+#define SPREAD_FIELDS 64
+
+/* Makes one step stand for many changes. */
+struct bulk {
+    enum bulk_kind kind;
+    size_t count;
+    uint64_t spread; /* a bit for each field that counts on from change to change, as a key does */
+    size_t per_run;  /* the job runs after so many; 0 if they all come at once */
+};
+
 struct step {
     enum step_kind kind;
     const struct source *source;
     const struct value *key; /* a row with the key that is updated or deleted */
     const struct value *set; /* the row inserted, or the cells updated with the rest unset */
     bool in_seed;
+    struct bulk bulk;
     enum hold hold;
     hazard_set declared; /* what it is by the way that it is sent, which its rows do not show */
     hazard_set allowed;  /* if any: a user wrote it out, so it may be these, whatever the project says */
@@ -58,6 +76,7 @@ struct step {
     /* What playing it showed. */
     const struct value *before, *after;
     hazard_set hazards;
+    bool only_sets_day;         /* it is a wait before all else, and nothing reads the clock */
     bool undeletes;             /* it brings back a key that a delete took away */
     int64_t lag;                /* how far behind the newest event time it reached */
     int64_t day;                /* on the project's clock, once that has moved */

@@ -221,10 +221,16 @@ static bool is_replay_in_disguise(const struct world *world, const struct step *
            live_rows_find(&world_state(world, source)->live, source, step->after);
 }
 
+bool rules_batch_is_full(const struct world *world, const struct source *source)
+{
+    size_t largest = source->spec->largest_batch;
+    return largest && world_state(world, source)->in_batch >= largest;
+}
+
 static bool sender_would_make(const struct world *world, const struct step *step)
 {
     hazard_set allowed = world_allowed(world, step->source);
-    if (step->hazards & ~allowed)
+    if ((step->hazards & ~allowed) || rules_batch_is_full(world, step->source))
         return false;
     if (!(allowed & ONLY(REPLAY)) && is_replay_in_disguise(world, step))
         return false;
@@ -291,11 +297,21 @@ bool rules_permit_delay(const struct world *world, int64_t span)
     return true;
 }
 
+static bool is_before_all_else(const struct world *world)
+{
+    /* A setup that stores the time has started the job's schedule already. */
+    return world->job == JOB_NEVER_RUN && !world->batches.count && !world->model->hints.setup_stores_clock;
+}
+
+bool rules_wait_only_sets_day(const struct world *world)
+{
+    return is_before_all_else(world) && !world->model->may_read_clock && !world->passed;
+}
+
 hazard_set rules_hazards_of_wait(const struct world *world, int64_t span)
 {
     const struct job_spec *job = &world->model->project->jobs[INCREMENTAL];
-    /* A setup that stores the time has started the job's schedule already. */
-    if (world->job == JOB_NEVER_RUN && !world->batches.count && !world->model->hints.setup_stores_clock)
+    if (is_before_all_else(world))
         return 0;
     if (!job_exists(job))
         return ONLY(TIME);

@@ -14,12 +14,17 @@ const char *rules_assess_change(const struct world *world, struct step *step);
 /* How far behind the front an assessed change may reach, or UNBOUNDED. */
 int64_t rules_bound_of(const struct step *step);
 
+bool rules_batch_is_full(const struct world *world, const struct source *source);
+
 /* True if the source's part of the batch is young enough to be retried. */
 bool rules_permit_replay(const struct world *world, const struct source *source, size_t batch);
 
 /* What it would be to move the clock that far with no run: an outage, mere time, or before the job's first
  * run, nothing. */
 hazard_set rules_hazards_of_wait(const struct world *world, int64_t span);
+/* True if a wait would only make the history start on a later day, which nothing could notice but the dates
+ * that rows may bear. */
+bool rules_wait_only_sets_day(const struct world *world);
 /* True if the clock can move that far, and leave each change that the job has not seen within its bound. */
 bool rules_permit_delay(const struct world *world, int64_t span);
 

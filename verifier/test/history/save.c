@@ -1,4 +1,5 @@
 /* Writing a history as a scenario file. */
+#include "verifier/test/history/bulk.h"
 #include "verifier/test/history/script.h"
 
 static void add_name(struct buffer *out, const char *name)
@@ -64,11 +65,31 @@ static const char *word_for_change(const struct step *step)
     return step->hazards & ONLY(MOVE) ? "move" : "correct";
 }
 
+static void add_bulk(struct buffer *out, const struct step *step)
+{
+    const struct bulk *bulk = &step->bulk;
+    const char *between = ", spread: [";
+    buffer_printf(out, ", %s: %zu", bulk->kind == BULK_ROWS ? "rows" : "times", bulk->count);
+    if (bulk->per_run)
+        buffer_printf(out, ", per_run: %zu", bulk->per_run);
+    for (size_t i = 0; i < step->source->width; i++) {
+        if (!(bulk->spread & spread_bit(i)))
+            continue;
+        buffer_add_text(out, between);
+        add_name(out, step->source->fields[i].name);
+        between = ", ";
+    }
+    if (bulk->spread)
+        buffer_add_char(out, ']');
+}
+
 static void add_change(struct buffer *out, const struct step *step)
 {
     buffer_printf(out, "%s: {source: ", word_for_change(step));
     add_name(out, step->source->spec->name);
-    if (step->kind != STEP_INSERT) {
+    if (step->bulk.kind)
+        add_bulk(out, step);
+    if (step->kind != STEP_INSERT && step->bulk.kind != BULK_ROWS) {
         buffer_add_text(out, ", key: ");
         add_cells(out, step->source, step->key, &step->source->key);
     }

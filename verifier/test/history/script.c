@@ -4,6 +4,7 @@
 
 #define FORMAT_VERSION 1
 #define MOST_REPEATS 10000
+#define MOST_IN_BULK 1000000
 
 static const char *const action_names[] = {"", "run", "seed", "load", "sql", "repeat", "wait", NULL};
 static const char *const row_names[] = {"any",    "same",   "sibling",  "highest", "lowest", "newest",
@@ -55,10 +56,44 @@ static int parse_passing(const struct node *arguments, struct script_step *step,
     return 0;
 }
 
+static int parse_bulk(const struct node *arguments, struct script_step *step, struct error *err)
+{
+    struct bulk *bulk = &step->bulk;
+    size_t times = 0;
+    step->spread = node_get(arguments, "spread");
+    if (node_read_count(arguments, "rows", 1, &bulk->count, err) != 0 ||
+        node_read_count(arguments, "times", 1, &times, err) != 0 ||
+        node_read_count(arguments, "per_run", 1, &bulk->per_run, err) != 0 ||
+        node_expect(step->spread, NODE_LIST, "spread", err) != 0)
+        return -1;
+    bool is_edit = hazard_in(step->hazard, ONLY(CORRECT) | ONLY(MOVE));
+    bool takes_rows =
+        is_edit || hazard_in(step->hazard, ONLY(INSERT) | ONLY(DELETE) | ONLY(VOLUME) | ONLY(LATE));
+    if (bulk->count && (times || !takes_rows || step->key))
+        return FAIL_AT(
+            step->node, err,
+            "Write insert: {rows: 600}; a correction or a delete takes the rows that arrived last.",
+            "rows goes with insert, late, correct, move and delete, and not with key or times");
+    if (times && !is_edit)
+        return FAIL_AT(step->node, err, "Write correct: {key: 1, times: 60}, or use repeat.",
+                       "times goes with correct and move");
+    if (bulk->count || step->hazard == HAZARD_VOLUME)
+        bulk->kind = BULK_ROWS;
+    if (times)
+        *bulk = (struct bulk){BULK_TIMES, times, .per_run = bulk->per_run};
+    if (!bulk->kind && (bulk->per_run || step->spread))
+        return FAIL_AT(step->node, err, "Add rows or times.",
+                       "per_run and spread are for a step of many changes");
+    if (bulk->count > MOST_IN_BULK || (bulk->kind && node_get(arguments, "hold")))
+        return FAIL_AT(step->node, err, "Use several steps.",
+                       "a step makes at most %d changes, and only one can be held back", MOST_IN_BULK);
+    return 0;
+}
+
 static int parse_change(const struct node *arguments, struct script_step *step, struct error *err)
 {
-    static const char *const keys[] = {"source", "key", "set", "row",  "column",
-                                       "value",  "at",  "by",  "hold", NULL};
+    static const char *const keys[] = {"source", "key",  "set",  "row",   "column",  "value",  "at",
+                                       "by",     "hold", "rows", "times", "per_run", "spread", NULL};
     static const char *const distances[] = {"nothing", "limit",       "all", "parent",
                                             "longest", "retry_limit", NULL};
     size_t row = 0, value = 0, at = 0, hold = 0;
@@ -71,7 +106,8 @@ static int parse_change(const struct node *arguments, struct script_step *step, 
         node_read_choice(arguments, "row", row_names, &row, err) != 0 ||
         node_read_choice(arguments, "value", value_names, &value, err) != 0 ||
         node_read_choice(arguments, "at", landmark_names, &at, err) != 0 ||
-        node_read_choice(arguments, "hold", hold_names, &hold, err) != 0)
+        node_read_choice(arguments, "hold", hold_names, &hold, err) != 0 ||
+        parse_bulk(arguments, step, err) != 0)
         return -1;
     step->row = (enum row_pick)row;
     step->value = (enum value_pick)value;
@@ -302,6 +338,8 @@ hazard_set script_named_hazards(const struct script_steps *steps)
             named |= HAZARD_BIT(step->hazard);
         if (step->hold != HOLD_NONE)
             named |= step->hold == HOLD_COMMIT ? ONLY(STRAGGLER) : ONLY(REORDER);
+        if (step->bulk.kind)
+            named |= ONLY(VOLUME);
         named |= script_named_hazards(&step->body);
     }
     return named;

@@ -99,6 +99,8 @@ struct script_step {
     enum distance_kind by;
     int64_t distance;
     enum hold hold;
+    struct bulk bulk; /* without its spread, which `spread` names */
+    const struct node *spread;
     enum batch_pick which;
     size_t batch;
     struct job_point point;

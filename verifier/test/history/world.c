@@ -77,16 +77,17 @@ hazard_set world_allowed_for_job(const struct world *world)
 
 struct calendar world_calendar(const struct world *world)
 {
-    return (struct calendar){world->model,
-                             time_floor(world->model->today + CLOCK_STARTS_AT + world->passed, DAY)};
+    return (struct calendar){
+        world->model,
+        time_floor(world->model->today + CLOCK_STARTS_AT + world->head_start + world->passed, DAY)};
 }
 
 int64_t world_present(const struct world *world, const struct source *source)
 {
-    if (!world->passed || !source->on_calendar)
+    if (!(world->head_start + world->passed) || !source->on_calendar)
         return source->present;
     const struct time_style *style = source_time_style(source);
-    int64_t local = world->model->today + CLOCK_STARTS_AT + world->passed;
+    int64_t local = world->model->today + CLOCK_STARTS_AT + world->head_start + world->passed;
     return MAX_OF(source->present, time_floor(time_from_local(world->model, style, local), style->unit));
 }
 
@@ -214,6 +215,7 @@ void world_apply(struct world *world, const struct step *step)
         world->sources[step->source->index].seeded = true;
         return;
     }
+    world->sources[step->source->index].in_batch++;
     const struct value *ends[] = {step->before, step->after};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (!ends[i])
@@ -221,6 +223,13 @@ void world_apply(struct world *world, const struct step *step)
         world_await_job(world, step->source, ends[i], rules_bound_of(step));
         count_link_ends(world, step->source, ends[i], ROW_CHANGES);
     }
+}
+
+void world_close_batch(struct world *world)
+{
+    world->batches.last_is_open = false;
+    EACH_SOURCE (source, world->model)
+        world->sources[source->index].in_batch = 0;
 }
 
 void world_job_falls_behind(struct world *world)

@@ -22,6 +22,7 @@ struct source_state {
     struct live_rows live, gone;
     const struct value *last_gone;
     bool seeded;
+    size_t in_batch;  /* changes since the last batch was closed */
     int64_t newest;   /* event time ever sent, or NO_TIME */
     int64_t furthest; /* that it, or the clock, may reach before the job runs, or a change is out of bounds */
 
@@ -55,8 +56,9 @@ struct world {
     struct batches batches;
     size_t arrivals;
     enum job_state job;
-    int64_t passed;    /* by which steps have moved the clock */
-    int64_t since_run; /* of that, since the job last started */
+    int64_t head_start; /* by which the history starts on a later day, where nothing reads the clock */
+    int64_t passed;     /* by which steps have moved the clock */
+    int64_t since_run;  /* of that, since the job last started */
 };
 
 void world_start(struct world *world, const struct model *model, struct hazard_limits limits,
@@ -94,6 +96,7 @@ void world_apply(struct world *world, const struct step *step);
 /* Keeps the row within that bound of the front until the job has seen it. */
 void world_await_job(struct world *world, const struct source *source, const struct value *row,
                      int64_t bound);
+void world_close_batch(struct world *world);
 void world_job_falls_behind(struct world *world);
 /* The job has read all that was sent. */
 void world_job_caught_up(struct world *world);

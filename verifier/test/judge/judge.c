@@ -157,6 +157,17 @@ static int judge_run(struct judge *judge, struct checkpoint *checkpoint, struct 
     return 0;
 }
 
+int judge_peek(struct judge *judge, const struct checkpoint *checkpoint, bool *agree, struct error *err)
+{
+    struct diff_result *diff = NULL;
+    if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0 ||
+        (!judge->verdict.ending &&
+         find_differences(judge, &checkpoint->incremental, &judge->rebuild.rows, &diff, err) != 0))
+        return -1;
+    *agree = !diff;
+    return 0;
+}
+
 /* Of the rebuild before a replay or an edit, and after it. */
 static int judge_pair(struct judge *judge, struct checkpoint *checkpoint, struct error *err)
 {

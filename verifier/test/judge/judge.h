@@ -67,6 +67,14 @@ int judge_checkpoint(struct judge *judge, struct checkpoint *checkpoint, struct 
 /* Runs the project's checks on the job's result, unless the history has ended. */
 int judge_checks(struct judge *judge, size_t step, struct error *err);
 int judge_finish(struct judge *judge, struct error *err);
+/* The job's result at the last comparison. There must have been one. */
+static inline const struct rows *judge_last_result(const struct judge *judge)
+{
+    return &judge->results[(judge->result_count - 1) % RESULTS_REMEMBERED].rows;
+}
+
+/* Whether the results agree now, which counts for nothing. The rebuild must have a database of its own. */
+int judge_peek(struct judge *judge, const struct checkpoint *checkpoint, bool *agree, struct error *err);
 /* Ends the history at that step, with an error of the job's or the rebuild's. */
 void judge_end(struct judge *judge, enum ending ending, size_t step, const struct error *cause);
 

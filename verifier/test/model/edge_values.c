@@ -5,15 +5,6 @@
 #define MOST_ORIGINALS 3
 #define FARTHEST_LINE (20 * 366 * DAY)
 
-/* Not text with a form that a changed letter would break. */
-static bool is_free_text(const struct field *field)
-{
-    const struct value *first = &field->pool.items[0];
-    return (field->type == TYPE_TEXT || field->type == TYPE_AUTO) && first->kind == VALUE_TEXT &&
-           !(first->size && strchr("{[", *first->data)) && !field->column->labels.count &&
-           !field->column->samples.count;
-}
-
 static bool has_letter(const char *text)
 {
     while (*text && !is_letter(*text))
@@ -123,5 +114,5 @@ struct values edge_values_of(const struct model *model, const struct field *fiel
         return around_dates(model, field, literals, arena);
     if (field->step)
         return around_zero(field, literals, arena);
-    return is_free_text(field) ? untidy_texts(field, literals, arena) : (struct values){0};
+    return field_is_free_text(field) ? untidy_texts(field, literals, arena) : (struct values){0};
 }

@@ -51,6 +51,7 @@ enum hazard_family { FAMILY_OWN, FAMILY_EDIT, FAMILY_ARRIVAL, FAMILY_DATA, FAMIL
     ROW(RERUN,      "rerun",      ON_JOB,    BY_DEFAULT, ANY_DELIVERY,   NEEDS_NOTHING,    FAMILY_OWN,     1,  7) \
     ROW(CRASH,      "crash",      ON_JOB,    BY_DEFAULT, ANY_DELIVERY,   NEEDS_NOTHING,    FAMILY_OWN,     2, 10) \
     ROW(TIME,       "time",       ON_CLOCK,  BY_DEFAULT, ANY_DELIVERY,   NEEDS_NOTHING,    FAMILY_OWN,     3, 11) \
+    ROW(VOLUME,     "volume",     ON_SOURCE, BY_DEFAULT, ANY_DELIVERY,   NEEDS_NOTHING,    FAMILY_OWN,     0, 21) \
     ROW(FUTURE,     "future",     ON_SOURCE, OPT_IN,     ANY_DELIVERY,   NEEDS_EVENT_TIME, FAMILY_OWN,     1, 12) \
     ROW(STRAGGLER,  "straggler",  ON_SOURCE, OPT_IN,     ANY_DELIVERY,   NEEDS_NOTHING,    FAMILY_OWN,     1, 17) \
     ROW(REKEY,      "rekey",      ON_SOURCE, OPT_IN,     WITH_DELETES,   NEEDS_KEY,        FAMILY_DATA,    2, 13) \

@@ -1,5 +1,6 @@
 #include "common/os/file.h"
-#include "verifier/test/model/describe.h"
+#include "verifier/test/model/edges.h"
+#include "verifier/test/model/relations.h"
 #include "verifier/test/model/values.h"
 
 #include <stdlib.h>
@@ -238,6 +239,42 @@ static void read_hints(struct model *model, const struct model_inputs *inputs, s
     model->sees_statements |= hints->has_triggers;
 }
 
+static void read_clues(struct model *model, const struct model_inputs *inputs, struct arena *arena)
+{
+    struct sql_clues *clues = &model->clues;
+    *clues = (struct sql_clues){model->dialect, arena};
+    if (model->project->timezone)
+        sql_clues_add_calendar(clues, model->project->timezone);
+    sql_clues_add(clues, inputs->job_sql[INCREMENTAL], IN_JOB);
+    sql_clues_add(clues, inputs->job_sql[REBUILD], IN_REBUILD);
+    LIST_EACH (statement, inputs->setup)
+        sql_clues_add(clues, statement->text, IN_SETUP);
+}
+
+static int add_listed_values(const struct model_builder *builder, struct source *source)
+{
+    LIST_EACH (listed, &source->spec->values) {
+        size_t index;
+        if (source_require_field(source, listed->column, &index, builder->err) != 0)
+            return -1;
+        struct field *field = &source->fields[index];
+        struct value value = field_read(builder->arena, field, value_of_text(listed->value));
+        if (field->use != FIELD_DATA || field->is_link || field->is_unique ||
+            (field->is_key && source->key.count == 1))
+            return FAIL(
+                builder->err, "List values for a column that holds plain data, and that the seed has.",
+                "no values can be listed for %s of %s: they are keys, or the sender does not choose them",
+                field->name, source->spec->name);
+        bool is_too_long =
+            field->column->length && utf8_length(value.data, value.size) > field->column->length;
+        if (is_too_long || (field->type == TYPE_NUMBER && value.kind != VALUE_NUMBER))
+            return FAIL(builder->err, "Take it out of values.", "%s of %s cannot hold \"%s\"", field->name,
+                        source->spec->name, listed->value);
+        values_add_edge(builder->arena, field, value);
+    }
+    return 0;
+}
+
 /* From 2008 to 2049, in seconds or in milliseconds. */
 static bool looks_like_epoch(const struct value *cell)
 {
@@ -280,6 +317,7 @@ int model_build(const struct model_inputs *inputs, struct arena *arena, struct m
         each_source(&builder, read_seed) != 0)
         return -1;
     read_hints(out, inputs, arena);
+    read_clues(out, inputs, arena);
 
     bool *visited = ARENA_ARRAY(arena, bool, out->count);
     for (struct source *source = out->sources; source < out->sources + out->count; source++) {
@@ -293,5 +331,8 @@ int model_build(const struct model_inputs *inputs, struct arena *arena, struct m
         source->allowed = (DEFAULT_HAZARDS | source->spec->also) & ~source->spec->never & source->delivered;
         add_in_order(&builder, source, visited);
     }
+    if (each_source(&builder, add_listed_values) != 0 || relations_learn(&builder) != 0)
+        return -1;
+    edges_learn(out, arena);
     return 0;
 }

@@ -6,7 +6,7 @@
 #define LOCKSTEP_TEST_MODEL_MODEL_H
 
 #include "connectors/connector.h"
-#include "verifier/sql/hints.h"
+#include "verifier/sql/clues.h"
 #include "verifier/sql/statements.h"
 #include "verifier/test/model/rows.h"
 
@@ -45,6 +45,14 @@ struct rebuild_access {
     struct strings own_copies; /* that the job writes, and the rebuild too */
 };
 
+enum edge_kind { EDGE_MONTH, EDGE_FEBRUARY, EDGE_LEAP_DAY, EDGE_YEAR, EDGE_NAMED, EDGE_CLOCK_CHANGE };
+
+struct edge {
+    enum edge_kind kind;
+    int64_t time;     /* as a calendar shows it; of a clock change, the instant */
+    const char *zone; /* of a clock change */
+};
+
 struct model {
     const struct project *project;
     const struct dialect *dialect;
@@ -52,9 +60,15 @@ struct model {
     size_t count;
     struct indexes parents_first;
     struct sql_hints hints;
-    int64_t now;          /* the instant at which the clock starts */
-    int64_t today;        /* the midnight before it, on the project's clock */
-    bool sees_statements; /* something could tell one statement from several */
+    struct sql_clues clues;
+    struct {
+        LIST_FIELDS(struct edge);
+    } edges;               /* in order */
+    struct indexes counts; /* of rows, that the job may stop at; the largest first */
+    size_t page;           /* the least of those, or 0 */
+    int64_t now;           /* the instant at which the clock starts */
+    int64_t today;         /* the midnight before it, on the project's clock */
+    bool sees_statements;  /* something could tell one statement from several */
     bool may_read_clock;
     struct strings warnings;
 

@@ -41,6 +41,10 @@ struct values {
     LIST_FIELDS(struct value);
 };
 
+struct field_place {
+    size_t source, field;
+};
+
 struct field {
     const char *name;
     const struct table_column *column;
@@ -56,6 +60,13 @@ struct field {
     /* Numbers, times 10 to the scale. */
     int scale;
     int64_t step, least, most;
+    struct {
+        LIST_FIELDS(int64_t);
+    } thresholds; /* numbers in the SQL that it, or a sum of it, may be held against */
+    struct {
+        LIST_FIELDS(struct field_place);
+    } kin;          /* fields that the SQL may join it to, though no reference says so */
+    char delimiter; /* between the items of a list, or 0 */
 };
 
 /* The fields that a change of some kind may set. */

@@ -50,6 +50,14 @@ struct value values_number(struct arena *arena, const struct field *field, int64
                       value_of_text(arena_printf(arena, "%" PRId64 "e-%d", scaled, field->scale)));
 }
 
+int64_t values_rounded(int64_t scaled, size_t eighths)
+{
+    int64_t power = 1;
+    while (power <= llabs(scaled) / 10)
+        power *= 10;
+    return power + power / 2 * (int64_t)eighths / 4;
+}
+
 static bool sign_fits(const struct field *field, int64_t scaled)
 {
     if (scaled > 0)
@@ -234,6 +242,42 @@ void values_learn(const struct model *model, const struct source *source, size_t
     field->edge_values = field->pool.count - plain;
 }
 
+void values_add_edge(struct arena *arena, struct field *field, struct value value)
+{
+    size_t before = field->pool.count;
+    add_to_pool(arena, field, field_read(arena, field, value), SIZE_MAX);
+    field->edge_values += field->pool.count - before;
+}
+
+static bool names_a_row(const struct field *field)
+{
+    return field->is_key || field->is_link || field->is_unique || field->is_referred;
+}
+
+bool field_is_amount(const struct field *field)
+{
+    bool is_named_as_id = text_same_name(field->name, "id") || text_ends(field->name, "_id");
+    return field->use == FIELD_DATA && is_numeric(field) && !names_a_row(field) && !is_named_as_id;
+}
+
+bool field_is_free_text(const struct field *field)
+{
+    if (field->use != FIELD_DATA || names_a_row(field) || field->time.form)
+        return false;
+    const struct value *first = &field->pool.items[0];
+    return (field->type == TYPE_TEXT || field->type == TYPE_AUTO) && first->kind == VALUE_TEXT &&
+           !(first->size && strchr("{[", *first->data)) && !field->column->labels.count &&
+           !field->column->samples.count;
+}
+
+bool values_blank(struct arena *arena, const struct field *field, struct value *out)
+{
+    if (!field_is_amount(field) && !field_is_free_text(field))
+        return false;
+    *out = is_numeric(field) ? values_number(arena, field, 0) : value_of_text("");
+    return field->column->nullable && !(is_numeric(field) && field->grouping);
+}
+
 static struct value any_number(struct arena *arena, const struct field *field, struct value near,
                                struct random *random)
 {
@@ -297,10 +341,16 @@ static const char *fresh_text(struct arena *arena, const char *from, size_t leng
     return letters;
 }
 
+static bool is_like_uuid(const struct value *value)
+{
+    struct timestamp ignored;
+    return value->size == 36 && value->data[8] == '-' && value->data[23] == '-' &&
+           !timestamp_parse(value->data, 10, &ignored);
+}
+
 struct value values_fresh(struct arena *arena, const struct field *field, size_t serial)
 {
     const struct value *first = field->seen ? &field->pool.items[0] : NULL;
-    struct timestamp ignored;
     int64_t time;
     if (is_numeric(field)) {
         bool named = field->is_key || field->is_link || field->is_unique;
@@ -312,9 +362,8 @@ struct value values_fresh(struct arena *arena, const struct field *field, size_t
         return time_spell(arena, &field->time, time + (int64_t)serial * DAY);
     if (first && value_is_finite_number(first)) /* too large to do sums with */
         return field_read(arena, field, value_of_text(fresh_text(arena, first->data, 0, serial)));
-    bool like_uuid = first && first->size == 36 && first->data[8] == '-' && first->data[23] == '-' &&
-                     !timestamp_parse(first->data, 10, &ignored);
-    if (field->type == TYPE_UUID || like_uuid) /* in no order, as real ones are */
+
+    if (field->type == TYPE_UUID || (first && is_like_uuid(first))) /* in no order, as real ones are */
         return value_of_text(arena_printf(arena, "%08" PRIx64 "-0000-4000-8000-%012zx",
                                           random_next(&(struct random){serial}) >> 32, serial));
     if (field->type == TYPE_BYTES)
@@ -323,4 +372,24 @@ struct value values_fresh(struct arena *arena, const struct field *field, size_t
         !field->column->samples.count && !(first && strchr("{[", *first->data) && first->size))
         return value_of_text(fresh_text(arena, first ? first->data : "k", field->column->length, serial));
     return field->pool.items[(field->pool.count - serial % field->pool.count) % field->pool.count];
+}
+
+struct value values_count_on(struct arena *arena, const struct field *field, struct value from, size_t places)
+{
+    int64_t number;
+    if (!places || from.kind == VALUE_NULL)
+        return from;
+    if (time_read(&field->time, &from, &number))
+        return time_spell(arena, &field->time, number + (int64_t)places * field->time.unit);
+    struct field starting_there = *field;
+    starting_there.pool = (struct values){&from, 1};
+    starting_there.seen = 1;
+    if (values_scaled(field, &from, &number))
+        starting_there.most = number;
+    if (field->column->labels.count || field->type == TYPE_BOOLEAN)
+        return field->pool.items[places % field->pool.count];
+    /* These are made from the serial alone, so each start needs a range of its own. */
+    if (field->type == TYPE_UUID || field->type == TYPE_BYTES || is_like_uuid(&from))
+        places += (link_hash(&(struct indexes){&(size_t){0}, 1}, &from) & 0xffff) << 16;
+    return values_fresh(arena, &starting_there, places);
 }

@@ -1,0 +1,207 @@
+#include "verifier/sql/clues.h"
+
+#include "common/values/datetime.h"
+#include "verifier/sql/statements.h"
+#include "verifier/sql/words.h"
+
+#include <stdlib.h>
+
+#define MOST_CLUES_OF_A_KIND 200
+#define MOST_ZONES 4
+#define LONGEST_CUT 4000
+#define TOKENS_BEFORE 14
+#define TOKENS_AFTER 4
+/* A smaller number is passed by any history. */
+#define LEAST_DOUBTFUL_COUNT 6
+/* A longer write in the setup holds data rather than settings. */
+#define LONGEST_SETTING 200
+
+struct scan {
+    struct sql_clues *clues;
+    LIST_FIELDS(struct sql_token);
+    bool in_job, in_rebuild;
+};
+
+static struct sql_token token_at(const struct scan *scan, size_t index)
+{
+    return index < scan->count ? scan->items[index] : (struct sql_token){SQL_END, "", 0};
+}
+
+static bool is_name(struct sql_token token)
+{
+    return token.kind == SQL_WORD || token.kind == SQL_NAME;
+}
+
+static bool is_among(struct sql_token token, const char *words)
+{
+    char word[16] = "";
+    if (token.size < sizeof word && (token.kind == SQL_WORD || token.kind == SQL_SYMBOL))
+        memcpy(word, token.text, token.size);
+    return *word && word_among(word, words);
+}
+
+static struct strings neighbours_of(const struct scan *scan, size_t index, size_t after)
+{
+    struct strings names = {0};
+    for (size_t i = index - MIN_OF(index, TOKENS_BEFORE); i <= index + after; i++) {
+        struct sql_token token = token_at(scan, i);
+        if (i != index && (is_name(token) || token.kind == SQL_STRING))
+            LIST_ADD(scan->clues->arena, &names, sql_unquote(scan->clues->arena, token));
+    }
+    return names;
+}
+
+/* As a factor is, or the value of a CASE. */
+static bool is_plainly_no_count(const struct scan *scan, size_t index)
+{
+    struct sql_token before = token_at(scan, index - 1), after = token_at(scan, index + 1);
+    return is_among(before, "* / interval then else") || is_among(after, "* /");
+}
+
+static void note_count(const struct scan *scan, size_t index, const char *text)
+{
+    struct sql_clues *clues = scan->clues;
+    size_t size = strtoul(text, NULL, 10);
+    bool is_limit = is_among(token_at(scan, index - 1), "limit first next top offset");
+    if (strchr(text, '.') || size < (is_limit ? 2 : LEAST_DOUBTFUL_COUNT))
+        return;
+    struct row_count *count = NULL;
+    LIST_EACH (known, &clues->counts)
+        if (known->size == size)
+            count = known;
+    if (!count) {
+        LIST_ADD(clues->arena, &clues->counts, (struct row_count){size});
+        count = &clues->counts.items[clues->counts.count - 1];
+    }
+    count->is_limit |= is_limit;
+    count->in_job |= scan->in_job && !is_plainly_no_count(scan, index);
+    count->in_rebuild |= scan->in_rebuild;
+}
+
+/* The word before the innermost parenthesis that is open at `index`. */
+static struct sql_token function_around(const struct scan *scan, size_t index)
+{
+    for (int depth = 0; index--;) {
+        depth += sql_is(scan->items[index], ")") - sql_is(scan->items[index], "(");
+        if (depth < 0)
+            break;
+    }
+    return token_at(scan, index - 1);
+}
+
+static void note_number(const struct scan *scan, size_t index)
+{
+    struct sql_clues *clues = scan->clues;
+    const char *text = sql_unquote(clues->arena, scan->items[index]);
+    struct strings neighbours = neighbours_of(scan, index, TOKENS_AFTER);
+    bool is_length = is_among(function_around(scan, index), "substr substring left varchar char varying");
+    size_t size = strtoul(text, NULL, 10);
+    if (is_length && scan->in_job && size <= LONGEST_CUT)
+        clues->longest_cut = MAX_OF(clues->longest_cut, size);
+    if (!is_length && (scan->in_job || scan->in_rebuild))
+        note_count(scan, index, text);
+    LIST_EACH (known, &clues->numbers) {
+        if (text_same(known->text, text)) {
+            strings_add_copies(clues->arena, &known->neighbours, &neighbours);
+            return;
+        }
+    }
+    if (clues->numbers.count < MOST_CLUES_OF_A_KIND)
+        LIST_ADD(clues->arena, &clues->numbers, (struct named_number){text, neighbours});
+}
+
+static void add_instant(struct arena *arena, struct instants *instants, int64_t instant)
+{
+    LIST_EACH (known, instants)
+        if (*known == instant)
+            return;
+    if (instants->count < MOST_CLUES_OF_A_KIND)
+        LIST_ADD(arena, instants, instant);
+}
+
+void sql_clues_add_calendar(struct sql_clues *clues, const char *text)
+{
+    struct arena *arena = clues->arena;
+    const char *month_and_day = text + (*text == '-');
+    struct timestamp time;
+    int64_t instant;
+    if (instant_parse(text, &instant))
+        add_instant(arena, &clues->dates, instant);
+    else if (time_parse(text, strlen(text), &time))
+        add_instant(arena, &clues->times_of_day, timestamp_micros(&time));
+    else if (strlen(month_and_day) == strlen("04-06") &&
+             instant_parse(arena_printf(arena, "2000-%s", month_and_day), &instant))
+        add_instant(arena, &clues->days_of_year, instant);
+    else if (is_letter(*text) && strchr(text, '/') && clues->zones.count < MOST_ZONES &&
+             clock_zone_exists(text))
+        strings_add_once(arena, &clues->zones, text);
+}
+
+static void note_text(const struct scan *scan, size_t index)
+{
+    struct sql_clues *clues = scan->clues;
+    const char *text = sql_unquote(clues->arena, scan->items[index]);
+    sql_clues_add_calendar(clues, text);
+    if (clues->texts.count < MOST_CLUES_OF_A_KIND)
+        LIST_ADD(clues->arena, &clues->texts, (struct named_text){text, neighbours_of(scan, index, 0)});
+}
+
+/* The name at `index`, and the column that an operator after it leads to, as in a.x <= b.y. */
+static void note_comparison(const struct scan *scan, size_t index)
+{
+    struct sql_clues *clues = scan->clues;
+    size_t other = index + 1;
+    while (is_among(token_at(scan, other), "= < > between"))
+        other++;
+    while (other > index + 1 && sql_is(token_at(scan, other + 1), "."))
+        other += 2;
+    if (other == index + 1 || !is_name(token_at(scan, other)))
+        return;
+    struct name_pair pair = {sql_unquote(clues->arena, scan->items[index]),
+                             sql_unquote(clues->arena, scan->items[other])};
+    if (!sql_clues_compare(clues, pair.first, pair.second))
+        LIST_ADD(clues->arena, &clues->compared, pair);
+}
+
+bool sql_clues_compare(const struct sql_clues *clues, const char *one, const char *other)
+{
+    LIST_EACH (pair, &clues->compared)
+        if ((text_same_name(pair->first, one) && text_same_name(pair->second, other)) ||
+            (text_same_name(pair->first, other) && text_same_name(pair->second, one)))
+            return true;
+    return false;
+}
+
+static void scan_tokens(struct scan scan, const char *sql)
+{
+    struct arena scratch = {0};
+    for (struct sql_token token; (token = sql_next(scan.clues->dialect, &sql)).kind != SQL_END;)
+        LIST_ADD(&scratch, &scan, token);
+    for (size_t i = 0; i < scan.count; i++) {
+        const char *body = sql_body_of(&scratch, scan.items[i]);
+        if (body)
+            scan_tokens((struct scan){scan.clues, .in_job = scan.in_job, .in_rebuild = scan.in_rebuild},
+                        body);
+        else if (scan.items[i].kind == SQL_NUMBER)
+            note_number(&scan, i);
+        else if (scan.items[i].kind == SQL_STRING)
+            note_text(&scan, i);
+        else if (is_name(scan.items[i]))
+            note_comparison(&scan, i);
+    }
+    arena_free(&scratch);
+}
+
+void sql_clues_add(struct sql_clues *clues, const char *sql, enum sql_origin origin)
+{
+    struct scan scan = {clues, .in_job = origin == IN_JOB, .in_rebuild = origin == IN_REBUILD};
+    const char *rest = sql;
+    struct sql_token first = sql_next(clues->dialect, &rest), second = sql_next(clues->dialect, &rest);
+    if (origin == IN_SETUP && sql_is(first, "insert")) {
+        scan.in_job = strlen(sql) <= LONGEST_SETTING;
+    } else if (origin == IN_SETUP && !sql_is(second, "table")) {
+        scan.in_job = true; /* a routine, a trigger or a view */
+        scan.in_rebuild = sql_is(second, "view");
+    }
+    scan_tokens(scan, sql);
+}

@@ -1,0 +1,235 @@
+/* Rows on either side of each edge of the calendar, wherever the seed lies. */
+#include "verifier/test/generate/acts.h"
+#include "verifier/test/model/edges.h"
+
+#define NEAR (430 * DAY)
+#define FAR (5 * 366 * DAY)
+#define MOST_OTHER_DATES 3
+#define DAYS_WATCHED 5
+
+enum tour {
+    TOUR_NEAR_EDGES, /* all of a year's, in one group */
+    TOUR_YEARS_APART,
+    TOUR_FAR_EDGES, /* the ends of years and of February, in a new group each */
+    TOUR_DAYS_AND_HOURS,
+    TOURS
+};
+
+static size_t count_tours(enum run_cost cost)
+{
+    return cost == RUNS_A_PROGRAM ? TOUR_FAR_EDGES : TOURS;
+}
+
+static struct indexes dated_fields(const struct source *source, struct arena *arena)
+{
+    struct indexes fields = {0};
+    if (source_has(source, ROLE_EVENT_TIME) && source->on_calendar)
+        LIST_ADD(arena, &fields, source->roles[ROLE_EVENT_TIME]);
+    for (size_t i = 0, others = 0; i < source->width; i++)
+        if (source_field_is_in(source, i, FIELDS_DATE) && others++ < MOST_OTHER_DATES)
+            LIST_ADD(arena, &fields, i);
+    return fields;
+}
+
+/* The nth edge after today that the clock is taken over. The library has the next ends of a month and a year.
+ */
+static const struct edge *edge_for_clock(const struct model *model, size_t nth)
+{
+    size_t left[] = {
+        [EDGE_FEBRUARY] = 1, [EDGE_LEAP_DAY] = 1, [EDGE_YEAR] = 3, [EDGE_NAMED] = 3, [EDGE_CLOCK_CHANGE] = 2};
+    LIST_EACH (edge, &model->edges)
+        if (edge->time > model->today + DAYS_WATCHED * DAY && left[edge->kind] &&
+            (left[edge->kind]--, !nth--))
+            return edge;
+    return NULL;
+}
+
+size_t count_calendar_parts(const struct model *model, const struct source *source, enum run_cost cost)
+{
+    struct arena arena = {0};
+    size_t tours = dated_fields(source, &arena).count * count_tours(cost), watched = 0;
+    arena_free(&arena);
+    bool has_times = tours || source_has(source, ROLE_LOADED_AT);
+    while (has_times && model->hints.reads_clock && (model_possible_hazards(model) & ONLY(TIME)) &&
+           cost != RUNS_A_PROGRAM && edge_for_clock(model, watched))
+        watched++;
+    return source->allowed & ONLY(INSERT) ? tours + watched : 0;
+}
+
+struct traveller {
+    struct generator *generator;
+    struct actor like;
+    size_t field;
+    const struct time_style *style;
+};
+
+static struct actor visit(const struct traveller *traveller, int64_t time)
+{
+    struct actor row = {traveller->like.source,
+                        cells_redated(traveller->generator, traveller->like, traveller->field,
+                                      time_floor(time, traveller->style->unit))};
+    return act_insert(traveller->generator, row, ONLY_AS_DATED);
+}
+
+static void visit_and_run(const struct traveller *traveller, int64_t time)
+{
+    visit(traveller, time);
+    act_run(traveller->generator);
+}
+
+/* A row comes at each time. Then one from before the edge is edited, and one goes back over it. */
+static void cross(const struct traveller *traveller, const struct edge *edge)
+{
+    struct generator *generator = traveller->generator;
+    struct instants times = edge_times(generator->world->model, edge, traveller->style, generator->arena);
+    struct actor middle = {0}, last = {0};
+    bool is_dear = generator->cost == RUNS_A_PROGRAM;
+    if (is_dear && edge->kind == EDGE_MONTH)
+        return;
+    for (size_t i = 0; i < times.count; i++) {
+        last = visit(traveller, times.items[i]);
+        if (i == (times.count - 1) / 2)
+            middle = last;
+        if (!is_dear || last.cells == middle.cells)
+            act_run(generator);
+    }
+    act_run(generator);
+    if (edge->kind == EDGE_MONTH || is_dear)
+        return;
+    if (act_edit(generator, &middle, NOT_FOUND))
+        act_run(generator);
+    if (last.cells &&
+        act_update(generator, &last, cells_redated(generator, last, traveller->field, times.items[0])))
+        act_run(generator);
+}
+
+static void tour_near_edges(const struct traveller *traveller, int64_t start)
+{
+    LIST_EACH (edge, &traveller->generator->world->model->edges) {
+        bool is_named_before = edge->kind == EDGE_NAMED && edge->time <= start && start - edge->time < NEAR;
+        if (is_named_before || (edge->time > start && edge->time < start + NEAR))
+            cross(traveller, edge);
+    }
+}
+
+static void tour_far_edges(struct traveller traveller, int64_t start)
+{
+    struct generator *generator = traveller.generator;
+    struct actor first = traveller.like;
+    size_t clock_changes = 0;
+    LIST_EACH (edge, &generator->world->model->edges) {
+        bool is_common = edge->kind == EDGE_MONTH || edge->kind == EDGE_FEBRUARY;
+        if (is_common || edge->time < start || edge->time > start + FAR ||
+            (edge->kind == EDGE_CLOCK_CHANGE && clock_changes++ >= 2))
+            continue;
+        traveller.like.cells = cells_of_stranger(generator, first);
+        cross(&traveller, edge);
+    }
+}
+
+/* The same week, the same date and the same month of another year; and a return after more than a year. */
+static void tour_years_apart(const struct traveller *traveller, int64_t start)
+{
+    struct generator *generator = traveller->generator;
+    struct actor first = visit(traveller, start + traveller->style->unit);
+    act_run(generator);
+    visit_and_run(traveller, start + 52 * 7 * DAY);
+    visit_and_run(traveller, time_add_months(start, 12));
+    act_edit(generator, &first, NOT_FOUND);
+    act_run(generator);
+    visit_and_run(traveller, time_add_months(start, 27));
+    visit_and_run(traveller, time_add_months(start, -12));
+    act_delete(generator, &first);
+    act_run(generator);
+}
+
+/* Weeks, streaks and billing days need no naming, nor do shifts and business days. */
+static void tour_days_and_hours(const struct traveller *traveller, int64_t start)
+{
+    enum { DAYS = 32, HOURS = 24 };
+    const struct model *model = traveller->generator->world->model;
+    int64_t day = time_from_local(model, traveller->style, time_local_day(model, traveller->style, start));
+    for (int i = 0; i < DAYS; i++)
+        visit_and_run(traveller, (day += DAY) + DAY / 2);
+    if (traveller->style->unit == DAY)
+        return;
+    struct instants times = {0};
+    for (int64_t hour = 0; hour < HOURS; hour++)
+        LIST_ADD(traveller->generator->arena, &times, hour * HOUR);
+    LIST_EACH (named, &model->clues.times_of_day)
+        LIST_ADD(traveller->generator->arena, &times, *named);
+    instants_sort(&times);
+    LIST_EACH (time, &times) {
+        visit(traveller, day + DAY + *time - SECOND);
+        visit_and_run(traveller, day + DAY + *time);
+    }
+}
+
+/* Where the history cannot start on a later day, the tour lies in the past, and its rows come late. */
+static int64_t prepare_tour(struct generator *generator, size_t field, int64_t length)
+{
+    const struct source *source = generator->at.source;
+    bool is_event_time = field == source->roles[ROLE_EVENT_TIME];
+    int64_t start = generator->world->model->today;
+    if (is_event_time && source->seed_newest != NO_TIME)
+        start = source->seed_newest;
+    else
+        time_read(&source->fields[field].time, &source->fields[field].pool.items[0], &start);
+    start = MIN_OF(start, generator->world->model->today + NEAR); /* that may be a date for "never" */
+    int64_t lacking = is_event_time ? start + length - source->present : 0;
+    if (lacking > 0 && !act_start_later(generator, lacking) && may_send(generator, source, HAZARD_LATE) &&
+        source->spec->within[HAZARD_LATE] == UNBOUNDED)
+        start -= lacking;
+    send_small_seed(generator);
+    act_run(generator);
+    return start;
+}
+
+static void take_tour(struct generator *generator, size_t field, enum tour tour)
+{
+    static const int64_t lengths[TOURS] = {NEAR, 2 * NEAR, FAR, 40 * DAY};
+    const struct source *source = generator->at.source;
+    int64_t start = prepare_tour(generator, field, lengths[tour]);
+    struct traveller traveller = {generator, actor_any(generator, source), field,
+                                  &source->fields[field].time};
+    if (!traveller.like.cells || !is_going(generator))
+        return;
+    if (tour == TOUR_NEAR_EDGES)
+        tour_near_edges(&traveller, start);
+    else if (tour == TOUR_YEARS_APART)
+        tour_years_apart(&traveller, start);
+    else if (tour == TOUR_FAR_EDGES)
+        tour_far_edges(traveller, start);
+    else
+        tour_days_and_hours(&traveller, start);
+}
+
+/* The job runs on its schedule while the edge goes by, with rows of each day. */
+static void watch_edge_pass(struct generator *generator, const struct edge *edge)
+{
+    const struct source *source = generator->at.source;
+    int64_t wait = time_floor(edge->time, DAY) - (DAYS_WATCHED / 2) * DAY - generator->world->model->today;
+    if (offer_step(generator, &(struct step){STEP_WAIT, .span = wait}) != FATE_DONE)
+        return;
+    send_small_seed(generator);
+    for (int day = 0; day < DAYS_WATCHED; day++) {
+        act_scripted(generator, source,
+                     (struct script_step){.hazard = HAZARD_INSERT, .row = ROW_SAME, .at = LANDMARK_TODAY});
+        act_scripted(generator, source,
+                     (struct script_step){
+                         .hazard = HAZARD_LATE, .row = ROW_SAME, .by = BY_SPAN, .distance = 35 * MINUTE});
+        act_run(generator);
+        act_scripted(generator, NULL,
+                     (struct script_step){.hazard = HAZARD_TIME, .by = BY_SPAN, .distance = DAY});
+    }
+}
+
+void make_calendar(struct generator *generator)
+{
+    struct indexes fields = dated_fields(generator->at.source, generator->arena);
+    size_t tours = count_tours(generator->cost), part = generator->part;
+    if (part < fields.count * tours)
+        take_tour(generator, fields.items[part / tours], (enum tour)(part % tours));
+    else
+        watch_edge_pass(generator, edge_for_clock(generator->world->model, part - fields.count * tours));
+}

@@ -1,0 +1,47 @@
+/* A scene follows a few rows that belong together, with few values among them, since bugs live in collisions.
+ * Each scene draws its own leanings, so that some do one thing over and over. */
+#ifndef LOCKSTEP_TEST_GENERATE_SCENE_H
+#define LOCKSTEP_TEST_GENERATE_SCENE_H
+
+#include "verifier/test/generate/acts.h"
+
+#define LARGEST_CAST 6
+#define MOST_WAYS 24
+
+/* How often each of some ways is taken. */
+struct leanings {
+    unsigned weights[MOST_WAYS];
+    unsigned total;
+};
+
+struct scene {
+    struct generator *generator;
+    struct actor cast[LARGEST_CAST]; /* the latest first */
+    size_t cast_count, cast_size;
+    struct leanings moves, amounts, paces;
+    unsigned run_percent, vary_percent;
+    size_t palette_size;      /* a field keeps to so many values; 0: to none */
+    struct values **palettes; /* by source and field */
+};
+
+/* scene.c */
+struct scene scene_start(struct generator *generator);
+void scene_join(struct scene *scene, struct actor actor);
+/* One of the cast, which may have gone. */
+struct actor scene_actor(struct scene *scene);
+/* Some changes, and no run. */
+void scene_move(struct scene *scene);
+/* So many moves, with runs between them. */
+void scene_play(struct scene *scene, size_t moves);
+
+/* scene_values.c */
+/* About half of the ways get no weight, and some get three times the usual. */
+struct leanings leanings_draw(const unsigned *usual, size_t count, struct random *random);
+size_t leanings_pick(const struct leanings *leanings, struct random *random);
+void scene_draw_value_leanings(struct scene *scene);
+/* Sets one cell of a draft of the row, or all of a link's. */
+void scene_vary(struct scene *scene, const struct source *source, struct value *cells, size_t field);
+/* A time that has some bearing on `from`, or on the cast. */
+int64_t scene_time(struct scene *scene, const struct time_style *style, int64_t from);
+
+#endif

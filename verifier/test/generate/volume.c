@@ -1,0 +1,306 @@
+/* Batches, groups and logs that grow past each count in the job's SQL. */
+#include "verifier/test/generate/acts.h"
+#include "verifier/test/history/bulk.h"
+
+/* Where the SQL names no count. A program's cannot be seen, and rows cost little beside its runs. */
+#define USUAL_ROWS 40
+#define USUAL_ROWS_OF_A_PROGRAM 1200
+#define AMOUNTS_IN_A_ROW 100
+#define BEYOND 2
+#define MOST_LIMITS 3
+/* The shapes that take a statement, a run or a level of recursion for each row stop at these. */
+#define MOST_CHANGES_TO_ONE_ROW 2000
+#define MOST_RUNS 120
+#define LONGEST_CHAIN 110
+#define LARGEST_PAGE_DOUBLED 1000
+
+enum shape { ONE_GROUP, MANY_GROUPS, ONE_ROW_OFTEN, MANY_RUNS, CHAIN, WHOLE_PAGES, MANY_AMOUNTS, SHAPES };
+
+struct load {
+    enum shape shape;
+    size_t count;
+};
+
+size_t volume_beyond_counts(const struct model *model, enum run_cost cost)
+{
+    size_t usual = cost == RUNS_A_PROGRAM ? USUAL_ROWS_OF_A_PROGRAM : USUAL_ROWS;
+    return MAX_OF(usual, model->counts.count ? model->counts.items[0] + BEYOND : 0);
+}
+
+/* Just past the largest count that is no more than `most`; or 0. */
+static size_t beyond_counts_up_to(const struct model *model, size_t most)
+{
+    LIST_EACH (count, &model->counts)
+        if (*count <= most)
+            return *count + BEYOND;
+    return 0;
+}
+
+static const struct link *link_to_itself(const struct source *source)
+{
+    LIST_EACH (link, &source->links)
+        if (link->parent == source)
+            return link;
+    return NULL;
+}
+
+static uint64_t spread_over_amounts(const struct source *source)
+{
+    uint64_t spread = 0;
+    for (size_t i = 0; i < source->width; i++)
+        if (field_is_amount(&source->fields[i]) && !source->fields[i].grouping)
+            spread |= spread_bit(i);
+    return spread;
+}
+
+/* The nth of the source's loads. Returns how many there are. */
+static size_t find_load(const struct model *model, const struct source *source, enum run_cost cost,
+                        size_t nth, struct load *out)
+{
+    enum { USUAL_CHAIN = 12 };
+    struct load loads[SHAPES + MOST_LIMITS];
+    size_t count = 0, limits = 0, rows = volume_beyond_counts(model, cost);
+    bool waits_for_stamps = model->beyond_rig[HAZARD_TIME] && source_has(source, ROLE_LOADED_AT);
+    size_t changes = beyond_counts_up_to(model, MOST_CHANGES_TO_ONE_ROW),
+           runs = beyond_counts_up_to(model, MOST_RUNS);
+    loads[count++] = (struct load){ONE_GROUP, rows};
+    loads[count++] = (struct load){MANY_GROUPS, rows};
+    if (changes && !waits_for_stamps && (source->allowed & (ONLY(CORRECT) | ONLY(MOVE))))
+        loads[count++] = (struct load){ONE_ROW_OFTEN, changes};
+    if (runs && !waits_for_stamps && cost != RUNS_A_PROGRAM)
+        loads[count++] = (struct load){MANY_RUNS, runs};
+    if (link_to_itself(source))
+        loads[count++] = (struct load){CHAIN, MAX_OF(beyond_counts_up_to(model, LONGEST_CHAIN), USUAL_CHAIN)};
+    if (spread_over_amounts(source) && cost != RUNS_A_PROGRAM)
+        loads[count++] = (struct load){MANY_AMOUNTS, AMOUNTS_IN_A_ROW};
+    LIST_EACH (limit, &model->clues.counts) {
+        bool is_page = limit->in_job && !limit->in_rebuild && limit->size <= LARGEST_PAGE_DOUBLED;
+        if (is_page && (limit->is_limit || limit->size == model->counts.items[0]) && limits++ < MOST_LIMITS)
+            loads[count++] = (struct load){WHOLE_PAGES, limit->size};
+    }
+    *out = loads[MIN_OF(nth, count - 1)];
+    return count;
+}
+
+size_t count_volume_parts(const struct model *model, const struct source *source, enum run_cost cost)
+{
+    struct load ignored;
+    return source->allowed & ONLY(VOLUME) ? find_load(model, source, cost, 0, &ignored) : 0;
+}
+
+uint64_t volume_least_spread(struct generator *generator, const struct source *source)
+{
+    size_t event = source->roles[ROLE_EVENT_TIME], measure = pick_measure(generator, source);
+    bool may_tie = may_send(generator, source, HAZARD_TIE) && !source->keyless;
+    if (may_tie)
+        return 0;
+    if (event != NOT_FOUND &&
+        (source_time_style(source)->unit < DAY || !may_send(generator, source, HAZARD_TIE)))
+        return spread_bit(event);
+    return spread_bit(measure == NOT_FOUND ? pick_field(generator, source, FIELDS_ANY) : measure);
+}
+
+/* Its first row is sent alone, which finds values that the source takes. Returns that row. */
+static struct actor insert_many(struct generator *generator, struct actor like, struct bulk bulk)
+{
+    const struct source *source = like.source;
+    struct actor first = act_insert(generator, like, LATER_IF_NEED_BE);
+    if (!first.cells)
+        return first;
+    struct step probe = {STEP_INSERT, source, .set = first.cells, .bulk = bulk};
+    probe.bulk.kind = BULK_ROWS;
+    probe.bulk.spread |= volume_least_spread(generator, source);
+    struct bulk_changes changes = bulk_start(generator->world, &probe);
+    struct step second;
+    bulk_next(&changes, 0, &second);
+    if (bulk_next(&changes, 1, &second)) {
+        probe.set = second.set;
+        probe.bulk.count--;
+        offer_step(generator, &probe);
+    }
+    return first;
+}
+
+static void replay_first_and_last(struct generator *generator, const struct source *source)
+{
+    act_scripted(generator, source,
+                 (struct script_step){.hazard = HAZARD_REPLAY, .which = BATCH_OF_SOURCE, .batch = 1});
+    act_scripted(generator, source,
+                 (struct script_step){.hazard = HAZARD_REPLAY, .which = BATCH_OF_SOURCE, .batch = 2});
+}
+
+/* What the job may have forgotten since. */
+static void touch_the_old(struct generator *generator, struct actor old, struct actor first)
+{
+    struct actor parent = actor_parent(generator, first);
+    replay_first_and_last(generator, old.source);
+    act_run(generator);
+    act_edit(generator, &old, NOT_FOUND);
+    act_edit(generator, &parent, NOT_FOUND);
+    act_run(generator);
+    act_edit(generator, &old, pick_field(generator, old.source, FIELDS_GROUPING));
+    act_delete(generator, &first);
+    act_run(generator);
+}
+
+static void grow_one_group(struct generator *generator, struct actor old, size_t count)
+{
+    struct actor first =
+        insert_many(generator, actor_latest(generator, old.source), (struct bulk){.count = count});
+    /* The lowest key then has the latest stamp. */
+    act_edit(generator, &first, NOT_FOUND);
+    act_run(generator);
+    touch_the_old(generator, old, first);
+}
+
+static uint64_t spread_over_groups(const struct source *source)
+{
+    uint64_t spread = 0;
+    for (size_t i = 0; i < source->width; i++) {
+        const struct field *field = &source->fields[i];
+        bool is_open =
+            field->is_link || field_is_free_text(field) || field->step || field->time.unit == SECOND;
+        if (field->grouping && is_open)
+            spread |= spread_bit(i);
+    }
+    const struct link *own = link_to_itself(source);
+    return own ? spread & ~spread_bit(own->fields.items[0]) : spread;
+}
+
+/* Gives the rows that arrived last a value that the newest of them lacks. */
+static void change_many(struct generator *generator, const struct source *source, enum hazard hazard,
+                        size_t count)
+{
+    static const struct node in_a_script = {0};
+    act_scripted(generator, source,
+                 (struct script_step){
+                     .hazard = hazard, .node = &in_a_script, .row = ROW_LATEST, .bulk = {BULK_ROWS, count}});
+}
+
+static void grow_many_groups(struct generator *generator, struct actor old, size_t count)
+{
+    const struct source *source = old.source;
+    LIST_EACH (link, &source->links)
+        if (link->parent && link->parent != source)
+            insert_many(generator, actor_latest(generator, link->parent), (struct bulk){.count = count});
+    act_run(generator);
+    insert_many(generator, actor_latest(generator, source),
+                (struct bulk){.count = count, .spread = spread_over_groups(source)});
+    act_run(generator);
+    /* One more puts the two halves of a later change on either side of a page's end. */
+    act_insert(generator, old, LATER_IF_NEED_BE);
+    change_many(generator, source, source_count_fields(source, FIELDS_VALUE) ? HAZARD_CORRECT : HAZARD_MOVE,
+                count);
+    act_run(generator);
+    change_many(generator, source, HAZARD_DELETE, count);
+    act_run(generator);
+}
+
+static void change_one_row_often(struct generator *generator, struct actor old, size_t count)
+{
+    const struct source *source = old.source;
+    struct actor busy = act_insert(generator, actor_latest(generator, source), LATER_IF_NEED_BE);
+    const struct value *before = busy.cells;
+    if (!act_edit(generator, &busy, NOT_FOUND))
+        return;
+    struct value *back = row_blank(generator->arena, source);
+    for (size_t i = 0; i < source->width; i++)
+        if (!generator->last.step.set[i].unset)
+            back[i] = before[i];
+    offer_step(generator,
+               &(struct step){STEP_UPDATE, source, busy.cells, back, .bulk = {BULK_TIMES, count | 1}});
+    act_run(generator);
+    touch_the_old(generator, old, busy);
+}
+
+static void grow_over_many_runs(struct generator *generator, struct actor old, size_t count)
+{
+    const struct source *source = old.source;
+    uint64_t spread = source_has(source, ROLE_EVENT_TIME) ? spread_bit(source->roles[ROLE_EVENT_TIME]) : 0;
+    struct actor first = insert_many(generator, actor_latest(generator, source),
+                                     (struct bulk){.count = count, .spread = spread, .per_run = 1});
+    act_run(generator);
+    touch_the_old(generator, old, first);
+}
+
+static void grow_chain(struct generator *generator, struct actor old, size_t count)
+{
+    const struct link *link = link_to_itself(old.source);
+    struct actor first = insert_many(
+        generator, old, (struct bulk){.count = count, .spread = spread_bit(link->fields.items[0])});
+    act_run(generator);
+    for (size_t i = 0; i < old.source->width; i++)
+        if (source_field_is_in(old.source, i, FIELDS_ANY) && act_edit(generator, &first, i))
+            act_run(generator);
+    act_delete(generator, &first);
+    act_run(generator);
+}
+
+/* A job may commit each page. */
+static void fill_whole_pages(struct generator *generator, struct actor old, size_t page)
+{
+    const struct source *source = old.source;
+    struct job_point point = first_point(generator->world->model, HAZARD_CRASH);
+    insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page});
+    act_run(generator);
+    insert_many(generator, actor_latest(generator, source),
+                (struct bulk){.count = 2 * page + 1, .spread = spread_over_groups(source)});
+    for (size_t i = 0; point.moment == MOMENT_AFTER && i < generator->world->model->job.statement_count; i++)
+        if (generator->world->model->job.may_commit_inside[i])
+            point = (struct job_point){MOMENT_DURING, i + 1, 1};
+    act_crash(generator, point.moment == MOMENT_DURING ? point : (struct job_point){0});
+    act_run(generator);
+    act_edit(generator, &old, NOT_FOUND);
+    insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page - 1});
+    act_edit(generator, &old, NOT_FOUND);
+    act_run(generator);
+}
+
+static void round_fractions(struct generator *generator, struct actor actor)
+{
+    enum { A_QUARTER = 2 };
+    int64_t amount;
+    for (size_t i = 0; actor.cells && i < actor.source->width; i++) {
+        const struct field *field = &actor.source->fields[i];
+        if (field_is_amount(field) && field->scale && values_scaled(field, &actor.cells[i], &amount) &&
+            amount > 0)
+            act_set(generator, &actor, i,
+                    values_number(generator->arena, field, values_rounded(amount, A_QUARTER)));
+    }
+}
+
+/* Rounding goes wrong for only some endings, and mostly where rates are round. */
+static void count_through_amounts(struct generator *generator, struct actor old, size_t count)
+{
+    const struct source *source = old.source;
+    uint64_t amounts = spread_over_amounts(source);
+    EACH_SOURCE (other, generator->world->model)
+        for (size_t i = 0, rows = state_of(generator, other)->live.count; other != source && i < 2 * rows;
+             i++)
+            round_fractions(generator, actor_any(generator, other));
+    act_run(generator);
+    for (size_t i = 0; i < source->width; i++) {
+        if (!(amounts & spread_bit(i)))
+            continue;
+        insert_many(generator, actor_any(generator, source),
+                    (struct bulk){.count = count, .spread = spread_bit(i)});
+        act_run(generator);
+        if (state_of(generator, source)->live.count > 2 * count)
+            break;
+    }
+}
+
+void make_volume(struct generator *generator)
+{
+    static void (*const makers[SHAPES])(struct generator *, struct actor, size_t) = {
+        grow_one_group, grow_many_groups, change_one_row_often, grow_over_many_runs,
+        grow_chain,     fill_whole_pages, count_through_amounts};
+    const struct source *source = generator->at.source;
+    struct load load;
+    find_load(generator->world->model, source, generator->cost, generator->part, &load);
+    send_small_seed(generator);
+    act_run(generator);
+    struct actor old = actor_any(generator, source);
+    if (old.cells && is_going(generator))
+        makers[load.shape](generator, old, load.count);
+}

@@ -1,0 +1,195 @@
+/* Playing a step of many changes, and letting the job work off what they leave. */
+#include "verifier/test/history/bulk.h"
+#include "verifier/test/history/rules.h"
+#include "verifier/test/play_state.h"
+
+/* Where the job's page is not known, it is taken to be no smaller. */
+#define LEAST_UNKNOWN_PAGE 5
+#define SPARE_RUNS 3
+/* A job that keeps a log of its runs changes a table in every one. */
+#define MOST_IDLE_RUNS 40
+
+static bool is_time_to_run(const struct play *play, const struct step *step, size_t since_run)
+{
+    return rules_batch_is_full(&play->world, step->source) ||
+           (step->bulk.per_run && since_run == step->bulk.per_run);
+}
+
+static enum step_fate run_in_between(struct play *play)
+{
+    enum step_fate fate = play_flush(play);
+    return fate == FATE_DONE ? play_run_on_schedule(play) : fate;
+}
+
+/* The step on record is told by its first change. */
+static void note_change(struct step *whole, const struct step *change, size_t made)
+{
+    if (!made) {
+        whole->before = change->before;
+        whole->after = change->after;
+        whole->batch = change->batch;
+        whole->key = change->key;
+    }
+    /* Rows that are made alike tie, which says nothing of what a failure needs. */
+    whole->hazards |= change->hazards & ~ONLY(TIE);
+}
+
+/* A change that cannot be made is passed over, unless it is a new row: the later ones would fare no better.
+ */
+static enum step_fate play_each_change(struct play *play, struct step *whole, size_t *made)
+{
+    struct bulk_changes changes = bulk_start(&play->world, whole);
+    struct step change;
+    size_t since_run = 0;
+    for (size_t turn = 0; bulk_next(&changes, turn, &change); turn++) {
+        enum step_fate fate = FATE_DONE;
+        if (since_run && is_time_to_run(play, whole, since_run)) {
+            fate = run_in_between(play);
+            since_run = 0;
+        }
+        if (fate == FATE_DONE)
+            fate = play_change(play, &change);
+        if (fate == FATE_ERROR || fate == FATE_OVER) {
+            whole->bulk.count = turn;
+            return fate;
+        }
+        if (fate == FATE_SKIPPED && whole->kind == STEP_INSERT) {
+            whole->bulk.count = turn;
+            break;
+        }
+        if (fate == FATE_DONE)
+            note_change(whole, &change, (*made)++);
+        since_run += fate == FATE_DONE;
+    }
+    return play_flush(play);
+}
+
+enum step_fate play_bulk(struct play *play, struct step *step)
+{
+    struct history *played = &play->outcome->played;
+    size_t made = 0;
+    enum step_fate fate = play_flush(play);
+    if (fate != FATE_DONE)
+        return fate;
+    if (play->held.step.hold != HOLD_NONE)
+        return play_skip(play, "a change is being held back");
+    step->hazards = 0;
+    step->lag = 0;
+    step->count = 0;
+    LIST_ADD(play->arena, played, *step);
+    play->in_bulk = true;
+    play->receipt->obstacle = "there is no row to change";
+    fate = play_each_change(play, step, &made);
+    play->in_bulk = false;
+    step->count = made;
+    played->items[played->count - 1] = *step;
+    if (fate == FATE_OVER && play->judge.verdict.ending == ENDING_ABANDONED)
+        play->outcome->obstacles[HAZARD_VOLUME] =
+            arena_printf(play->arena, "the source refuses it: %s", play->judge.verdict.error->message);
+    if (made || fate != FATE_DONE)
+        return fate;
+    played->count--;
+    return FATE_SKIPPED;
+}
+
+static int results_agree(struct play *play, bool *out)
+{
+    struct checkpoint checkpoint;
+    *out = false;
+    if (rig_has_one_database(play->rig))
+        return 0;
+    int status = play_checkpoint(play, AFTER_RUN, &checkpoint);
+    enum effect effect = status == 0 ? rig_read_result(play->rig, INCREMENTAL, &checkpoint.arena,
+                                                       &checkpoint.incremental, play->err)
+                                     : EFFECT_ERROR;
+    if (effect == EFFECT_DONE)
+        status = judge_peek(&play->judge, &checkpoint, out, play->err);
+    arena_free(&checkpoint.arena);
+    return effect == EFFECT_ERROR ? -1 : status;
+}
+
+static int digest_result(struct play *play, uint64_t *out)
+{
+    struct arena arena = {0};
+    struct rows rows;
+    enum effect effect = rig_read_result(play->rig, INCREMENTAL, &arena, &rows, play->err);
+    *out = effect == EFFECT_DONE ? rows_digest_in_any_order(&rows) : 0;
+    if (effect == EFFECT_DONE && play->judge.shape.columns)
+        *out = compare_digest(&play->judge.shape, &rows, INCREMENTAL, ALL_COLUMNS);
+    arena_free(&arena);
+    return effect == EFFECT_ERROR ? -1 : 0;
+}
+
+struct job_progress {
+    uint64_t result, tables;
+};
+
+static int read_progress(struct play *play, struct job_progress *out)
+{
+    struct arena arena = {0};
+    struct table_digests digests;
+    int status = table_digests_take(play->rig, &arena, &digests, play->err);
+    out->tables = status == 0 ? table_digests_sum(&digests) : 0;
+    arena_free(&arena);
+    return status == 0 ? digest_result(play, &out->result) : -1;
+}
+
+static size_t page_of(const struct play *play)
+{
+    if (play->model->project->jobs[INCREMENTAL].drains)
+        return 1;
+    return play->model->page ? play->model->page : LEAST_UNKNOWN_PAGE;
+}
+
+static size_t most_further_runs(const struct play *play)
+{
+    const struct job_spec *job = &play->model->project->jobs[INCREMENTAL];
+    bool exceeds_page = play->model->page && play->backlog > play->model->page;
+    if (!job_exists(job) || !(job->drains || play->backlog_is_large || exceeds_page))
+        return 0;
+    return play->backlog / page_of(play) + SPARE_RUNS;
+}
+
+/* A job with `drain` is run until nothing changes. Any other only until it agrees, or no longer moves: it may
+ * not be safe to run on nothing new. */
+static enum step_fate work_off_backlog(struct play *play, size_t most_runs)
+{
+    bool drains = play->model->project->jobs[INCREMENTAL].drains, agree = false;
+    struct job_progress before, after;
+    if (!drains && results_agree(play, &agree) != 0)
+        return FATE_ERROR;
+    if (agree ||
+        (!drains && rig_has_one_database(play->rig) && !(world_allowed_for_job(&play->world) & ONLY(RERUN))))
+        return play_after_judging(play, 0);
+    if (read_progress(play, &before) != 0)
+        return FATE_ERROR;
+    for (size_t runs = 1, idle = 0; runs <= most_runs && idle < MOST_IDLE_RUNS; runs++, before = after) {
+        enum step_fate fate = play_after(play, play_run_unrecorded(play));
+        if (fate != FATE_DONE || read_progress(play, &after) != 0)
+            return fate == FATE_DONE ? FATE_ERROR : fate;
+        bool moved = after.result != before.result;
+        idle = moved ? 0 : idle + 1;
+        if (moved)
+            play->outcome->catch_up_runs = MAX_OF(play->outcome->catch_up_runs, runs);
+        if (!moved && after.tables == before.tables)
+            break;
+        if (moved != drains && results_agree(play, &agree) != 0)
+            return FATE_ERROR;
+        if (agree)
+            break;
+    }
+    return play_after_judging(play, 0);
+}
+
+enum step_fate play_drain(struct play *play)
+{
+    size_t most_runs = most_further_runs(play), runs_before = play->runs;
+    enum step_fate fate = most_runs ? work_off_backlog(play, most_runs) : FATE_DONE;
+    /* Pages that leave the result as it is may still be waiting, and the next change lies behind them. */
+    size_t worked_off = (1 + play->runs - runs_before) * page_of(play);
+    bool is_clear =
+        !most_runs || play->model->project->jobs[INCREMENTAL].drains || worked_off >= play->backlog;
+    play->backlog = is_clear ? 0 : play->backlog - worked_off;
+    play->backlog_is_large = !is_clear;
+    return fate;
+}
