@@ -1,7 +1,10 @@
-/* The tokenizer and the splitter: statements are parts of the script, and quoted text stays one token. */
+/* The tokenizer, the splitter and the outline: statements are parts of the script, and quoted text stays one
+ * token. */
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
 #include "fuzzers/fuzzer.h"
+#include "verifier/sql/edits.h"
+#include "verifier/sql/outline.h"
 #include "verifier/sql/statements.h"
 #include "verifier/sql/tables.h"
 
@@ -18,6 +21,24 @@ static void stays_text(const struct dialect *dialect, const char *text, struct a
     REQUIRE(sql_next(dialect, &at).kind == SQL_END);
 }
 
+/* The sites nest, so brackets can be put around them all at once. */
+static void outline_holds_together(const struct dialect *dialect, const char *statement, struct arena *arena)
+{
+    struct outline outline = sql_outline(arena, dialect, statement);
+    struct text_edits edits = {0};
+    LIST_EACH (site, &outline.sites) {
+        REQUIRE(!span_is_empty(site->span) && site->span.end < outline.tokens.count);
+        REQUIRE(site->kind < SITE_JOIN || site->kind > SITE_WRITE || site->query < outline.queries.count);
+        REQUIRE(site->kind != SITE_JOIN || site->table < outline.queries.items[site->query].tables.count);
+        LIST_ADD(arena, &edits,
+                 (struct text_edit){tokens_start(&outline.tokens, site->span),
+                                    tokens_end(&outline.tokens, site->span), "(", ")"});
+    }
+    LIST_EACH (query, &outline.queries)
+        REQUIRE(!query->writes || query->tables.count);
+    REQUIRE(strlen(edits_apply(arena, statement, &edits)) == strlen(statement) + 2 * edits.count);
+}
+
 void fuzz(const char *data, size_t size, struct arena *arena)
 {
     const struct dialect backslashes = {.name_quote = '`', .syntax = MARIADB_SYNTAX};
@@ -27,8 +48,10 @@ void fuzz(const char *data, size_t size, struct arena *arena)
         struct sql_statements statements = {0};
         struct table_references references = {0};
         sql_split(arena, dialects[i], data, "job.sql", &statements);
-        LIST_EACH (statement, &statements)
+        LIST_EACH (statement, &statements) {
             REQUIRE(strstr(data, statement->text));
+            outline_holds_together(dialects[i], statement->text, arena);
+        }
         sql_find_tables(arena, dialects[i], data, &references);
         REQUIRE(text_same(sql_replace_tables(arena, data, &references), data));
         LIST_EACH (reference, &references)

@@ -19,6 +19,7 @@ foreach name : [
     'verifier/model_test',
     'verifier/periods_test',
     'verifier/project_test',
+    'verifier/reach_test',
     'verifier/shrink_test',
     'verifier/shuffle_test',
     'verifier/side_test',

@@ -145,7 +145,7 @@ static void add_strength(struct report *report, const struct strength *strength)
         add_survivors(report, strength);
     if (strength->invalid)
         report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
-                   "Not counted: %s with which the job did not run at all.",
+                   "Not counted: %s with which the job could not run on the seed.",
                    text_counted(arena, strength->invalid, "change"));
     if (strength->untried)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Not tried: %s, for lack of time.",

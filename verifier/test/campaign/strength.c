@@ -24,7 +24,9 @@ struct candidate {
     const struct history *history;
     size_t rank; /* among those with the same hazards */
     size_t catches;
-    bool was_checked, is_fair; /* it passes again on the job itself, in good time */
+    bool was_checked;
+    bool is_fair;  /* it passes again on the job itself */
+    bool is_quick; /* there, so that a mutant which runs out of time is not merely slower */
 };
 
 struct subject {
@@ -117,7 +119,9 @@ static int check_candidate(struct assay *assay, struct candidate *candidate)
     struct verdict verdict;
     if (candidate->was_checked)
         return 0;
+    int64_t started = clock_elapsed();
     int status = play_on(assay, NULL, candidate->history, &verdict);
+    candidate->is_quick = clock_elapsed() - started < assay->hurried.timeout / 4;
     candidate->was_checked = true;
     candidate->is_fair = status == 0 && !verdict.ending;
     return status < 0 ? -1 : 0;
@@ -143,13 +147,15 @@ static int hunt(struct assay *assay, struct subject *subject, size_t most)
         if (!most-- || campaign_is_out_of_time(campaign))
             return 0;
         *has_met = true;
+        int64_t patient_until = clock_elapsed() + assay->hurried.timeout;
         if (play_on(assay, subject->mutant, candidate->history, &verdict) < 0)
             return -1;
         if (verdict.ending != ENDING_FAILURE)
             continue;
+        bool may_have_timed_out = verdict.cause == CAUSE_JOB_FAILS && clock_elapsed() > patient_until;
         if (check_candidate(assay, candidate) != 0)
             return -1;
-        if (candidate->is_fair) {
+        if (candidate->is_fair && (candidate->is_quick || !may_have_timed_out)) {
             candidate->catches++;
             subject->fate = CAUGHT;
             return 0;

@@ -56,16 +56,12 @@ static void add_result(struct pieces *pieces, enum side side, struct arena *aren
     LIST_ADD(arena, pieces, piece);
 }
 
-bool table_is_called(const struct table *table, const struct dialect *dialect, const char *name)
+const char *bare_table_name(struct arena *arena, const struct dialect *dialect, const char *sql_name)
 {
-    struct arena arena = {0};
     struct sql_token last = {SQL_END, ""};
-    const char *at = table->sql_name;
-    for (struct sql_token token; (token = sql_next(dialect, &at)).kind != SQL_END;)
+    for (struct sql_token token; (token = sql_next(dialect, &sql_name)).kind != SQL_END;)
         last = token;
-    bool is_same = name && text_same_name(sql_unquote(&arena, last), name);
-    arena_free(&arena);
-    return is_same;
+    return sql_unquote(arena, last);
 }
 
 static bool sets_off(const struct outline *user, const struct outline *definition)
@@ -113,11 +109,12 @@ static void mark_serving(struct pieces *pieces, struct piece *piece, enum side s
             mark_serving(pieces, other, side, arena);
 }
 
-static bool is_trigger_of_source(const struct model *model, const struct outline *outline)
+static bool is_trigger_of_source(const struct model *model, const struct outline *outline,
+                                 struct arena *arena)
 {
     EACH_SOURCE (source, model)
         if (outline->defines == DEFINES_TRIGGER &&
-            table_is_called(&source->table, model->dialect, outline->name))
+            text_same_name(bare_table_name(arena, model->dialect, source->table.sql_name), outline->name))
             return true;
     return false;
 }
@@ -136,7 +133,7 @@ struct pieces pieces_read(const struct model *model, const struct tables *tables
     LIST_EACH (piece, &pieces) {
         if (piece->role != PIECE_OF_SETUP)
             mark_serving(&pieces, piece, piece->side, arena);
-        else if (is_trigger_of_source(model, &piece->outline))
+        else if (is_trigger_of_source(model, &piece->outline, arena))
             mark_serving(&pieces, piece, INCREMENTAL, arena);
     }
     return pieces;
