@@ -75,9 +75,6 @@ static int play_exploring(struct phase *phase, size_t histories)
     for (size_t work_before = phase->work; phase_can_go_on(phase) && is_worth_going_on(phase, work_before);)
         if (play_in_rounds(phase, phase->next + efforts[phase->plan.cost].round) != 0)
             return -1;
-        fprintf(stderr, "DBG listed %zu next %zu work %zu news %zu things %zu false %zu\n", listed,
-                phase->next, phase->work, phase->work_at_last_news, phase->corpus->things.count,
-                phase->false_alarms);
     return 0;
 }
 
