@@ -96,7 +96,7 @@ static const struct option_group test_options = {
     (const struct option[]){
         {"sandbox", 0, "WHERE", "sqlite, postgres or a URL, in place of the project's", "sqlite postgres"},
         {"seed", 0, "N", "the same seed gives the same histories (default 1)"},
-        {"histories", 0, "N", "random histories to explore (default: fewer where runs cost more)"},
+        {"histories", 0, "N", "random and guided histories to play (default: until they reach nothing new)"},
         {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all",
          "quick full"},
         {"jobs", 'j', "N", "histories to play at once (default: one for each core; 1 for commands and ODBC)"},

@@ -141,6 +141,10 @@ static void note_source_limits(struct checklist *checklist, const struct source_
                                const struct recorded_test *test)
 {
     struct arena *arena = checklist->arena;
+    if (source->largest_batch)
+        checklist_except(checklist, EXCEPTION_BOUNDED, hazard_names[HAZARD_VOLUME],
+                         arena_printf(arena, "in %s, to %s a batch", source->name,
+                                      text_counted(arena, source->largest_batch, "change")));
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++) {
         bool noted = test && test->hazards[hazard].outcome == RECORDED_RULED_OUT;
         if (source->within[hazard] != UNBOUNDED)

@@ -1,6 +1,7 @@
 /* A failing history, told in words. */
 #include "verifier/report/views/diff_report.h"
 #include "verifier/report/views/test_report.h"
+#include "verifier/test/history/bulk.h"
 
 #define SEED_ROWS_TOLD 8
 
@@ -48,6 +49,54 @@ static const char *edit_verb(const struct step *step)
     if (step->hazards & ONLY(REKEY))
         return "rekeys";
     return step->hazards & ONLY(MOVE) ? "moves" : "corrects";
+}
+
+static const char *spread_words(struct arena *arena, const struct step *step)
+{
+    struct strings names = {0};
+    for (size_t i = 0; i < step->source->width; i++)
+        if (step->bulk.spread & spread_bit(i))
+            LIST_ADD(arena, &names, step->source->fields[i].name);
+    return names.count ? strings_join(arena, &names, ", ") : NULL;
+}
+
+static const char *bulk_words(struct arena *arena, const struct step *step)
+{
+    const char *count = text_count(arena, step->count);
+    if (step->kind == STEP_INSERT)
+        return arena_printf(arena, "gets %s new rows like this one, each under its own key:", count);
+    if (step->kind == STEP_DELETE)
+        return arena_printf(arena, "deletes the %s rows that arrived last.", count);
+    const char *key = cells_text(arena, step->source, step->before, KEY_CELLS);
+    if (step->bulk.kind == BULK_TIMES)
+        return arena_printf(arena, "%s the row with %s, %s times%s:", edit_verb(step), key, count,
+                            step->bulk.spread ? "" : " back and forth");
+    return arena_printf(
+        arena, "%s the %s rows that arrived last, as it does the one with %s:", edit_verb(step), count, key);
+}
+
+static void tell_bulk(struct report *report, struct report_row *row, const struct step *step)
+{
+    struct arena *arena = report->arena;
+    const struct source_spec *spec = step->source->spec;
+    const char *spread = spread_words(arena, step);
+    size_t per_run = step->bulk.per_run ? step->bulk.per_run : SIZE_MAX;
+    if (spec->largest_batch)
+        per_run = MIN_OF(per_run, spec->largest_batch);
+    bool takes_several_runs = per_run < step->count;
+    report_cell(report, row, TONE_PLAIN,
+                arena_printf(arena, "%s batch %zu, %s %s", takes_several_runs ? "From" : "In", step->batch,
+                             spec->name, bulk_words(arena, step)));
+    if (step->kind == STEP_INSERT)
+        report_cell(report, row, TONE_QUIET, cells_text(arena, step->source, step->after, ALL_CELLS));
+    if (step->kind == STEP_UPDATE)
+        report_cell(report, row, TONE_QUIET, edits_text(arena, step));
+    if (spread)
+        report_cell(report, row, TONE_PLAIN,
+                    arena_printf(arena, "Each takes the next value of: %s.", spread));
+    if (takes_several_runs)
+        report_cell(report, row, TONE_PLAIN,
+                    arena_printf(arena, "The job runs after each batch of %s.", text_count(arena, per_run)));
 }
 
 static void tell_change(struct report *report, struct report_row *row, const struct step *step)
@@ -111,7 +160,7 @@ static const char *crash_words(struct arena *arena, const struct step *step)
                         step->last_statement);
 }
 
-static const char *run_words(struct arena *arena, const struct step *step, bool sources_empty)
+static const char *run_words(struct arena *arena, const struct step *step, bool sources_empty, bool drains)
 {
     if (step->kind == STEP_CRASH)
         return crash_words(arena, step);
@@ -121,13 +170,15 @@ static const char *run_words(struct arena *arena, const struct step *step, bool 
     const char *how = sources_empty ? " on empty sources" : "";
     if (step->hazards & ONLY(RERUN))
         how = " again, on nothing new";
-    return arena_printf(arena, "The job runs%s%s%s.", how, step->dates ? ", for " : "",
-                        step->dates ? step->dates : "");
+    return arena_printf(arena, "The job runs%s%s%s%s.", how, step->dates ? ", for " : "",
+                        step->dates ? step->dates : "", drains ? ", until nothing changes" : "");
 }
 
 static const char *passing_words(struct arena *arena, const struct step *step, bool has_job)
 {
     const char *span = duration_words(arena, step->span), *day = date_text(arena, step->day);
+    if (step->only_sets_day)
+        return arena_printf(arena, "It is %s.", day);
     if (step->kind == STEP_TIME && step->count && has_job)
         return arena_printf(arena, "The clock moves on by %s, to %s. Nothing is sent, and the job makes %s.",
                             span, day, text_counted(arena, step->count, "scheduled run"));
@@ -173,8 +224,9 @@ static const char *ending_words(struct arena *arena, const struct verdict *verdi
     return arena_take(arena, &text);
 }
 
-void report_story(struct report *report, const struct symptom *symptom, bool has_job)
+void report_story(struct report *report, const struct symptom *symptom, const struct job_spec *job)
 {
+    bool has_job = job_exists(job);
     struct arena *arena = report->arena;
     struct block *steps = report_table(report, BLOCK_STEPS, NULL);
     struct report_row *row = NULL;
@@ -187,11 +239,14 @@ void report_story(struct report *report, const struct symptom *symptom, bool has
             step = tell_seed(report, row, step, end);
             continue;
         }
-        if (step_is_change(step))
+        if (step->bulk.kind && step->count > 1)
+            tell_bulk(report, row, step);
+        else if (step_is_change(step))
             tell_change(report, row, step);
         else if (step_is_run(step))
             report_cell(report, row, TONE_PLAIN,
-                        has_job ? run_words(arena, step, sources_empty) : "The results are compared.");
+                        has_job ? run_words(arena, step, sources_empty, job->drains)
+                                : "The results are compared.");
         else
             report_cell(report, row, TONE_PLAIN, step_words(arena, step, has_job));
         step++;

@@ -102,6 +102,7 @@ static void add_json(struct report *report, const struct test_result *result)
     }
     LIST_EACH (finding, &result->findings)
         json_push(findings, json_of_finding(report->arena, finding));
+    json_put(object, "catch_up_runs", json_of_count(result->catch_up_runs));
     json_put(object, "partial", json_of_text(result->partial));
     json_put(object, "passed", json_of_strings(&result->passed));
     json_put(object, "doubts", json_of_strings(&result->doubts));
@@ -169,7 +170,7 @@ void report_finding(struct report *report, const struct test_result *result, siz
     report_say(report, BLOCK_HEADING, finding->accepted ? TONE_DOUBT : TONE_BAD, "%s %zu: %s (%s)",
                finding->accepted ? "Accepted finding" : "Finding", index + 1,
                cause_names[symptom->diagnosis.cause], hazards_text(arena, symptom->hazards));
-    report_story(report, symptom, job_exists(&result->project->jobs[INCREMENTAL]));
+    report_story(report, symptom, &result->project->jobs[INCREMENTAL]);
     add_evidence(report, symptom);
     if (suspect->file)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Suspect: %s, line %zu: %s.", suspect->file,
@@ -248,12 +249,16 @@ static void add_hazard_table(struct report *report, const struct test_result *re
 
 static void add_bounds(struct report *report, const struct project *project)
 {
-    LIST_EACH (source, &project->sources)
+    LIST_EACH (source, &project->sources) {
+        if (source->largest_batch)
+            report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Bounded: volume in %s, to %s a batch.",
+                       source->name, text_counted(report->arena, source->largest_batch, "change"));
         for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
             if (source->within[hazard] != UNBOUNDED)
                 report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Bounded: %s in %s, to %s %s.",
                            hazard_names[hazard], source->name,
                            duration_words(report->arena, source->within[hazard]), hazard_bound_words(hazard));
+    }
 }
 
 static void add_scope(struct report *report, const struct test_result *result)
@@ -274,6 +279,11 @@ static void add_scope(struct report *report, const struct test_result *result)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The sandbox's clock started on %s.",
                    date_text(arena, result->first_day));
     add_bounds(report, result->project);
+    if (result->catch_up_runs && !result->project->jobs[INCREMENTAL].drains)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
+                   "After a large batch, the job took up to %s to catch up, and its result was behind until "
+                   "then. If it takes a page at a time, say so with incremental.drain.",
+                   text_counted(arena, result->catch_up_runs, "more run"));
     if (result->unverified.count)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
                    "Not verified: %s. The rebuild took what the job wrote there on trust.",

@@ -13,6 +13,6 @@ void report_finding(struct report *report, const struct test_result *result, siz
                     const char *replay_command);
 
 /* What was sent and when the job ran, a step to a line. */
-void report_story(struct report *report, const struct symptom *symptom, bool has_job);
+void report_story(struct report *report, const struct symptom *symptom, const struct job_spec *job);
 
 #endif
