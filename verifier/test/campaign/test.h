@@ -1,4 +1,4 @@
-/* `lockstep test`: the library, then random histories, with each failure shrunk to a finding. */
+/* `lockstep test`: the search, with each failure shrunk to a finding. */
 #ifndef LOCKSTEP_TEST_CAMPAIGN_TEST_H
 #define LOCKSTEP_TEST_CAMPAIGN_TEST_H
 
