@@ -78,6 +78,30 @@ test_the_hour_that_comes_twice_is_visited() {
     mentions out '2026-04-04 15:'
 }
 
+test_a_train_of_rows_makes_one_long_session() {
+    local long="SELECT 1 FROM (SELECT sum(unixepoch(at) - unixepoch(before) BETWEEN 1700 AND 1800) AS steps
+        FROM (SELECT at, lag(at) OVER (ORDER BY at) AS before FROM visits)) WHERE steps > 33"
+    write_visits sqlite text "iif(EXISTS ($long), 'long', date(at))" 'date(at)'
+    expect 1 test "${listed[@]}"
+    mentions out 'Their times are' 'new rows like this one'
+    expect 1 test .lockstep/scenarios/*.yml
+}
+
+test_time_passes_over_rows_that_arrived_old() {
+    local standing="CASE WHEN date(seen, '+60 days') <= date('now') THEN 'gone' WHEN date(seen, '+20 days') <= date('now') THEN 'idle' ELSE 'busy' END"
+    lines schema.sql 'CREATE TABLE users (id INTEGER PRIMARY KEY, seen DATE NOT NULL);' 'CREATE TABLE standings (id INTEGER PRIMARY KEY, standing, review);'
+    lines users.csv id,seen 1,2025-03-01
+    # It takes an idle user to have become so today.
+    lines job.sql "INSERT OR REPLACE INTO standings SELECT id, $standing, iif($standing = 'busy', date(seen, '+20 days'), date('now', '+40 days'))" \
+        "FROM users WHERE id NOT IN (SELECT id FROM standings WHERE review > date('now'));"
+    lines rebuild.sql "SELECT id, $standing AS standing FROM users"
+    lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'key: [id]' 'ignore: [review]' 'incremental: {run: job.sql, result: standings}' \
+        'rebuild: {result: rebuild.sql}' \
+        'sources: {users: {delivery: in_place, seed: users.csv, seed_dates: relative, event_time: seen, never: [correct, move, delete]}}'
+    expect 1 test "${listed[@]}"
+    mentions out 'standing is idle, not gone'
+}
+
 # write_payments JOB_CONDITION: the job leaves out the accounts that meet it.
 write_payments() {
     lines schema.sql 'CREATE TABLE payments (id INTEGER PRIMARY KEY, account TEXT NOT NULL, cents INT NOT NULL);' \

@@ -111,11 +111,25 @@ test_steps_of_many_changes_are_told_as_one() {
     mentions out 'the row with id = 1, 30 times back and forth' 'stars from 4 to 5'
 }
 
+test_a_page_that_is_cut_in_another_order_than_the_cursors() {
+    write_pages 200 "$from_copy" 'drain: true' 'never: [correct, move, replay]'
+    sed -i 's/ORDER BY seq/ORDER BY stars, seq/' job.sql
+    expect 1 test "${listed[@]}"
+    mentions out 'volume)'
+}
+
+test_many_rows_are_made_of_values_that_the_source_takes() {
+    write_pages 9000 "$from_copy"
+    sed -i 's/stars INT NOT NULL/& CHECK (stars = 4 OR stars = 7)/' schema.sql
+    lines many.yml 'steps: [{repeat: {times: 12, steps: [{insert: {rows: 20}}]}}, run]'
+    expect 0 test many.yml
+}
+
 test_a_count_that_cannot_be_meant_is_refused() {
     write_pages 5 "$from_copy"
     local step
     for step in '{insert: {rows: 0}}' '{insert: {rows: 99999999}}' '{insert: {times: 3}}' '{delete: {rows: 2, key: 1}}' \
-        '{insert: {per_run: 2}}' '{insert: {rows: 2, spread: [nowhere]}}'; do
+        '{insert: {per_run: 2}}' '{insert: {rows: 2, apart: 1h}}' '{insert: {rows: 2, spread: [nowhere]}}'; do
         lines bad.yml "steps: [$step]"
         expect 2 test bad.yml
         mentions err bad.yml

@@ -44,6 +44,7 @@ verifier_sources += files(
     'generate/scene_values.c',
     'generate/seeds.c',
     'generate/snapshots.c',
+    'generate/spans.c',
     'generate/volume.c',
     'generate/walk.c',
     'history/batches.c',

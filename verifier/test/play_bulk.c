@@ -60,6 +60,7 @@ static enum step_fate play_each_change(struct play *play, struct step *whole, si
         if (fate == FATE_DONE)
             note_change(whole, &change, (*made)++);
         since_run += fate == FATE_DONE;
+        play->bulk_was_taken = *made > 0;
     }
     return play_flush(play);
 }
@@ -80,7 +81,7 @@ enum step_fate play_bulk(struct play *play, struct step *step)
     play->in_bulk = true;
     play->receipt->obstacle = "there is no row to change";
     fate = play_each_change(play, step, &made);
-    play->in_bulk = false;
+    play->in_bulk = play->bulk_was_taken = false;
     step->count = made;
     played->items[played->count - 1] = *step;
     if (fate == FATE_OVER && play->judge.verdict.ending == ENDING_ABANDONED)

@@ -168,7 +168,7 @@ static bool should_prove(const struct play *play, const struct step *step)
 
 static bool is_buffered(const struct play *play, const struct step *step)
 {
-    return step->in_seed || play->in_bulk ||
+    return step->in_seed || play->bulk_was_taken ||
            (play->outcome->played.sending == SEND_STATEMENTS && step->hold == HOLD_NONE);
 }
 

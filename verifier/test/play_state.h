@@ -49,7 +49,8 @@ struct play {
     struct held_change held;
     struct unjudged unjudged;
     size_t edits_tried;
-    bool in_bulk; /* the changes that are being played are on record as one step */
+    bool in_bulk;        /* the changes that are being played are on record as one step */
+    bool bulk_was_taken; /* the source took one of them, sent alone, so the rest go together */
     size_t runs;
     size_t backlog;                        /* writes that the job may not have read yet */
     bool backlog_is_large;                 /* so it may take several runs over them */

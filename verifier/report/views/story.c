@@ -94,6 +94,10 @@ static void tell_bulk(struct report *report, struct report_row *row, const struc
     if (spread)
         report_cell(report, row, TONE_PLAIN,
                     arena_printf(arena, "Each takes the next value of: %s.", spread));
+    if (step->bulk.apart)
+        report_cell(
+            report, row, TONE_PLAIN,
+            arena_printf(arena, "Their times are %s apart.", duration_words(arena, step->bulk.apart)));
     if (takes_several_runs)
         report_cell(report, row, TONE_PLAIN,
                     arena_printf(arena, "The job runs after each batch of %s.", text_count(arena, per_run)));

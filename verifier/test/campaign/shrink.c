@@ -246,7 +246,7 @@ static void try_last_row_alone(struct shrinker *shrinker, size_t index)
     struct value *last = row_copy(shrinker->arena, step.source, step.set);
     for (size_t i = 0; i < step.source->width; i++)
         if ((step.bulk.spread & spread_bit(i)) && !step.source->fields[i].is_link)
-            last[i] = values_count_on(shrinker->arena, &step.source->fields[i], last[i], step.bulk.count - 1);
+            last[i] = bulk_value_at(shrinker->arena, &step, i, step.bulk.count - 1);
     step.set = last;
     step.bulk = (struct bulk){0};
     try_step(shrinker, index, step);
@@ -260,6 +260,8 @@ static void simplify_bulk(struct shrinker *shrinker, size_t index)
     for (size_t field = 0; field < SPREAD_FIELDS && is_bulk_at(shrinker, index); field++) {
         struct step step = shrinker->history.items[index];
         step.bulk.spread &= ~spread_bit(field);
+        if (!step.bulk.spread)
+            step.bulk.apart = 0;
         if (step.bulk.spread != shrinker->history.items[index].bulk.spread)
             try_step(shrinker, index, step);
     }

@@ -1,10 +1,12 @@
 #include "verifier/test/generate/acts.h"
 
+#include "verifier/test/history/bulk.h"
 #include "verifier/test/history/rules.h"
 
 #include <stdlib.h>
 
 #define MOST_NEW_ANCESTORS 2
+#define MOST_OTHER_DATES 3
 
 static const struct script_step plain = {.value = PICK_SAME}, any_value = {0};
 
@@ -88,6 +90,17 @@ struct actor actor_relative(struct generator *generator, struct actor actor)
                 if (link->parent == actor.source && link_joins(link, row->cells, actor.cells))
                     consider(generator, &draw, other, row->cells);
     return draw.chosen;
+}
+
+struct indexes dated_fields(const struct source *source, struct arena *arena)
+{
+    struct indexes fields = {0};
+    if (source_has(source, ROLE_EVENT_TIME) && source->on_calendar)
+        LIST_ADD(arena, &fields, source->roles[ROLE_EVENT_TIME]);
+    for (size_t i = 0, others = 0; i < source->width; i++)
+        if (source_field_is_in(source, i, FIELDS_DATE) && others++ < MOST_OTHER_DATES)
+            LIST_ADD(arena, &fields, i);
+    return fields;
 }
 
 struct value *cells_redated(struct generator *generator, struct actor like, size_t field, int64_t time)
@@ -210,6 +223,26 @@ struct actor act_insert(struct generator *generator, struct actor like, enum dat
     return (struct actor){source, fate == FATE_DONE ? generator->last.step.after : NULL};
 }
 
+struct actor act_insert_many(struct generator *generator, struct actor like, struct bulk bulk)
+{
+    const struct source *source = like.source;
+    struct actor first = act_insert(generator, like, LATER_IF_NEED_BE);
+    if (!first.cells)
+        return first;
+    struct step probe = {STEP_INSERT, source, .set = first.cells, .bulk = bulk};
+    probe.bulk.kind = BULK_ROWS;
+    probe.bulk.spread |= volume_least_spread(generator, source);
+    struct bulk_changes changes = bulk_start(generator->world, &probe);
+    struct step second;
+    bulk_next(&changes, 0, &second);
+    if (bulk_next(&changes, 1, &second)) {
+        probe.set = second.set;
+        probe.bulk.count--;
+        offer_step(generator, &probe);
+    }
+    return first;
+}
+
 static bool follow(struct generator *generator, struct actor *actor, enum step_fate fate)
 {
     if (fate == FATE_DONE && generator->last.step.after)
@@ -308,4 +341,24 @@ bool act_start_later(struct generator *generator, int64_t span)
 {
     return span > 0 && rules_wait_only_sets_day(generator->world) &&
            offer_step(generator, &(struct step){STEP_WAIT, .span = time_floor(span, DAY) + DAY}) == FATE_DONE;
+}
+
+/* Where the history cannot start on a later day, the room lies in the past, and rows there come late. */
+int64_t act_begin_with_room(struct generator *generator, size_t field, int64_t length)
+{
+    const struct source *source = generator->at.source;
+    bool is_event_time = field == source->roles[ROLE_EVENT_TIME];
+    int64_t start = generator->world->model->today;
+    if (is_event_time && source->seed_newest != NO_TIME)
+        start = source->seed_newest;
+    else
+        time_read(&source->fields[field].time, &source->fields[field].pool.items[0], &start);
+    start = MIN_OF(start, generator->world->model->today + LONGEST_SPAN); /* that may be a date for "never" */
+    int64_t lacking = is_event_time ? start + length - source->present : 0;
+    if (lacking > 0 && !act_start_later(generator, lacking) && may_send(generator, source, HAZARD_LATE) &&
+        source->spec->within[HAZARD_LATE] == UNBOUNDED)
+        start -= lacking;
+    send_small_seed(generator);
+    act_run(generator);
+    return start;
 }

@@ -34,6 +34,8 @@ struct actor actor_parent(struct generator *generator, struct actor child);
 /* The same, or one that refers to it. */
 struct actor actor_relative(struct generator *generator, struct actor actor);
 
+/* The event time, and the first few other dates. */
+struct indexes dated_fields(const struct source *source, struct arena *arena);
 /* A copy of the row in which that time is set. The others move along, so that an end stays after its start.
  */
 struct value *cells_redated(struct generator *generator, struct actor like, size_t field, int64_t time);
@@ -44,6 +46,8 @@ enum dating { ONLY_AS_DATED, LATER_IF_NEED_BE };
 
 /* A new row with those cells, but for its key. */
 struct actor act_insert(struct generator *generator, struct actor like, enum dating dating);
+/* Its first row is sent alone, which finds values that the source takes. Returns that row. */
+struct actor act_insert_many(struct generator *generator, struct actor like, struct bulk bulk);
 bool act_update(struct generator *generator, struct actor *actor, const struct value *set);
 bool act_set(struct generator *generator, struct actor *actor, size_t field, struct value value);
 /* Gives the field any other value; or with NOT_FOUND, any field. */
@@ -60,5 +64,8 @@ void act_crash(struct generator *generator, struct job_point point);
 void act_replay(struct generator *generator, const struct source *source, size_t batch);
 /* Starts the history so much later, if nothing reads the clock. It must come first. */
 bool act_start_later(struct generator *generator, int64_t span);
+/* Sends the seed and runs the job. Returns a time from which the field of the generator's source can take
+ * values for so long. */
+int64_t act_begin_with_room(struct generator *generator, size_t field, int64_t length);
 
 #endif

@@ -4,7 +4,6 @@
 
 #define NEAR (430 * DAY)
 #define FAR (5 * 366 * DAY)
-#define MOST_OTHER_DATES 3
 #define DAYS_WATCHED 5
 
 enum tour {
@@ -18,17 +17,6 @@ enum tour {
 static size_t count_tours(enum run_cost cost)
 {
     return cost == RUNS_A_PROGRAM ? TOUR_FAR_EDGES : TOURS;
-}
-
-static struct indexes dated_fields(const struct source *source, struct arena *arena)
-{
-    struct indexes fields = {0};
-    if (source_has(source, ROLE_EVENT_TIME) && source->on_calendar)
-        LIST_ADD(arena, &fields, source->roles[ROLE_EVENT_TIME]);
-    for (size_t i = 0, others = 0; i < source->width; i++)
-        if (source_field_is_in(source, i, FIELDS_DATE) && others++ < MOST_OTHER_DATES)
-            LIST_ADD(arena, &fields, i);
-    return fields;
 }
 
 /* The nth edge after today that the clock is taken over. The library has the next ends of a month and a year.
@@ -165,31 +153,11 @@ static void tour_days_and_hours(const struct traveller *traveller, int64_t start
     }
 }
 
-/* Where the history cannot start on a later day, the tour lies in the past, and its rows come late. */
-static int64_t prepare_tour(struct generator *generator, size_t field, int64_t length)
-{
-    const struct source *source = generator->at.source;
-    bool is_event_time = field == source->roles[ROLE_EVENT_TIME];
-    int64_t start = generator->world->model->today;
-    if (is_event_time && source->seed_newest != NO_TIME)
-        start = source->seed_newest;
-    else
-        time_read(&source->fields[field].time, &source->fields[field].pool.items[0], &start);
-    start = MIN_OF(start, generator->world->model->today + NEAR); /* that may be a date for "never" */
-    int64_t lacking = is_event_time ? start + length - source->present : 0;
-    if (lacking > 0 && !act_start_later(generator, lacking) && may_send(generator, source, HAZARD_LATE) &&
-        source->spec->within[HAZARD_LATE] == UNBOUNDED)
-        start -= lacking;
-    send_small_seed(generator);
-    act_run(generator);
-    return start;
-}
-
 static void take_tour(struct generator *generator, size_t field, enum tour tour)
 {
     static const int64_t lengths[TOURS] = {NEAR, 2 * NEAR, FAR, 40 * DAY};
     const struct source *source = generator->at.source;
-    int64_t start = prepare_tour(generator, field, lengths[tour]);
+    int64_t start = act_begin_with_room(generator, field, lengths[tour]);
     struct traveller traveller = {generator, actor_any(generator, source), field,
                                   &source->fields[field].time};
     if (!traveller.like.cells || !is_going(generator))

@@ -73,6 +73,9 @@ static const char *draw_update(struct generator *generator, const struct change_
     size_t field = field_to_change(generator, &row);
     if (request->hazard == HAZARD_REKEY)
         pick_key(generator, &row);
+    else if (field == NOT_FOUND && request->hazard == HAZARD_CORRECT &&
+             source_count_fields(source, FIELDS_GROUPING))
+        return "each column that may change decides a group, so such a change is a move";
     else if (field == NOT_FOUND)
         return "the source has no column that such a change could set";
     else

@@ -22,10 +22,11 @@ struct receiver {
 /* Where a history's steps come from. */
 enum recipe {
     RECIPE_SCRIPT,
-    /* These four are worked out from the model, in numbered parts. */
+    /* These are worked out from the model, in numbered parts. */
     RECIPE_VOLUME,
     RECIPE_EDITS,
     RECIPE_CALENDAR,
+    RECIPE_SPANS,
     RECIPE_COMBINATIONS,
     RECIPE_SCENE, /* a few rows, drawn at random to collide */
     RECIPE_MUTATION,

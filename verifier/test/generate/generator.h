@@ -166,11 +166,13 @@ void send_small_seed(struct generator *generator);
 void make_volume(struct generator *generator);
 void make_edits(struct generator *generator);
 void make_calendar(struct generator *generator);
+void make_spans(struct generator *generator);
 void make_combinations(struct generator *generator);
 void make_scene(struct generator *generator);
 void make_mutation(struct generator *generator, const struct history *parent, struct miss miss);
 size_t count_volume_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_edits_parts(const struct model *model, const struct source *source, enum run_cost cost);
+size_t count_spans_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_calendar_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_combinations_parts(const struct model *model, const struct source *source, enum run_cost cost);
 /* More rows than any count in the job's SQL. */

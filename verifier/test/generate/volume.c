@@ -100,27 +100,6 @@ uint64_t volume_least_spread(struct generator *generator, const struct source *s
     return spread_bit(measure == NOT_FOUND ? pick_field(generator, source, FIELDS_ANY) : measure);
 }
 
-/* Its first row is sent alone, which finds values that the source takes. Returns that row. */
-static struct actor insert_many(struct generator *generator, struct actor like, struct bulk bulk)
-{
-    const struct source *source = like.source;
-    struct actor first = act_insert(generator, like, LATER_IF_NEED_BE);
-    if (!first.cells)
-        return first;
-    struct step probe = {STEP_INSERT, source, .set = first.cells, .bulk = bulk};
-    probe.bulk.kind = BULK_ROWS;
-    probe.bulk.spread |= volume_least_spread(generator, source);
-    struct bulk_changes changes = bulk_start(generator->world, &probe);
-    struct step second;
-    bulk_next(&changes, 0, &second);
-    if (bulk_next(&changes, 1, &second)) {
-        probe.set = second.set;
-        probe.bulk.count--;
-        offer_step(generator, &probe);
-    }
-    return first;
-}
-
 static void replay_first_and_last(struct generator *generator, const struct source *source)
 {
     act_scripted(generator, source,
@@ -143,10 +122,21 @@ static void touch_the_old(struct generator *generator, struct actor old, struct 
     act_run(generator);
 }
 
+/* At either end of a batch, they make every other order of it differ from that of arrival. */
+static void add_odd_rows(struct generator *generator, const struct source *source)
+{
+    enum { ODD_ROWS = 3 };
+    for (int i = 0; i < ODD_ROWS; i++)
+        act_insert(generator, actor_any(generator, source), LATER_IF_NEED_BE);
+    act_scripted(generator, source, (struct script_step){.hazard = HAZARD_LATE});
+}
+
 static void grow_one_group(struct generator *generator, struct actor old, size_t count)
 {
+    add_odd_rows(generator, old.source);
     struct actor first =
-        insert_many(generator, actor_latest(generator, old.source), (struct bulk){.count = count});
+        act_insert_many(generator, actor_latest(generator, old.source), (struct bulk){.count = count});
+    add_odd_rows(generator, old.source);
     /* The lowest key then has the latest stamp. */
     act_edit(generator, &first, NOT_FOUND);
     act_run(generator);
@@ -182,10 +172,10 @@ static void grow_many_groups(struct generator *generator, struct actor old, size
     const struct source *source = old.source;
     LIST_EACH (link, &source->links)
         if (link->parent && link->parent != source)
-            insert_many(generator, actor_latest(generator, link->parent), (struct bulk){.count = count});
+            act_insert_many(generator, actor_latest(generator, link->parent), (struct bulk){.count = count});
     act_run(generator);
-    insert_many(generator, actor_latest(generator, source),
-                (struct bulk){.count = count, .spread = spread_over_groups(source)});
+    act_insert_many(generator, actor_latest(generator, source),
+                    (struct bulk){.count = count, .spread = spread_over_groups(source)});
     act_run(generator);
     /* One more puts the two halves of a later change on either side of a page's end. */
     act_insert(generator, old, LATER_IF_NEED_BE);
@@ -217,8 +207,8 @@ static void grow_over_many_runs(struct generator *generator, struct actor old, s
 {
     const struct source *source = old.source;
     uint64_t spread = source_has(source, ROLE_EVENT_TIME) ? spread_bit(source->roles[ROLE_EVENT_TIME]) : 0;
-    struct actor first = insert_many(generator, actor_latest(generator, source),
-                                     (struct bulk){.count = count, .spread = spread, .per_run = 1});
+    struct actor first = act_insert_many(generator, actor_latest(generator, source),
+                                         (struct bulk){.count = count, .spread = spread, .per_run = 1});
     act_run(generator);
     touch_the_old(generator, old, first);
 }
@@ -226,7 +216,7 @@ static void grow_over_many_runs(struct generator *generator, struct actor old, s
 static void grow_chain(struct generator *generator, struct actor old, size_t count)
 {
     const struct link *link = link_to_itself(old.source);
-    struct actor first = insert_many(
+    struct actor first = act_insert_many(
         generator, old, (struct bulk){.count = count, .spread = spread_bit(link->fields.items[0])});
     act_run(generator);
     for (size_t i = 0; i < old.source->width; i++)
@@ -241,17 +231,17 @@ static void fill_whole_pages(struct generator *generator, struct actor old, size
 {
     const struct source *source = old.source;
     struct job_point point = first_point(generator->world->model, HAZARD_CRASH);
-    insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page});
+    act_insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page});
     act_run(generator);
-    insert_many(generator, actor_latest(generator, source),
-                (struct bulk){.count = 2 * page + 1, .spread = spread_over_groups(source)});
+    act_insert_many(generator, actor_latest(generator, source),
+                    (struct bulk){.count = 2 * page + 1, .spread = spread_over_groups(source)});
     for (size_t i = 0; point.moment == MOMENT_AFTER && i < generator->world->model->job.statement_count; i++)
         if (generator->world->model->job.may_commit_inside[i])
             point = (struct job_point){MOMENT_DURING, i + 1, 1};
     act_crash(generator, point.moment == MOMENT_DURING ? point : (struct job_point){0});
     act_run(generator);
     act_edit(generator, &old, NOT_FOUND);
-    insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page - 1});
+    act_insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page - 1});
     act_edit(generator, &old, NOT_FOUND);
     act_run(generator);
 }
@@ -282,8 +272,8 @@ static void count_through_amounts(struct generator *generator, struct actor old,
     for (size_t i = 0; i < source->width; i++) {
         if (!(amounts & spread_bit(i)))
             continue;
-        insert_many(generator, actor_any(generator, source),
-                    (struct bulk){.count = count, .spread = spread_bit(i)});
+        act_insert_many(generator, actor_any(generator, source),
+                        (struct bulk){.count = count, .spread = spread_bit(i)});
         act_run(generator);
         if (state_of(generator, source)->live.count > 2 * count)
             break;

@@ -80,6 +80,14 @@ static void spread_links(const struct bulk_changes *changes, size_t turn, struct
     }
 }
 
+struct value bulk_value_at(struct arena *arena, const struct step *step, size_t index, size_t turn)
+{
+    const struct field *field = &step->source->fields[index];
+    if (field->time.form && step->bulk.apart)
+        turn *= (size_t)MAX_OF(step->bulk.apart / field->time.unit, 1);
+    return values_count_on(arena, field, step->set[index], turn);
+}
+
 static const struct value *cells_at(const struct bulk_changes *changes, size_t turn)
 {
     const struct step *step = &changes->step;
@@ -87,7 +95,7 @@ static const struct value *cells_at(const struct bulk_changes *changes, size_t t
     struct value *row = row_copy(changes->world->arena, source, step->set);
     for (size_t i = 0; i < source->width; i++)
         if (counts_on(step, i) && !source->fields[i].is_link)
-            row[i] = values_count_on(changes->world->arena, &source->fields[i], row[i], turn);
+            row[i] = bulk_value_at(changes->world->arena, step, i, turn);
     if (turn)
         spread_links(changes, turn, row);
     return row;

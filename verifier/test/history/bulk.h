@@ -17,6 +17,9 @@ struct bulk_changes bulk_start(const struct world *world, const struct step *ste
 /* Each in turn, from 0. False if there are no more. */
 bool bulk_next(struct bulk_changes *changes, size_t turn, struct step *out);
 
+/* What a field that counts on, and is no link, holds at that turn. */
+struct value bulk_value_at(struct arena *arena, const struct step *step, size_t index, size_t turn);
+
 static inline uint64_t spread_bit(size_t field)
 {
     return field < SPREAD_FIELDS ? (uint64_t)1 << field : 0;

@@ -53,6 +53,7 @@ struct bulk {
     enum bulk_kind kind;
     size_t count;
     uint64_t spread; /* a bit for each field that counts on from change to change, as a key does */
+    int64_t apart;   /* by how much a time that is spread counts on; 0: by its least step */
     size_t per_run;  /* the job runs after so many; 0 if they all come at once */
 };
 

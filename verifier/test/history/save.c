@@ -65,11 +65,27 @@ static const char *word_for_change(const struct step *step)
     return step->hazards & ONLY(MOVE) ? "move" : "correct";
 }
 
+static void add_span(struct buffer *out, int64_t span)
+{
+    static const struct {
+        int64_t micros;
+        const char *symbol;
+    } units[] = {{DAY, "d"}, {HOUR, "h"}, {MINUTE, "m"}, {SECOND, "s"}, {1, "us"}};
+    size_t i = 0;
+    while (span % units[i].micros)
+        i++;
+    buffer_printf(out, "%lld%s", (long long)(span / units[i].micros), units[i].symbol);
+}
+
 static void add_bulk(struct buffer *out, const struct step *step)
 {
     const struct bulk *bulk = &step->bulk;
     const char *between = ", spread: [";
     buffer_printf(out, ", %s: %zu", bulk->kind == BULK_ROWS ? "rows" : "times", bulk->count);
+    if (bulk->apart) {
+        buffer_add_text(out, ", apart: ");
+        add_span(out, bulk->apart);
+    }
     if (bulk->per_run)
         buffer_printf(out, ", per_run: %zu", bulk->per_run);
     for (size_t i = 0; i < step->source->width; i++) {
@@ -121,18 +137,6 @@ static void add_run(struct buffer *out, const struct step *step)
 }
 
 /* In the largest unit that holds it whole. */
-static void add_span(struct buffer *out, int64_t span)
-{
-    static const struct {
-        int64_t micros;
-        const char *symbol;
-    } units[] = {{DAY, "d"}, {HOUR, "h"}, {MINUTE, "m"}, {SECOND, "s"}, {1, "us"}};
-    size_t i = 0;
-    while (span % units[i].micros)
-        i++;
-    buffer_printf(out, "%lld%s", (long long)(span / units[i].micros), units[i].symbol);
-}
-
 static void add_step(struct buffer *out, const struct step *step)
 {
     buffer_add_text(out, "  - ");

@@ -5,6 +5,7 @@
 #define FORMAT_VERSION 1
 #define MOST_REPEATS 10000
 #define MOST_IN_BULK 1000000
+#define LONGEST_SPREAD (36525 * DAY)
 
 static const char *const action_names[] = {"", "run", "seed", "load", "sql", "repeat", "wait", NULL};
 static const char *const row_names[] = {"any",    "same",   "sibling",  "highest", "lowest", "newest",
@@ -60,12 +61,19 @@ static int parse_bulk(const struct node *arguments, struct script_step *step, st
 {
     struct bulk *bulk = &step->bulk;
     size_t times = 0;
+    const char *apart = NULL;
     step->spread = node_get(arguments, "spread");
     if (node_read_count(arguments, "rows", 1, &bulk->count, err) != 0 ||
         node_read_count(arguments, "times", 1, &times, err) != 0 ||
         node_read_count(arguments, "per_run", 1, &bulk->per_run, err) != 0 ||
-        node_expect(step->spread, NODE_LIST, "spread", err) != 0)
+        node_expect(step->spread, NODE_LIST, "spread", err) != 0 ||
+        node_read_text(arguments, "apart", &apart, err) != 0 ||
+        (apart && node_parse_duration(step->node, apart, "apart", &bulk->apart, err) != 0))
         return -1;
+    if (apart &&
+        (!step->spread || (double)bulk->apart * (double)MAX_OF(bulk->count, times) > (double)LONGEST_SPREAD))
+        return FAIL_AT(step->node, err, "Write insert: {rows: 60, spread: [seen_at], apart: 30m}.",
+                       "apart needs spread, and all the changes must lie within 100 years");
     bool is_edit = hazard_in(step->hazard, ONLY(CORRECT) | ONLY(MOVE));
     bool takes_rows =
         is_edit || hazard_in(step->hazard, ONLY(INSERT) | ONLY(DELETE) | ONLY(VOLUME) | ONLY(LATE));
@@ -80,7 +88,7 @@ static int parse_bulk(const struct node *arguments, struct script_step *step, st
     if (bulk->count || step->hazard == HAZARD_VOLUME)
         bulk->kind = BULK_ROWS;
     if (times)
-        *bulk = (struct bulk){BULK_TIMES, times, .per_run = bulk->per_run};
+        *bulk = (struct bulk){BULK_TIMES, times, .apart = bulk->apart, .per_run = bulk->per_run};
     if (!bulk->kind && (bulk->per_run || step->spread))
         return FAIL_AT(step->node, err, "Add rows or times.",
                        "per_run and spread are for a step of many changes");
@@ -92,8 +100,8 @@ static int parse_bulk(const struct node *arguments, struct script_step *step, st
 
 static int parse_change(const struct node *arguments, struct script_step *step, struct error *err)
 {
-    static const char *const keys[] = {"source", "key",  "set",  "row",   "column",  "value",  "at",
-                                       "by",     "hold", "rows", "times", "per_run", "spread", NULL};
+    static const char *const keys[] = {"source", "key",  "set",   "row",     "column", "value", "at", "by",
+                                       "hold",   "rows", "times", "per_run", "spread", "apart", NULL};
     static const char *const distances[] = {"nothing", "limit",       "all", "parent",
                                             "longest", "retry_limit", NULL};
     size_t row = 0, value = 0, at = 0, hold = 0;
