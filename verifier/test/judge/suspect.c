@@ -196,7 +196,8 @@ static struct suspect follow_written(const struct lead *lead, size_t touch)
     /* A row that is there once too often may be the fault of what did not remove it. */
     bool may_be_kept = (kind == KIND_DUPLICATED && has_deleter(lead)) ||
                        (kind == KIND_EXTRA && (!is_last || rows_at(lead, touch - 1).count));
-    if (may_be_kept || writer != only_filler(&lead->writers))
+    const struct flow_statement *filler = only_filler(&lead->writers);
+    if (may_be_kept || !filler || writer != filler)
         return (struct suspect){FAULT_WROTE};
     return blame(lead, writer, FAULT_WROTE,
                  arena_printf(lead->inquiry->arena, "it wrote the wrong row in %s", name_of_target(lead)));
@@ -270,7 +271,7 @@ static size_t find_short_list(const struct lead *lead)
 static const struct flow_statement *only_mender(const struct lead *lead)
 {
     const struct flow_statement *filler = only_filler(&lead->writers);
-    if (!filler)
+    if (!filler || !lead->writers.items)
         return NULL;
     const struct flow_statement *first = lead->writers.items[0];
     if (lead->row->kind == KIND_MISSING)
