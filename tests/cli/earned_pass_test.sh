@@ -56,7 +56,7 @@ test_a_rebuild_does_not_start_from_the_jobs_result() {
     write_teams '{run: rebuild.sql, result: worked}' '{delivery: in_place}'
     lines rebuild.sql "REPLACE INTO worked $by_team;"
     lines job.sql "BEGIN; $recount COMMIT;"
-    passes
+    passes "${unguided[@]}"
     lines job.sql "INSERT OR REPLACE INTO worked $by_team;" # a team that has emptied stays
     is_caught "${quick[@]}"
 }
@@ -78,7 +78,7 @@ test_a_job_that_deletes_real_source_rows_is_caught() {
     lines rebuild.sql 'SELECT team, sum(hours) AS hours FROM (SELECT DISTINCT * FROM shifts) GROUP BY team'
     local keep_first='DELETE FROM shifts WHERE rowid NOT IN (SELECT min(rowid) FROM shifts GROUP BY'
     lines job.sql "BEGIN; $keep_first id); $recount COMMIT;"
-    passes
+    passes "${unguided[@]}"
     lines job.sql "BEGIN; $keep_first team, hours); $recount COMMIT;"
     is_caught
 }
@@ -156,7 +156,7 @@ test_a_date_that_crashed_is_run_again() {
     lines job.sql 'DELETE FROM booked WHERE day = :ds;' 'INSERT INTO booked SELECT * FROM payments WHERE day = :ds;'
     local seed
     for seed in 1 2 3; do
-        passes --seed "$seed"
+        passes "${unguided[@]}" --seed "$seed"
         holds '.hazards.crash.status == "pass"'
     done
     lines job.sql 'INSERT INTO pending SELECT * FROM payments WHERE day = :ds;' \
@@ -175,7 +175,7 @@ look_back() {
 test_a_replay_keeps_within_its_bound() {
     write_payments '' ', within: {late: 1d, correct: 1d, replay: 1d}, never: [delete, move]' 'CREATE TABLE reached (day TEXT);'
     look_back 1
-    passes
+    passes "${unguided[@]}"
     holds '.hazards.replay.status == "pass"'
     look_back 0
     is_caught "${scripts_only[@]}"
@@ -195,7 +195,7 @@ test_null_goes_into_a_nullable_part_of_a_key() {
         'rebuild: {result: SELECT * FROM bins}' \
         'sources: {bins: {delivery: in_place, seed: bins.csv, key: [part, shelf], loaded_at: loaded, never: [delete]}}'
     match_shelves_with IS
-    passes
+    passes "${unguided[@]}"
     match_shelves_with '='
     is_caught
 }
@@ -252,7 +252,7 @@ test_a_wide_source_is_tested_in_little_memory() {
         columns=$(seq -f 'field%g int,' "$width")
         lines schema.sql "CREATE TABLE wide (id integer PRIMARY KEY, $columns loaded timestamp NOT NULL);" \
             "CREATE TABLE mirror (id integer PRIMARY KEY, $columns loaded timestamp);"
-        passes
+        passes "${unguided[@]}"
     done
     holds '.hazards.null.status == "pass"'
 }

@@ -117,7 +117,7 @@ test_simulation() {
     [[ $kind != as_of ]] || sed -i 's/rebuild.sql}/rebuild.sql, live: nightly, as_of: SELECT change_id FROM built}/' lockstep.yml
     send "(-1, -1, 1, -1, 'r0', '2025-01-01', 5)"
     live "$job CREATE TABLE nightly AS $rebuild; CREATE TABLE built AS SELECT 0 AS change_id;"
-    on_day 18 0 test
+    on_day 18 0 test "${unguided[@]}"
     for ((seed = 0; seed < ${PIPELINES:-7}; seed++)); do
         cp -R ../start "../$seed"
         (cd "../$seed" && play_pipeline $((seed + 7 * ${#kind} * 1000)))

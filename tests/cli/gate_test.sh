@@ -14,7 +14,7 @@ day() {
 open_gate() {
     use_ledger_of_sales sqlite
     echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
-    on_day 1 0 test
+    on_day 1 0 test "${unguided[@]}"
     day 2
     day 3
 }
@@ -24,7 +24,7 @@ test_a_sound_pipeline_earns_the_gate_and_loses_it() {
     on_day 1 3 gate --format json
     unmet test runs days recent not_empty changed correction
     [[ ! -e .lockstep ]] || fail "the gate made a ledger"
-    on_day 1 0 test
+    on_day 1 0 test --histories 25
     local n
     for n in 1 2 3 4 5 6 7; do
         day $n
@@ -110,7 +110,7 @@ test_runs_of_another_job_or_without_a_verdict_break_the_row() {
 test_empty_or_idle_results_are_no_evidence() {
     use_ledger_of_sales sqlite
     echo 'gate: {runs: 2, days: 1, require_correction: false}' >>lockstep.yml
-    on_day 1 0 test
+    on_day 1 0 test "${unguided[@]}"
     on_day 1 0 shadow
     on_day 2 0 shadow
     on_day 2 3 gate --format json
@@ -163,7 +163,7 @@ test_a_failed_scenario_stands_until_it_is_accepted() {
     lines s.yml 'steps: [run]'
     echo '-- mended' >>job.sql
     on_day 3 0 test s.yml
-    on_day 3 0 test
+    on_day 3 0 test "${unguided[@]}"
     on_day 3 1 gate
     mentions out "lost change after insert" "lockstep test .lockstep/scenarios/"
     echo 'accept: [{hazard: insert, cause: lost change, reason: nobody does that, expires: 2025-06-03}]' >>lockstep.yml
@@ -219,7 +219,7 @@ test_all_that_narrows_the_comparison_is_printed() {
     holds '[.exceptions[] | select(.kind == "not_tried").subject] | contains(["straggler", "overlap", "rekey", "outage"])'
     printf '%s\n' 'ignore: [cents]' "where: region <> 'north'" 'tolerance: {sales: {abs: 1000, rel: 0.5}}' 'empty_is_null: true' \
         'also: [rekey]' >>lockstep.yml
-    on_day 3 0 test
+    on_day 3 0 test "${unguided[@]}"
     local command
     for command in '0 shadow' '3 gate'; do
         # shellcheck disable=SC2086
@@ -236,7 +236,7 @@ test_a_test_from_the_future_does_not_count_and_set_clocks_are_told() {
     on_day 3 0 gate --format json
     holds '[.exceptions[] | select(.kind == "injected_clock").subject] ==
         ["the last test", "the first shadow run", "the last shadow run"]'
-    on_day 20 0 test
+    on_day 20 0 test "${unguided[@]}"
     on_day 3 3 test --budget 0
     on_day 3 3 gate --format json
     unmet test
@@ -244,7 +244,7 @@ test_a_test_from_the_future_does_not_count_and_set_clocks_are_told() {
 
 test_a_hazard_that_the_record_does_not_tell_of_is_not_covered() {
     open_gate
-    on_day 3 0 test --state elsewhere --record whole.json
+    on_day 3 0 test "${unguided[@]}" --state elsewhere --record whole.json
     jq 'del(.hazards.replay) | .hazards.crash.status = "skipped"' whole.json >short.json
     expect 0 history import short.json
     on_day 3 3 gate --format json
@@ -257,7 +257,7 @@ test_an_accepted_finding_is_printed_and_lapses() {
     lines rest.yml 'gate: {runs: 1, days: 0, max_age: 36500d, require_correction: false}' \
         'accept: [{hazard: replay, reason: the sender is being fixed, expires: 2099-01-01}]'
     cat rest.yml >>lockstep.yml
-    on_day 1 0 test
+    on_day 1 0 test "${unguided[@]}"
     day 2
     day 3
     on_day 3 0 gate
@@ -278,7 +278,7 @@ test_an_uncovered_hazard_needs_a_waiver_and_a_command_needs_watch() {
     on_day 1 3 gate
     mentions out "under watch"
     sed -i 's/watch: .*/watch: ["*.sh"]/' lockstep.yml
-    on_day 1 0 test
+    on_day 1 0 test --histories 8
     local n
     for n in 1 2; do
         live "INSERT INTO t VALUES ($n, '2025-01-01'); INSERT INTO kept VALUES ($n)"
@@ -302,7 +302,7 @@ test_an_uncovered_hazard_needs_a_waiver_and_a_command_needs_watch() {
 test_runs_recorded_apart_open_the_gate_once_imported() {
     use_ledger_of_sales sqlite
     echo 'gate: {runs: 2, days: 1}' >>lockstep.yml
-    on_day 1 0 test --state one --record runs/
+    on_day 1 0 test "${unguided[@]}" --state one --record runs/
     send "(1, 1, 1, 1, 'north', '2025-05-04', 100)"
     live <job.sql
     on_day 1 0 shadow --state two --record runs/

@@ -54,7 +54,7 @@ test_a_job_may_purge_or_mark_what_it_has_read() {
     add="INSERT INTO loads $(by_depot 'parcels WHERE done = 0') ON CONFLICT (depot) DO UPDATE SET kilos = kilos + excluded.kilos;"
     for finish in 'DELETE FROM parcels;' 'UPDATE parcels SET done = 1;'; do
         lines job.sql "BEGIN; $add $finish COMMIT;"
-        passes
+        passes "${unguided[@]}"
         lines job.sql "$add $finish"
         is_caught "${quick[@]}"
     done

@@ -28,13 +28,15 @@ use_shop() {
     lines jobs.csv job,total_bytes_billed nightly,100
 }
 
-# run_shown STATUSES: runs the commands on standard input against this test's servers, each for one round.
+# run_shown STATUSES: runs the commands on standard input against this test's servers, each for one round,
+# and a test without its guided search.
 run_shown() {
     local command status statuses=()
     while read -r command; do
         command=$(sed -E "s|postgresql://[a-z]+/shop|\"\$pg\"|g; s|trino://[^ ]+|\"\$trino\"|; s| --every [^ ]+||; s| /data| data|g" <<<"$command")
         [[ $command != *://* ]] || fail "this names a server that the test does not have: $command"
         [[ $command != 'lockstep init'* ]] || command="cd \$(mktemp -d new-XXXX) && cp ../shop.db . && $command"
+        command=${command/#lockstep test/lockstep test ${unguided[*]}}
         status=0
         bash -c "$command" >out 2>err </dev/null || status=$?
         ((status != 2)) || fail "this is an error: $command"

@@ -42,7 +42,8 @@ test_throwaway_runners_keep_the_record() {
     use_live_pipeline
     for service in "GitHub Actions" "GitLab CI"; do
         rm -rf .lockstep
-        recipe "$service" | sed -nE 's/^ +(- )?((mkdir|lockstep) .*)/\2/p' | GITHUB_STEP_SUMMARY=summary.md bash -e >out
+        recipe "$service" | sed -nE 's/^ +(- )?((mkdir|lockstep) .*)/\2/p' | sed "s/^lockstep test/& ${unguided[*]}/" |
+            GITHUB_STEP_SUMMARY=summary.md bash -e >out
     done
     mentions summary.md "not enough evidence"
     mentions gate.html "not enough evidence"

@@ -107,10 +107,10 @@ test_mistakes_in_the_project_exit_2() {
 test_never_keeps_a_hazard_away() {
     use_example revenue
     echo '    never: [replay]' >>lockstep.yml
-    JOB=jobs/bug-replay.sql expect 0 test --format json
+    JOB=jobs/bug-replay.sql expect 0 test "${unguided[@]}" --format json
     holds '.hazards.replay == {status: "ruled_out", runs: 0, reason: "listed under never", accepted: false}'
     echo 'never: [crash]' >>lockstep.yml
-    JOB=jobs/bug-half-applied.sql expect 0 test
+    JOB=jobs/bug-half-applied.sql expect 0 test "${unguided[@]}"
 }
 
 test_never_move_knows_a_group_by_its_effect() {
@@ -118,7 +118,7 @@ test_never_move_knows_a_group_by_its_effect() {
         'BEGIN; CREATE TEMP TABLE touched AS SELECT shop FROM t WHERE at > (SELECT at || "" FROM seen); DELETE FROM result WHERE place IN touched;
          INSERT INTO result SELECT shop, sum(n) FROM t WHERE shop IN touched GROUP BY 1; UPDATE seen SET at = coalesce((SELECT max(at) FROM t), 0); COMMIT' \
         'SELECT shop AS place, sum(n) AS total FROM t GROUP BY 1' 'delivery: in_place, loaded_at: at, never: [delete, move]' 'key: [place]'
-    expect 0 test --format json
+    expect 0 test "${unguided[@]}" --format json
     holds '.hazards.correct.status == "pass"'
     sed -i 's/, move]/]/' lockstep.yml
     expect 1 test "${quick[@]}" --format json
@@ -191,7 +191,7 @@ test_an_accepted_finding_passes_until_it_expires_and_hides_no_other() {
     expect 1 test "${quick[@]}" --format json
     cause=$(jq -r '.findings[0].cause' out)
     echo "accept: [{hazard: late, reason: older orders are closed, expires: 2999-01-01}]" >>lockstep.yml
-    expect 0 test
+    expect 0 test "${unguided[@]}"
     mentions out "but for 1 accepted finding" "Accepted finding 1: $cause" "older orders are closed"
     JOB=jobs/bug-emptied-group.sql expect 1 test --format json
     holds '[.findings[] | select(.accepted | not) | .cause] == ["leftover row"]'
@@ -217,21 +217,31 @@ test_values_that_the_sql_expects_are_sent_though_the_seed_lacks_them() {
     filters 1 TEXT paid "trim(v) = 'paid'" "v = 'paid'"
     filters 1 TEXT paid "rtrim(v) = 'paid'" "v = 'paid'"
     filters 1 TEXT ann@shop.example "v NOT LIKE '%@staff.example'" 'v IS NOT NULL'
-    filters 1 TEXT ann "v <> ''" 'v IS NOT NULL'
-    filters 1 TEXT ann "nullif(v, '') IS NOT NULL" 'v IS NOT NULL'
+    filters 1 'TEXT NOT NULL' ann "v <> ''" 'v IS NOT NULL'
+    filters 1 'TEXT NOT NULL' ann "nullif(v, '') IS NOT NULL" 'v IS NOT NULL'
     filters 1 INT 50 'v > 0' 'v IS NOT NULL'
     filters 1 INT 50 'v >= 0' 'v IS NOT NULL'
     filters 1 DATE 2025-03-04 "v >= '2025-01-01'" "v > '2025-01-01'"
     filters 1 TIMESTAMP '2025-03-04 10:00:00' "v < '2025-07-01'" "v <= '2025-06-30'" 'event_time: v'
 }
 
+test_a_column_that_may_be_null_may_be_blank_too() {
+    filters 1 TEXT ann 'v IS NOT NULL' "v <> ''"
+    filters 1 INT 50 'v IS NOT NULL' 'v > 0'
+}
+
 test_values_that_nothing_calls_for_are_not_sent() {
-    filters 0 TEXT ann 'v IS NOT NULL' "v <> ''"
-    filters 0 TEXT ann "nullif(id, -id) AND coalesce(v, '') IS v" "v <> ''"
-    filters 0 INT 50 'v IS NOT NULL' 'v > 0'
+    filters 0 'TEXT NOT NULL' ann 'v IS NOT NULL' "v <> ''"
+    filters 0 'TEXT NOT NULL' ann "nullif(id, -id) AND coalesce(v, '') IS v" "v <> ''"
+    filters 0 INT 50 'v IS NOT NULL' 'v >= 0'
     filters 0 TEXT '"{""a"": 1}"' "lower(v ->> 'a') = '1' OR v LIKE '%b%'" "v ->> 'a' = 1"
     filters 0 DATE 2025-03-04 "v >= '2025-01-01'" 'v IS NOT NULL' 'event_time: v, never: [late]'
-    filters 0 DATE 2025-03-04 "v < '$(($(date +%Y) + 3))-01-01'" 'v IS NOT NULL' 'event_time: v'
+    filters 0 DATE 2025-03-04 "v < '9999-12-31'" 'v IS NOT NULL' 'event_time: v'
+}
+
+test_a_date_ahead_is_reached_by_the_clock_and_not_by_a_row_from_the_future() {
+    filters 1 DATE 2025-03-04 "v < '$(($(date +%Y) + 3))-01-01'" 'v IS NOT NULL' 'event_time: v'
+    filters 0 DATE 2025-03-04 "v < '$(($(date +%Y) + 3))-01-01' OR v <= date('now')" 'v IS NOT NULL' 'event_time: v'
 }
 
 test_a_group_grows_past_the_cut_off_in_the_rebuild() {
@@ -311,7 +321,7 @@ test_init_guesses_marks_and_overwrites_nothing() {
     echo 'INSERT INTO progress VALUES (0);' >>schema.sql
     cp "$examples/revenue/rebuild.sql" .
     cp "$examples/revenue/jobs/sound.sql" job.sql
-    expect 0 test
+    expect 0 test "${unguided[@]}"
     cp "$examples/revenue/jobs/bug-replay.sql" job.sql
     expect 1 test
     expect 2 init sqlite:shop.db monthly_revenue

@@ -10,6 +10,10 @@ public_data=${LOCKSTEP_DATA:-$root/../shared/data}
 PATH=$build:$build/bench:$PATH
 export examples public_data
 
+# The least of `lockstep test` that counts at the gate, on SQLite: all but the guided search, which is most of the cost.
+# shellcheck disable=SC2034  # for the tests
+unguided=(--histories 60)
+
 fail() {
     echo "$*"
     [[ ! -s out ]] || head -n 25 out

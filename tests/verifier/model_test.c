@@ -227,16 +227,16 @@ TEST(made_up_values_fit_their_columns)
 TEST(a_source_gets_the_hazards_that_its_delivery_can_express)
 {
     static const char *const sources[][2] = {
-        {"delivery: append", "insert together late tie null replay"},
+        {"delivery: append", "insert together late tie null replay volume"},
         {"delivery: append, also: [rekey, reorder], never: [tie, late]",
-         "insert together null replay reorder"},
-        {"delivery: versions, key: [id]", "insert correct move together late tie null replay"},
+         "insert together null replay volume reorder"},
+        {"delivery: versions, key: [id]", "insert correct move together late tie null replay volume"},
         {"delivery: versions, key: [id], deleted: n",
-         "insert correct move together delete late tie null replay"},
+         "insert correct move together delete late tie null replay volume"},
         {"delivery: signed, weight: n, also: [resnapshot]",
-         "insert correct move together delete late tie null replay"},
+         "insert correct move together delete late tie null replay volume"},
         {"delivery: in_place, key: [id], also: [reorder, rekey], never: [move]",
-         "insert correct together delete late tie null replay rekey"},
+         "insert correct together delete late tie null replay volume rekey"},
     };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         open_model("CREATE TABLE t (id INT, n INT)",
@@ -248,7 +248,7 @@ TEST(a_source_gets_the_hazards_that_its_delivery_can_express)
 TEST(columns_can_leave_no_room_for_a_hazard)
 {
     open_model("CREATE TABLE t (id INT NOT NULL PRIMARY KEY)", NO_JOB "sources: {t: {delivery: in_place}}");
-    assert_string_equal(hazard_words(model_possible_hazards(stage.model)), "insert delete tie replay");
+    assert_string_equal(hazard_words(model_possible_hazards(stage.model)), "insert delete tie replay volume");
     assert_string_equal(source_obstacle(source_named("t"), HAZARD_NULL),
                         "no column that the sender fills can be NULL");
     assert_string_equal(source_obstacle(source_named("t"), HAZARD_FUTURE), "no source has an event_time");
@@ -258,7 +258,7 @@ TEST(columns_can_leave_no_room_for_a_hazard)
                "incremental: {run: job.sql, result: SELECT 1}\nrebuild: {result: SELECT 1}\nnever: [crash]\n"
                "sources: {t: {delivery: in_place, event_time: day}}");
     assert_string_equal(hazard_words(model_possible_hazards(stage.model) & ~ONLY(MOVE)),
-                        "insert correct delete late tie null replay rerun time");
+                        "insert correct delete late tie null replay rerun time volume");
 }
 
 /* The hazards of a step, or why it cannot happen. */
