@@ -102,6 +102,39 @@ test_time_passes_over_rows_that_arrived_old() {
     mentions out 'standing is idle, not gone'
 }
 
+# write_memory DAYS: the job forgets an id so long after its load stamp, and never reads the clock.
+write_memory() {
+    lines schema.sql 'CREATE TABLE taps (id INT NOT NULL, loaded_at TIMESTAMP NOT NULL);' 'CREATE TABLE seen (id INTEGER PRIMARY KEY, loaded_at);' \
+        'CREATE TABLE total (taps INT); INSERT INTO total VALUES (0);'
+    lines job.sql 'BEGIN; UPDATE total SET taps = taps + (SELECT count(DISTINCT id) FROM taps WHERE id NOT IN (SELECT id FROM seen));' \
+        'INSERT OR REPLACE INTO seen SELECT * FROM taps; DELETE FROM taps;' \
+        "DELETE FROM seen WHERE loaded_at < (SELECT datetime(max(loaded_at), '-$1 days') FROM seen); COMMIT;"
+    lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'incremental: {run: job.sql, result: total}' \
+        'rebuild: {result: SELECT count(DISTINCT id) AS taps FROM taps}' \
+        'sources: {taps: {delivery: append, key: [id], loaded_at: loaded_at, within: {replay: 7d}}}'
+}
+
+test_load_stamps_age_before_a_retry() {
+    write_memory 5
+    expect 1 test "${listed[@]}"
+    mentions out '(replay, time)'
+    write_memory 8
+    expect 0 test "${listed[@]}"
+}
+
+test_rivals_outnumber_a_bench_that_is_longer_than_the_board() {
+    local board='SELECT id, points FROM (SELECT *, rank() OVER (ORDER BY points) AS place FROM SOURCE) WHERE place <= 5'
+    lines schema.sql 'CREATE TABLE scores (id INTEGER PRIMARY KEY, points INT NOT NULL);' \
+        'CREATE TABLE bench (id INTEGER PRIMARY KEY, points INT); CREATE TABLE known (id INTEGER PRIMARY KEY);'
+    lines job.sql 'BEGIN; DELETE FROM bench WHERE id NOT IN (SELECT id FROM scores);' \
+        'INSERT INTO bench SELECT * FROM scores WHERE id NOT IN known; INSERT OR IGNORE INTO known SELECT id FROM scores;' \
+        'DELETE FROM bench WHERE id IN (SELECT id FROM (SELECT id, rank() OVER (ORDER BY points) AS place FROM bench) WHERE place > 30); COMMIT;'
+    lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'key: [id]' "incremental: {run: job.sql, result: '${board/SOURCE/bench}'}" \
+        "rebuild: {result: '${board/SOURCE/scores}'}" 'sources: {scores: {delivery: in_place, never: [correct, move]}}'
+    expect 1 test "${listed[@]}" --format json
+    holds '.findings[0].diff.keys.missing >= 1'
+}
+
 # write_payments JOB_CONDITION: the job leaves out the accounts that meet it.
 write_payments() {
     lines schema.sql 'CREATE TABLE payments (id INTEGER PRIMARY KEY, account TEXT NOT NULL, cents INT NOT NULL);' \

@@ -118,6 +118,17 @@ test_a_page_that_is_cut_in_another_order_than_the_cursors() {
     mentions out 'volume)'
 }
 
+test_a_page_that_holds_no_work_is_followed_by_a_row_that_does() {
+    write_pages 200 "$from_copy" 'drain: true' 'never: [correct, move]'
+    sed -i "s/stars INT NOT NULL/&, kind TEXT NOT NULL/" schema.sql
+    lines notes.csv id,stars,kind 1,4,real 2,7,real 3,5,real 4,1,test
+    lines job.sql "INSERT OR REPLACE INTO copy SELECT id, seq, stars FROM (SELECT DISTINCT * FROM notes" \
+        "WHERE seq > coalesce(($from_copy), 0) ORDER BY seq LIMIT 200) WHERE kind <> 'test';"
+    sed -i "s/FROM notes GROUP/FROM notes WHERE kind <> 'test' GROUP/" lockstep.yml
+    expect 1 test "${listed[@]}"
+    mentions out 'gets 200 new rows' 'kind = test'
+}
+
 test_many_rows_are_made_of_values_that_the_source_takes() {
     write_pages 9000 "$from_copy"
     sed -i 's/stars INT NOT NULL/& CHECK (stars = 4 OR stars = 7)/' schema.sql

@@ -179,6 +179,8 @@ static void scan_tokens(struct scan scan, const char *sql)
         LIST_ADD(&scratch, &scan, token);
     for (size_t i = 0; i < scan.count; i++) {
         const char *body = sql_body_of(&scratch, scan.items[i]);
+        scan.clues->rebuild_ranks |=
+            scan.in_rebuild && is_among(scan.items[i], "rank dense_rank row_number limit fetch top");
         if (body)
             scan_tokens((struct scan){scan.clues, .in_job = scan.in_job, .in_rebuild = scan.in_rebuild},
                         body);

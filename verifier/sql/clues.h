@@ -53,6 +53,7 @@ struct sql_clues {
     struct instants days_of_year; /* such as '04-06', as days of the year 2000 */
     struct instants times_of_day;
     struct strings zones;
+    bool rebuild_ranks;
     size_t longest_cut; /* the greatest length at which it may cut a text off, or 0 */
 };
 

@@ -33,6 +33,7 @@ verifier_sources += files(
     'generate/edits.c',
     'generate/explicit.c',
     'generate/hazards.c',
+    'generate/league.c',
     'generate/mutation.c',
     'generate/new_rows.c',
     'generate/pick_rows.c',

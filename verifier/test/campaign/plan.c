@@ -89,6 +89,7 @@ void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth d
                                         [RECIPE_EDITS] = "edits within and across values",
                                         [RECIPE_CALENDAR] = "the edges of the calendar",
                                         [RECIPE_SPANS] = "rows at each pace and of each age",
+                                        [RECIPE_LEAGUE] = "rivals around a cut-off",
                                         [RECIPE_COMBINATIONS] = "combinations of changes to one row"};
     struct plan_entry entry = {
         names[recipe], recipe == RECIPE_VOLUME ? HAZARD_VOLUME : HAZARDS, {.recipe = recipe}};

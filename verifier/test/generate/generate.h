@@ -27,6 +27,7 @@ enum recipe {
     RECIPE_EDITS,
     RECIPE_CALENDAR,
     RECIPE_SPANS,
+    RECIPE_LEAGUE,
     RECIPE_COMBINATIONS,
     RECIPE_SCENE, /* a few rows, drawn at random to collide */
     RECIPE_MUTATION,

@@ -166,6 +166,7 @@ void send_small_seed(struct generator *generator);
 void make_volume(struct generator *generator);
 void make_edits(struct generator *generator);
 void make_calendar(struct generator *generator);
+void make_league(struct generator *generator);
 void make_spans(struct generator *generator);
 void make_combinations(struct generator *generator);
 void make_scene(struct generator *generator);
@@ -173,6 +174,7 @@ void make_mutation(struct generator *generator, const struct history *parent, st
 size_t count_volume_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_edits_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_spans_parts(const struct model *model, const struct source *source, enum run_cost cost);
+size_t count_league_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_calendar_parts(const struct model *model, const struct source *source, enum run_cost cost);
 size_t count_combinations_parts(const struct model *model, const struct source *source, enum run_cost cost);
 /* More rows than any count in the job's SQL. */

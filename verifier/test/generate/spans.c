@@ -76,11 +76,19 @@ static struct indexes list_ageing_fields(const struct model *model, const struct
     return time_passes && cost != RUNS_A_PROGRAM ? dated_fields(source, arena) : (struct indexes){0};
 }
 
+/* A job that forgets rows by the age of their load stamps forgets nothing until days have passed. */
+static bool may_forget_by_age(const struct model *model, const struct source *source, enum run_cost cost)
+{
+    return (model_possible_hazards(model) & ONLY(TIME)) && (source->allowed & ONLY(REPLAY)) &&
+           cost != RUNS_A_PROGRAM;
+}
+
 size_t count_spans_parts(const struct model *model, const struct source *source, enum run_cost cost)
 {
     struct arena arena = {0};
-    size_t count =
-        list_paces(model, source, cost, &arena).count + list_ageing_fields(model, source, cost, &arena).count;
+    size_t count = list_paces(model, source, cost, &arena).count +
+                   list_ageing_fields(model, source, cost, &arena).count +
+                   may_forget_by_age(model, source, cost);
     arena_free(&arena);
     return source->allowed & ONLY(INSERT) ? count : 0;
 }
@@ -185,14 +193,52 @@ static void send_all_ages(struct generator *generator, size_t field)
     act_scripted(generator, NULL, (struct script_step){.hazard = HAZARD_TIME, .by = BY_LONGEST});
 }
 
+static void insert_today(struct generator *generator)
+{
+    act_scripted(generator, generator->at.source,
+                 (struct script_step){.hazard = HAZARD_INSERT, .at = LANDMARK_TODAY});
+}
+
+static void retry_after(struct generator *generator, int64_t wait)
+{
+    insert_today(generator);
+    size_t batch = generator->last.step.batch;
+    act_run(generator);
+    if (!batch || !act_scripted(generator, NULL,
+                                (struct script_step){.hazard = HAZARD_TIME, .by = BY_SPAN, .distance = wait}))
+        return;
+    insert_today(generator);
+    act_run(generator);
+    act_replay(generator, generator->at.source, batch);
+    act_run(generator);
+}
+
+/* As late as the sender may, or else past the longest span. */
+static void retry_late(struct generator *generator)
+{
+    const struct model *model = generator->world->model;
+    int64_t bound = generator->at.source->spec->within[HAZARD_REPLAY];
+    send_small_seed(generator);
+    act_run(generator);
+    if (bound == UNBOUNDED) {
+        retry_after(generator, MIN_OF(model->longest_span + 2 * DAY, model->most_passing));
+        return;
+    }
+    retry_after(generator, MIN_OF(bound, model->most_passing));
+    if (bound > DAY) /* the batch's events may be a little older than it is */
+        retry_after(generator, MIN_OF(bound - DAY, model->most_passing));
+}
+
 void make_spans(struct generator *generator)
 {
     const struct model *model = generator->world->model;
     const struct source *source = generator->at.source;
     struct instants paces = list_paces(model, source, generator->cost, generator->arena);
+    struct indexes fields = list_ageing_fields(model, source, generator->cost, generator->arena);
     if (generator->part < paces.count)
         send_train(generator, paces.items[generator->part]);
+    else if (generator->part < paces.count + fields.count)
+        send_all_ages(generator, fields.items[generator->part - paces.count]);
     else
-        send_all_ages(generator, list_ageing_fields(model, source, generator->cost, generator->arena)
-                                     .items[generator->part - paces.count]);
+        retry_late(generator);
 }

@@ -14,7 +14,17 @@
 #define LONGEST_CHAIN 110
 #define LARGEST_PAGE_DOUBLED 1000
 
-enum shape { ONE_GROUP, MANY_GROUPS, ONE_ROW_OFTEN, MANY_RUNS, CHAIN, WHOLE_PAGES, MANY_AMOUNTS, SHAPES };
+enum shape {
+    ONE_GROUP,
+    MANY_GROUPS,
+    ONE_ROW_OFTEN,
+    MANY_RUNS,
+    CHAIN,
+    WHOLE_PAGES,
+    IDLE_PAGES,
+    MANY_AMOUNTS,
+    SHAPES
+};
 
 struct load {
     enum shape shape;
@@ -53,6 +63,16 @@ static uint64_t spread_over_amounts(const struct source *source)
     return spread;
 }
 
+/* The least LIMIT that only the job has; or 0. */
+static size_t page_limit(const struct model *model)
+{
+    size_t least = 0;
+    LIST_EACH (limit, &model->clues.counts)
+        if (limit->is_limit && limit->in_job && !limit->in_rebuild && (!least || limit->size < least))
+            least = limit->size;
+    return least <= LARGEST_PAGE_DOUBLED ? least : 0;
+}
+
 /* The nth of the source's loads. Returns how many there are. */
 static size_t find_load(const struct model *model, const struct source *source, enum run_cost cost,
                         size_t nth, struct load *out)
@@ -78,6 +98,8 @@ static size_t find_load(const struct model *model, const struct source *source, 
         if (is_page && (limit->is_limit || limit->size == model->counts.items[0]) && limits++ < MOST_LIMITS)
             loads[count++] = (struct load){WHOLE_PAGES, limit->size};
     }
+    if (page_limit(model) && cost != RUNS_A_PROGRAM)
+        loads[count++] = (struct load){IDLE_PAGES, page_limit(model)};
     *out = loads[MIN_OF(nth, count - 1)];
     return count;
 }
@@ -246,6 +268,56 @@ static void fill_whole_pages(struct generator *generator, struct actor old, size
     act_run(generator);
 }
 
+static void add_one_and_run(struct generator *generator, struct actor old)
+{
+    act_insert(generator, old, LATER_IF_NEED_BE);
+    act_run(generator);
+}
+
+static void fill_page_with(struct generator *generator, struct actor old, size_t field, struct value label)
+{
+    struct value *cells = row_copy(generator->arena, old.source, actor_latest(generator, old.source).cells);
+    cells[field] = label;
+    act_insert_many(generator, (struct actor){old.source, cells},
+                    (struct bulk){.count = page_limit(generator->world->model) + 1});
+    add_one_and_run(generator, old);
+}
+
+/* The rows that a filter drops are those with a label that the SQL names, or else those without it. */
+static void fill_pages_with_labels(struct generator *generator, struct actor old)
+{
+    enum { MOST_LABELS = 2 };
+    const struct source *source = old.source;
+    size_t labels = 0;
+    LIST_EACH (literal, &generator->world->model->hints.literals) {
+        size_t index = literal->column ? source_find_field(source, literal->column) : NOT_FOUND;
+        bool is_label = literal->origin == IN_JOB && literal->use == LITERAL_COMPARED && index != NOT_FOUND &&
+                        source_field_is_in(source, index, FIELDS_CHOICE);
+        if (!is_label || labels >= MOST_LABELS)
+            continue;
+        const struct field *field = &source->fields[index];
+        struct value label = field_read(generator->arena, field, literal->value);
+        fill_page_with(generator, old, index, label);
+        fill_page_with(generator, old, index,
+                       field->pool.items[value_equal(&label, field->pool.items) ? field->pool.count - 1 : 0]);
+        labels++;
+    }
+}
+
+/* A whole page may hold nothing for the job to do, and a row that matters comes behind it. */
+static void fill_idle_pages(struct generator *generator, struct actor old, size_t page)
+{
+    const struct source *source = old.source;
+    act_insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page + 1});
+    size_t batch = generator->world->batches.count;
+    act_run(generator);
+    act_replay(generator, source, batch);
+    add_one_and_run(generator, old);
+    change_many(generator, source, HAZARD_DELETE, page + 1);
+    add_one_and_run(generator, old);
+    fill_pages_with_labels(generator, old);
+}
+
 static void round_fractions(struct generator *generator, struct actor actor)
 {
     enum { A_QUARTER = 2 };
@@ -284,7 +356,7 @@ void make_volume(struct generator *generator)
 {
     static void (*const makers[SHAPES])(struct generator *, struct actor, size_t) = {
         grow_one_group, grow_many_groups, change_one_row_often, grow_over_many_runs,
-        grow_chain,     fill_whole_pages, count_through_amounts};
+        grow_chain,     fill_whole_pages, fill_idle_pages,      count_through_amounts};
     const struct source *source = generator->at.source;
     struct load load;
     find_load(generator->world->model, source, generator->cost, generator->part, &load);

@@ -277,6 +277,7 @@ static const struct {
     [RECIPE_EDITS] = {make_edits, count_edits_parts},
     [RECIPE_CALENDAR] = {make_calendar, count_calendar_parts},
     [RECIPE_SPANS] = {make_spans, count_spans_parts},
+    [RECIPE_LEAGUE] = {make_league, count_league_parts},
     [RECIPE_COMBINATIONS] = {make_combinations, count_combinations_parts},
     [RECIPE_SCENE] = {make_scene},
 };

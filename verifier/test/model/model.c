@@ -189,11 +189,19 @@ static bool is_clock_default(const struct model *model, const char *column)
 /* As in date(x), date_trunc('day', x) and the like. */
 static bool takes_part_of_time(struct sql_token name)
 {
-    static const char *const functions[] = {"date", "date_trunc", "strftime", "substr", "to_char", "extract"};
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (sql_is(name, functions[i]))
-            return true;
-    return false;
+    static const char *const functions[] = {"date",       "datetime",  "julianday", "unixepoch",
+                                            "date_trunc", "date_part", "strftime",  "substr",
+                                            "to_char",    "extract",   "age",       NULL};
+    return sql_is_any(name, functions);
+}
+
+/* As in `loaded_at - interval '5 days'`, also after max(). */
+static bool is_shifted(const struct dialect *dialect, const char *rest)
+{
+    struct sql_token next = sql_next(dialect, &rest);
+    while (sql_is(next, ")"))
+        next = sql_next(dialect, &rest);
+    return sql_is(next, "-") || sql_is(next, "+");
 }
 
 static bool is_cast_to_date(const struct dialect *dialect, const char *rest)
@@ -209,13 +217,16 @@ static bool reads_clock_from_column(const struct model *model, const char *sql, 
     bool in_date_function = false;
     for (struct sql_token token, previous = {0}; (token = sql_next(model->dialect, &sql)).kind != SQL_END;
          previous = token) {
-        if (sql_is(token, "(") || sql_is(token, ")"))
-            in_date_function = sql_is(token, "(") && takes_part_of_time(previous);
+        if (sql_is(token, "(") && !sql_is(previous, "max") && !sql_is(previous, "min"))
+            in_date_function = takes_part_of_time(previous);
+        if (sql_is(token, ")"))
+            in_date_function = false;
         if (token.kind != SQL_WORD && token.kind != SQL_NAME)
             continue;
         const char *name = sql_unquote(arena, token);
-        if (is_load_stamp(model, name) ? in_date_function || is_cast_to_date(model->dialect, sql)
-                                       : is_clock_default(model, name))
+        bool is_measured =
+            in_date_function || is_cast_to_date(model->dialect, sql) || is_shifted(model->dialect, sql);
+        if (is_load_stamp(model, name) ? is_measured : is_clock_default(model, name))
             return true;
     }
     return false;
