@@ -102,7 +102,7 @@ static void note_result(struct reader *reader, const char *query)
     sql_find_tables(reader->arena, reader->dialect, query, &references);
     LIST_EACH (reference, &references) {
         size_t table = find_table(reader, reference->name);
-        if (table != NOT_FOUND)
+        if (table < reader->flow.tables.count)
             reader->flow.tables.items[table].is_in_result = true;
     }
 }

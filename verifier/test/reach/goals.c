@@ -83,6 +83,8 @@ goal_set goals_of(const struct pieces *pieces, const struct piece *piece, const 
                           scratch};
     if (site_is_condition(site))
         return goals_of_condition(&place);
+    if (!place.query) /* all else is part of one */
+        return 0;
     switch (site->kind) {
     case SITE_JOIN:
         return goals_of_join(&place);

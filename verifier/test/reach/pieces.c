@@ -141,10 +141,8 @@ struct pieces pieces_read(const struct model *model, const struct tables *tables
 
 static void own_statements(struct sql_statements *statements, struct arena *arena)
 {
-    struct sql_statements copy = {0};
-    LIST_EACH (statement, statements)
-        LIST_ADD(arena, &copy, *statement);
-    *statements = copy;
+    statements->items = arena_copy(arena, statements->items, statements->count * sizeof *statements->items);
+    statements->capacity = statements->count;
 }
 
 struct rig_sql pieces_rewrite(const struct pieces *pieces, const char *const *texts, struct arena *arena)
