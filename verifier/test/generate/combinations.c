@@ -265,7 +265,7 @@ void make_combinations(struct generator *generator)
     const struct model *model = generator->world->model;
     const struct source *source = generator->at.source;
     struct block block = list_blocks(model, source, generator->cost, generator->arena).items[generator->part];
-    struct lane lanes[MOST_LANES];
+    struct lane lanes[MOST_LANES] = {0};
     size_t crashed_batch = 0;
     send_small_seed(generator);
     for (size_t i = 0; i < block.lane_count; i++)

@@ -233,14 +233,14 @@ static size_t pick_amount(struct generator *generator, const struct source *sour
  */
 struct grouping {
     uint64_t ignored; /* a bit for each field, by its place modulo 64 */
-    enum { BY_DAY, BY_MONTH, BY_NO_PERIOD, PERIODS } period;
+    enum grouping_period { BY_DAY, BY_MONTH, BY_NO_PERIOD, PERIODS } period;
 };
 
 static struct grouping draw_grouping(struct random *random)
 {
     uint64_t half = random_next(random);
     uint64_t quarter = half & random_next(random);
-    return (struct grouping){quarter, random_below(random, PERIODS)};
+    return (struct grouping){quarter, (enum grouping_period)random_below(random, PERIODS)};
 }
 
 static bool in_one_group(const struct source *source, struct grouping grouping, const struct value *a,

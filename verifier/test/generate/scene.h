@@ -32,7 +32,7 @@ struct actor scene_actor(struct scene *scene);
 /* Some changes, and no run. */
 void scene_move(struct scene *scene);
 /* So many moves, with runs between them. */
-void scene_play(struct scene *scene, size_t moves);
+void scene_play(struct scene *scene, size_t count);
 
 /* scene_values.c */
 /* About half of the ways get no weight, and some get three times the usual. */
@@ -40,7 +40,7 @@ struct leanings leanings_draw(const unsigned *usual, size_t count, struct random
 size_t leanings_pick(const struct leanings *leanings, struct random *random);
 void scene_draw_value_leanings(struct scene *scene);
 /* Sets one cell of a draft of the row, or all of a link's. */
-void scene_vary(struct scene *scene, const struct source *source, struct value *cells, size_t field);
+void scene_vary(struct scene *scene, const struct source *source, struct value *cells, size_t index);
 /* A time that has some bearing on `from`, or on the cast. */
 int64_t scene_time(struct scene *scene, const struct time_style *style, int64_t from);
 

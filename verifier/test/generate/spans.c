@@ -237,7 +237,7 @@ void make_spans(struct generator *generator)
     struct indexes fields = list_ageing_fields(model, source, generator->cost, generator->arena);
     if (generator->part < paces.count)
         send_train(generator, paces.items[generator->part]);
-    else if (generator->part < paces.count + fields.count)
+    else if (generator->part - paces.count < fields.count)
         send_all_ages(generator, fields.items[generator->part - paces.count]);
     else
         retry_late(generator);
