@@ -8,16 +8,20 @@ list_tests() {
 }
 
 test_example() {
-    local job=${1#*/} seed scenario
+    local job=${1#*/} seed scenario workers=()
     use_example "${1%%/*}"
     unset TMPDIR # so that the sandbox is in memory
+    # Workers change no history. On PostgreSQL each needs a server, and other tests want the cores; one example keeps them.
+    if grep -q '^sandbox: postgres' lockstep.yml && [[ $1 != events/* ]]; then
+        workers=(--jobs 1)
+    fi
     for seed in ${SEEDS:-1}; do
         if [[ $job == jobs/sound* ]]; then
-            JOB=$job expect 0 test --seed "$seed" --format json
+            JOB=$job expect 0 test --seed "$seed" "${workers[@]}" --format json
             holds 'all(.findings[]; .accepted) and .hazards.insert.status == "pass"'
             continue
         fi
-        JOB=$job expect 1 test --seed "$seed" --format json
+        JOB=$job expect 1 test --seed "$seed" "${workers[@]}" --format json
         holds 'all(.findings[]; .steps <= 10)'
         for scenario in $(jq -r '.findings[] | select(.accepted | not).scenario' out); do
             JOB=$job expect 1 test "$scenario"

@@ -4,7 +4,7 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-quick=(--depth quick --histories 0)
+quick=(--depth quick --histories 0 --jobs 1)
 
 passes() {
     expect 0 test "$@" --format json

@@ -61,7 +61,7 @@ test_the_remedy_for_a_merge_lints_clean_and_passes_the_test() {
     jq -r '.findings[0].rewrite' out | sed "s/WHEN MATCHED/$guard/" >remedy.sql
     JOB=remedy.sql expect 0 lint --strict
     unset TMPDIR
-    JOB=remedy.sql expect 0 test --histories 25
+    JOB=remedy.sql expect 0 test --histories 25 --jobs 1
 }
 
 test_rebuild_queries_are_classed() {
