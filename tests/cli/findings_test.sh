@@ -228,6 +228,14 @@ test_a_safe_distance_is_the_edge_of_the_window() {
     holds '.findings[0].limits == []'
 }
 
+test_no_safe_distance_is_sought_when_a_finding_is_replayed() {
+    window "day >= date(newest, '-7 days')"
+    send_late
+    holds '.findings[0].limits | length == 1'
+    expect 1 test "$(jq -r '.findings[0].scenario' out)" --format json
+    holds '.findings[0] | .hazards == ["late"] and .limits == []'
+}
+
 test_no_safe_distance_where_the_calendar_decides() {
     window "day >= date(newest, 'start of month', '-1 month')"
     send_late

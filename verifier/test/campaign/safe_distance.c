@@ -79,6 +79,12 @@ static void keep_searched(struct finding *finding, bool is_clear)
     }
 }
 
+void safe_distances_drop(struct test_result *result)
+{
+    LIST_EACH (finding, &result->findings)
+        keep_searched(finding, false);
+}
+
 int safe_distances_confirm(struct campaign *campaign)
 {
     LIST_EACH (finding, &campaign->result->findings) {

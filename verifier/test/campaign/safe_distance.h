@@ -7,5 +7,7 @@
 
 /* Drops the findings' other boundaries. Call it once all the findings are in. */
 int safe_distances_confirm(struct campaign *campaign);
+/* Drops them all, where the search is not worth its time. */
+void safe_distances_drop(struct test_result *result);
 
 #endif

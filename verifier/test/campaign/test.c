@@ -138,6 +138,14 @@ static int play_scenarios(struct campaign *campaign, const struct scripts *scrip
     return 0;
 }
 
+static bool only_replays_findings(const struct scripts *scripts)
+{
+    LIST_EACH (script, scripts)
+        if (!script->is_saved)
+            return false;
+    return scripts->count > 0;
+}
+
 static int play_library(struct campaign *campaign)
 {
     bool wrong_on_seed = campaign->stage.baseline.verdict.ending == ENDING_FAILURE;
@@ -190,6 +198,9 @@ int test_run(const struct project *project, const struct test_options *options, 
     int status = open_stage(&campaign, &scripts, start_of(&campaign, scripts.items));
     if (status == 0)
         status = scripts.count ? play_scenarios(&campaign, &scripts) : play_library(&campaign);
+    /* A replay asks only whether a finding still stands, and should not cost a whole search. */
+    if (only_replays_findings(&scripts))
+        safe_distances_drop(out);
     if (status == 0)
         status = safe_distances_confirm(&campaign);
     if (status == 0)
