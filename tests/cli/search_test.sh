@@ -118,6 +118,9 @@ test_load_stamps_age_before_a_retry() {
     write_memory 5
     expect 1 test "${listed[@]}"
     mentions out '(replay, time)'
+    sed -i "s/(SELECT datetime(max(loaded_at), \(.*\)) FROM seen)/datetime((SELECT newest FROM (SELECT max(loaded_at) AS newest FROM seen)), \1)/" job.sql
+    mentions job.sql newest
+    expect 1 test "${listed[@]}"
     write_memory 8
     expect 0 test "${listed[@]}"
 }
@@ -133,6 +136,19 @@ test_rivals_outnumber_a_bench_that_is_longer_than_the_board() {
         "rebuild: {result: '${board/SOURCE/scores}'}" 'sources: {scores: {delivery: in_place, never: [correct, move]}}'
     expect 1 test "${listed[@]}" --format json
     holds '.findings[0].diff.keys.missing >= 1'
+}
+
+test_a_day_begins_within_an_hour_in_a_zone_that_is_half_an_hour_off() {
+    write_visits postgres timestamptz "(date_trunc('hour', at) AT TIME ZONE 'Asia/Kolkata')::date" "(at AT TIME ZONE 'Asia/Kolkata')::date"
+    sed -i 's/period text/period date/' schema.sql
+    expect 1 test "${listed[@]}"
+}
+
+test_a_count_in_a_lookup_table_is_reached() {
+    write_payments 'EXISTS (SELECT 1 FROM rules, (SELECT count(*) AS sent FROM payments) WHERE sent > most)'
+    printf '%s\n' 'CREATE TABLE rules (most INT, why TEXT);' "INSERT INTO rules VALUES (170, '$(printf 'x%.0s' {1..300})');" >>schema.sql
+    expect 1 test --depth quick
+    mentions out 'gets 171 new rows'
 }
 
 # write_payments JOB_CONDITION: the job leaves out the accounts that meet it.

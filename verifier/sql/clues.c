@@ -58,6 +58,15 @@ static bool is_plainly_no_count(const struct scan *scan, size_t index)
     return is_among(before, "* / interval then else") || is_among(after, "* /");
 }
 
+static struct row_count *count_of_size(struct sql_clues *clues, size_t size)
+{
+    LIST_EACH (known, &clues->counts)
+        if (known->size == size)
+            return known;
+    LIST_ADD(clues->arena, &clues->counts, (struct row_count){size});
+    return &clues->counts.items[clues->counts.count - 1];
+}
+
 static void note_count(const struct scan *scan, size_t index, const char *text)
 {
     struct sql_clues *clues = scan->clues;
@@ -65,14 +74,7 @@ static void note_count(const struct scan *scan, size_t index, const char *text)
     bool is_limit = is_among(token_at(scan, index - 1), "limit first next top offset");
     if (strchr(text, '.') || size < (is_limit ? 2 : LEAST_DOUBTFUL_COUNT))
         return;
-    struct row_count *count = NULL;
-    LIST_EACH (known, &clues->counts)
-        if (known->size == size)
-            count = known;
-    if (!count) {
-        LIST_ADD(clues->arena, &clues->counts, (struct row_count){size});
-        count = &clues->counts.items[clues->counts.count - 1];
-    }
+    struct row_count *count = count_of_size(clues, size);
     count->is_limit |= is_limit;
     count->in_job |= scan->in_job && !is_plainly_no_count(scan, index);
     count->in_rebuild |= scan->in_rebuild;
@@ -170,6 +172,27 @@ bool sql_clues_compare(const struct sql_clues *clues, const char *one, const cha
             (text_same_name(pair->first, other) && text_same_name(pair->second, one)))
             return true;
     return false;
+}
+
+static bool is_compared(const struct sql_clues *clues, const char *column)
+{
+    LIST_EACH (pair, &clues->compared)
+        if (text_same_name(pair->first, column) != text_same_name(pair->second, column))
+            return true;
+    return false;
+}
+
+void sql_clues_add_setting(struct sql_clues *clues, const char *column, const struct value *value)
+{
+    char *rest;
+    size_t size = strtoul(value->data, &rest, 10);
+    sql_clues_add_calendar(clues, value->data);
+    if (value->kind != VALUE_NUMBER || *rest || size < LEAST_DOUBTFUL_COUNT || !is_compared(clues, column))
+        return;
+    struct row_count *count = count_of_size(clues, size);
+    bool is_new = !count->in_job;
+    count->in_rebuild |= is_new; /* either side may read it */
+    count->in_job = true;
 }
 
 static void scan_tokens(struct scan scan, const char *sql)

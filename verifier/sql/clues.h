@@ -63,4 +63,8 @@ void sql_clues_add(struct sql_clues *clues, const char *sql, enum sql_origin ori
 void sql_clues_add_calendar(struct sql_clues *clues, const char *text);
 bool sql_clues_compare(const struct sql_clues *clues, const char *one, const char *other);
 
+/* Takes a cell, not NULL, of a table that the setup fills. A number that is held against something may be a
+ * count. */
+void sql_clues_add_setting(struct sql_clues *clues, const char *column, const struct value *value);
+
 #endif

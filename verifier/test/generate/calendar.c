@@ -131,14 +131,54 @@ static void tour_years_apart(const struct traveller *traveller, int64_t start)
     act_run(generator);
 }
 
+static bool holds_text(struct actor actor, const char *text)
+{
+    for (size_t i = 0; actor.cells && i < actor.source->width; i++)
+        if (actor.cells[i].kind == VALUE_TEXT && text_same(actor.cells[i].data, text))
+            return true;
+    return false;
+}
+
+/* Each row, or its parent, may name its own zone. */
+static struct traveller traveller_in(struct traveller traveller, const char *zone)
+{
+    const struct source *source = traveller.like.source;
+    LIST_EACH (row, &state_of(traveller.generator, source)->live) {
+        struct actor actor = {source, row->cells};
+        if (holds_text(actor, zone) || holds_text(actor_parent(traveller.generator, actor), zone))
+            traveller.like = actor;
+    }
+    return traveller;
+}
+
+/* A zone may be half an hour off, so that its days begin within others' hours. */
+static void visit_local_midnights(const struct traveller *travellers, int64_t day)
+{
+    const struct strings *zones = &travellers->generator->world->model->clues.zones;
+    for (size_t i = 0; i < zones->count; i++) {
+        int64_t midnight =
+            clock_from_local(zones->items[i], time_floor(day, DAY)) + travellers->style->offset;
+        visit(&travellers[i], midnight - SECOND);
+        visit(&travellers[i], midnight);
+    }
+}
+
 /* Weeks, streaks and billing days need no naming, nor do shifts and business days. */
 static void tour_days_and_hours(const struct traveller *traveller, int64_t start)
 {
     enum { DAYS = 32, HOURS = 24 };
     const struct model *model = traveller->generator->world->model;
     int64_t day = time_from_local(model, traveller->style, time_local_day(model, traveller->style, start));
-    for (int i = 0; i < DAYS; i++)
-        visit_and_run(traveller, (day += DAY) + DAY / 2);
+    size_t zones = traveller->style->unit == DAY ? 0 : model->clues.zones.count;
+    struct traveller *in_zones = ARENA_ARRAY(traveller->generator->arena, struct traveller, zones + 1);
+    for (size_t i = 0; i < zones; i++)
+        in_zones[i] = traveller_in(*traveller, model->clues.zones.items[i]);
+    for (int i = 0; i < DAYS; i++) {
+        day += DAY;
+        if (zones)
+            visit_local_midnights(in_zones, day + DAY / 2);
+        visit_and_run(traveller, day + DAY / 2);
+    }
     if (traveller->style->unit == DAY)
         return;
     struct instants times = {0};

@@ -153,11 +153,24 @@ static void add_odd_rows(struct generator *generator, const struct source *sourc
     act_scripted(generator, source, (struct script_step){.hazard = HAZARD_LATE});
 }
 
+/* So that a threshold on the number of rows is reached before one on their sum. */
+static struct actor with_least_amounts(struct generator *generator, struct actor like)
+{
+    struct value *cells = row_copy(generator->arena, like.source, like.cells);
+    for (size_t i = 0; i < like.source->width; i++) {
+        const struct field *field = &like.source->fields[i];
+        if (field_is_amount(field) && !field->grouping && field->least > 0)
+            cells[i] = values_number(generator->arena, field, field->least);
+    }
+    return (struct actor){like.source, cells};
+}
+
 static void grow_one_group(struct generator *generator, struct actor old, size_t count)
 {
     add_odd_rows(generator, old.source);
     struct actor first =
-        act_insert_many(generator, actor_latest(generator, old.source), (struct bulk){.count = count});
+        act_insert_many(generator, with_least_amounts(generator, actor_latest(generator, old.source)),
+                        (struct bulk){.count = count});
     add_odd_rows(generator, old.source);
     /* The lowest key then has the latest stamp. */
     act_edit(generator, &first, NOT_FOUND);

@@ -305,7 +305,9 @@ static bool is_before_all_else(const struct world *world)
 
 bool rules_wait_only_sets_day(const struct world *world)
 {
-    return is_before_all_else(world) && !world->model->may_read_clock && !world->passed;
+    const struct job_spec *jobs = world->model->project->jobs;
+    bool reads_clock = world->model->hints.reads_clock || jobs[INCREMENTAL].command || jobs[REBUILD].command;
+    return is_before_all_else(world) && !reads_clock && !world->passed;
 }
 
 hazard_set rules_hazards_of_wait(const struct world *world, int64_t span)

@@ -210,6 +210,26 @@ static bool is_cast_to_date(const struct dialect *dialect, const char *rest)
     return (sql_is(cast, "::") || sql_is(cast, "as")) && sql_is(sql_next(dialect, &rest), "date");
 }
 
+/* As in `loaded_at < (SELECT read_to FROM progress) - interval '5 days'`. */
+static bool is_held_against_shifted_time(const struct dialect *dialect, const char *rest)
+{
+    static const char *const comparisons[] = {"<", "<=", ">", ">=", NULL}, *const ends[] = {"and",   "or",
+                                                                                            ";",     "group",
+                                                                                            "order", "union",
+                                                                                            "then",  NULL};
+    if (!sql_is_any(sql_next(dialect, &rest), comparisons))
+        return false;
+    int depth = 0;
+    for (struct sql_token token; depth >= 0 && (token = sql_next(dialect, &rest)).kind != SQL_END;) {
+        depth += sql_is(token, "(") - sql_is(token, ")");
+        if (!depth && sql_is_any(token, ends))
+            return false;
+        if (sql_is(token, "interval") || takes_part_of_time(token) || (!depth && sql_is(token, "-")))
+            return true;
+    }
+    return false;
+}
+
 /* A side may read the clock by way of a column: one that takes it as its default, or a load stamp. A stamp
  * that is only compared with others counts for nothing, since days change no order. */
 static bool reads_clock_from_column(const struct model *model, const char *sql, struct arena *arena)
@@ -224,8 +244,9 @@ static bool reads_clock_from_column(const struct model *model, const char *sql, 
         if (token.kind != SQL_WORD && token.kind != SQL_NAME)
             continue;
         const char *name = sql_unquote(arena, token);
-        bool is_measured =
-            in_date_function || is_cast_to_date(model->dialect, sql) || is_shifted(model->dialect, sql);
+        bool is_measured = in_date_function || is_cast_to_date(model->dialect, sql) ||
+                           is_shifted(model->dialect, sql) ||
+                           is_held_against_shifted_time(model->dialect, sql);
         if (is_load_stamp(model, name) ? is_measured : is_clock_default(model, name))
             return true;
     }

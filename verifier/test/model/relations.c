@@ -81,7 +81,7 @@ static void learn_from_lookup(const struct model_builder *builder, const struct 
     for (size_t column = 0; column < rows->width; column++) {
         LIST_EACH (row, rows)
             if ((*row)[column].kind != VALUE_NULL)
-                sql_clues_add_calendar(&builder->model->clues, (*row)[column].data);
+                sql_clues_add_setting(&builder->model->clues, rows->columns[column].name, &(*row)[column]);
         EACH_SOURCE (source, builder->model) {
             for (struct field *field = source->fields; field < source->fields + source->width; field++) {
                 if (field->use != FIELD_DATA || field->step ||
