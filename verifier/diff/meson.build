@@ -23,6 +23,7 @@ verifier_sources += files(
     'side.c',
     'sides.c',
     'stash.c',
+    'surrogates.c',
     'tolerance.c',
     'tolerance_fit.c',
     'typing.c',

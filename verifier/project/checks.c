@@ -134,9 +134,9 @@ static int load_check(const struct loader *loader, const struct node *node, stru
     return 0;
 }
 
-int load_checks(const struct loader *loader, struct project *project)
+int load_checks(const struct loader *loader, const struct node *root, struct project *project)
 {
-    const struct node *list = loader->uses & RUNS_CHECKS ? node_get(project->root, "checks") : NULL;
+    const struct node *list = loader->uses & RUNS_CHECKS ? node_get(root, "checks") : NULL;
     if (node_expect(list, NODE_LIST, "checks", loader->err) != 0)
         return -1;
     for (size_t i = 0; list && i < list->count; i++) {

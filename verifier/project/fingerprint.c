@@ -2,10 +2,12 @@
 
 #include "common/base/digest.h"
 #include "common/os/file.h"
+#include "verifier/project/loader.h"
 #include "verifier/sql/essence.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -147,13 +149,15 @@ static void add_relation(struct description *description, const char *name, cons
 }
 
 /* A key that only the live commands need is taken as written: its variables need not be set for a test. */
-static void add_live_relation(struct description *description, const struct node *map, const char *key)
+static void add_live_relation(struct description *description, const char *name, const struct node *node)
 {
-    const struct node *node = node_get(map, key);
+    const struct loader loader = {description->arena, .path = description->project->path};
     if (node && strstr(node->text, "${"))
-        add(description, key, node->text);
+        add(description, name, node->text);
+    else if (node && text_ends(node->text, ".sql"))
+        add_relation(description, name, path_from_project(&loader, node, node->text));
     else if (node)
-        add_relation(description, key, node->text);
+        add_relation(description, name, node->text);
 }
 
 static void add_watched(struct description *description, struct strings *files)
@@ -188,9 +192,12 @@ static void describe_job(struct description *description, enum side side)
         add(description, "every", arena_printf(description->arena, "%" PRId64, job->every));
     add(description, "drain", job->drains ? "" : NULL);
     add_each(description, "trusts", &job->trusts);
-    add_relation(description, "result", job->result);
-    add_live_relation(description, node, "live");
-    add_live_relation(description, node, "as_of");
+    EACH_RESULT (each, project) {
+        add(description, "of", each->result.name);
+        add_relation(description, "result", each->jobs[side].result);
+        add_live_relation(description, "live", each->jobs[side].live_node);
+    }
+    add_live_relation(description, "as_of", node_get(node, "as_of"));
 }
 
 static void describe_source(struct description *description, const struct source_spec *source)
@@ -216,12 +223,15 @@ static void describe_source(struct description *description, const struct source
     if (source->largest_batch)
         add(description, "largest_batch", arena_printf(description->arena, "%zu", source->largest_batch));
     add_settings(description, "values", &source->values);
-    add_live_relation(description, source->node, "affects");
+    add_live_relation(description, "affects", node_get(source->node, "affects"));
 }
 
-static void describe_comparison(struct description *description)
+static void describe_comparison(struct description *description, const struct project *result)
 {
-    const struct diff_rules *rules = &description->project->rules;
+    const struct diff_rules *rules = &result->rules;
+    add(description, "of", result->result.name);
+    add(description, "surrogate", result->result.surrogate);
+    add_settings(description, "through", &result->result.through);
     add_each(description, "key", &rules->key);
     add_each(description, "columns", &rules->columns);
     add_each(description, "ignore", &rules->ignore);
@@ -232,7 +242,24 @@ static void describe_comparison(struct description *description)
     add_settings(description, "date_format", &rules->date_formats);
     add(description, "decimal", rules->decimal_mark ? (char[]){rules->decimal_mark, '\0'} : NULL);
     add(description, "empty_is_null", rules->empty_is_null ? "" : NULL);
-    add(description, "where", description->project->where);
+    add(description, "where", result->where);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct project *)a)->result.name, ((const struct project *)b)->result.name);
+}
+
+/* The order of the results changes no verdict, and a later release may work it out better. */
+static struct project with_results_by_name(const struct project *project, struct arena *arena)
+{
+    struct project sorted = *project;
+    size_t count = project->results.count;
+    if (count) {
+        sorted.results.items = arena_copy(arena, project->results.items, count * sizeof sorted);
+        qsort(sorted.results.items, count, sizeof sorted, compare_names);
+    }
+    return sorted;
 }
 
 static void hash_parts(struct description description, struct part_hashes *out)
@@ -254,7 +281,8 @@ static void hash_parts(struct description description, struct part_hashes *out)
         describe_source(&description, source);
     out->parts[PART_SOURCES] = digest_take(description.arena, &description.text);
 
-    describe_comparison(&description);
+    EACH_RESULT (each, project)
+        describe_comparison(&description, each);
     out->parts[PART_COMPARISON] = digest_take(description.arena, &description.text);
     for (enum project_part part = 0; part < PARTS; part++)
         add(&description, project_part_names[part], out->parts[part]);
@@ -264,8 +292,9 @@ static void hash_parts(struct description description, struct part_hashes *out)
 void project_fingerprint(const struct project *project, struct arena *arena, struct project_fingerprint *out)
 {
     *out = (struct project_fingerprint){0};
-    hash_parts((struct description){project, arena, SQL_AS_WRITTEN, .unread = &out->unread}, &out->exact);
-    hash_parts((struct description){project, arena, SQL_AS_CODE, .unread = &out->unread}, &out->code);
+    const struct project sorted = with_results_by_name(project, arena);
+    hash_parts((struct description){&sorted, arena, SQL_AS_WRITTEN, .unread = &out->unread}, &out->exact);
+    hash_parts((struct description){&sorted, arena, SQL_AS_CODE, .unread = &out->unread}, &out->code);
 }
 
 bool fingerprints_share_part(const struct project_fingerprint *a, const struct project_fingerprint *b,

@@ -1,5 +1,7 @@
 #include "verifier/project/loader.h"
 
+#include "verifier/diff/side.h"
+
 #include <stdlib.h>
 
 /* The brace that closes the ${ at `at`, or NULL. */
@@ -54,6 +56,26 @@ static int expand(const struct loader *loader, const struct node *node, const ch
     return 0;
 }
 
+/* In an included file, a path starts from that file's folder. */
+static const char *located(const struct loader *loader, const struct node *node, const char *key,
+                           const char *text)
+{
+    static const char *const of_paths[] = {"setup", "run", "watch", "seed", "project_dir", NULL};
+    static const char *const of_relations[] = {"result", "live",    "incremental", "rebuild",
+                                               "as_of",  "affects", "empty",       NULL};
+    static const char sqlite[] = "sqlite:";
+    if (text_same(node->file, loader->path))
+        return text;
+    if (text_same(key, "database") && text_starts(text, sqlite))
+        return arena_printf(loader->arena, "%s%s", sqlite,
+                            path_from_project(loader, node, text + strlen(sqlite)));
+    struct side_spec side = side_parse(NULL, text);
+    bool names_file = side.kind == SIDE_FILE || (side.kind == SIDE_QUERY && side.query.in_file);
+    if (text_index(of_paths, key) != NOT_FOUND || (names_file && text_index(of_relations, key) != NOT_FOUND))
+        return path_from_project(loader, node, text);
+    return text;
+}
+
 static int load_node(const struct loader *loader, const struct node *node, const char *what,
                      unsigned needed_for, const char **out)
 {
@@ -70,7 +92,12 @@ static int load_node(const struct loader *loader, const struct node *node, const
 int load_text(const struct loader *loader, const struct node *map, const char *key, unsigned needed_for,
               const char **out)
 {
-    return load_node(loader, node_get(map, key), key, needed_for, out);
+    const char *text = NULL;
+    if (load_node(loader, node_get(map, key), key, needed_for, &text) != 0)
+        return -1;
+    if (text)
+        *out = located(loader, node_get(map, key), key, text);
+    return 0;
 }
 
 int load_list(const struct loader *loader, const struct node *map, const char *key, unsigned needed_for,
@@ -85,7 +112,7 @@ int load_list(const struct loader *loader, const struct node *map, const char *k
                       arena_printf(loader->arena, "each item of %s", key), needed_for, &text) != 0)
             return -1;
         if (text && *text)
-            LIST_ADD(loader->arena, out, text);
+            LIST_ADD(loader->arena, out, located(loader, node, key, text));
     }
     return 0;
 }
@@ -99,6 +126,24 @@ int load_names(const struct loader *loader, const struct node *map, const char *
     int status = load_node(loader, node, key, USE_ALWAYS, &text);
     text_split_list(loader->arena, text, out);
     return status;
+}
+
+int load_settings(const struct loader *loader, const struct node *root, const char *key,
+                  struct column_settings *out)
+{
+    const struct node *map = node_get(root, key);
+    if (!map || node_expect(map, NODE_MAP, key, loader->err) != 0)
+        return map ? -1 : 0;
+    LIST_EACH (entry, map) {
+        struct column_setting setting = {entry->key->text, ""};
+        enum value_type type;
+        if (load_text(loader, map, setting.column, USE_ALWAYS, &setting.value) != 0)
+            return -1;
+        if (text_same(key, "types") && value_type_parse(setting.value, &type, loader->err) != 0)
+            return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
+        LIST_ADD(loader->arena, out, setting);
+    }
+    return 0;
 }
 
 int load_choice(const struct loader *loader, const struct node *map, const char *key,

@@ -4,12 +4,14 @@
 
 #include "verifier/project/project.h"
 
+#define PROJECT_FORMAT_VERSION 1
 #define USE_ALWAYS (USE_SANDBOX | USE_LIVE | USE_FINGERPRINT | USE_CHECKS)
 
 struct loader {
     struct arena *arena;
     unsigned uses;
     struct error *err;
+    const char *path; /* of the project file */
 };
 
 /* These read map[key] with ${VAR} and ${VAR:-default} expanded, and leave *out alone if it is absent.
@@ -21,14 +23,30 @@ int load_list(const struct loader *loader, const struct node *map, const char *k
               struct strings *out);
 /* The same, but a single value is split at commas. */
 int load_names(const struct loader *loader, const struct node *map, const char *key, struct strings *out);
+/* A map from columns to texts. */
+int load_settings(const struct loader *loader, const struct node *root, const char *key,
+                  struct column_settings *out);
 int load_choice(const struct loader *loader, const struct node *map, const char *key,
                 const char *const *names, size_t *out);
 int load_duration(const struct loader *loader, const struct node *map, const char *key, int64_t *out);
 /* Adds to *out. */
 int load_hazards(const struct loader *loader, const struct node *map, const char *key, hazard_set *out);
 
+/* The project file's tree, merged over those of the files that it includes. */
+int load_with_includes(const struct loader *loader, const struct node **out);
+/* The path from the project's folder to what the node names. If its own file's folder has no such thing, it
+ * is left to each project to have one. */
+const char *path_from_project(const struct loader *loader, const struct node *node, const char *path);
+
 int load_sources(const struct loader *loader, struct project *project);
-int load_checks(const struct loader *loader, struct project *project);
+/* These two read the top of the file, or one of its results. */
+int load_comparison(const struct loader *loader, const struct node *root, struct project *project);
+int load_checks(const struct loader *loader, const struct node *root, struct project *project);
+/* `result` and `live`. */
+int load_relations(const struct loader *loader, const struct node *map, struct job_spec *job);
+/* Last of all, since each result is a copy of the rest. */
+int load_results(const struct loader *loader, struct project *project);
+int results_put_in_order(struct project *project, struct arena *arena, struct error *err);
 /* The keys for shadow runs and the gate. */
 int load_operations(const struct loader *loader, struct project *project);
 

@@ -1,13 +1,18 @@
 verifier_sources += files(
     'checks.c',
+    'comparison.c',
     'files.c',
     'fingerprint.c',
+    'foreign_keys.c',
     'guess.c',
+    'include.c',
     'init.c',
     'init_sources.c',
     'loader.c',
     'narrowing.c',
     'operations.c',
     'project.c',
+    'result_order.c',
+    'results.c',
     'sources.c',
 )

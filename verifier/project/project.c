@@ -1,93 +1,10 @@
 #include "common/os/file.h"
-#include "verifier/diff/tolerance.h"
 #include "verifier/project/loader.h"
 
 #include <sys/stat.h>
 
-#define FORMAT_VERSION 1
 #define SQL_TIMEOUT (60 * SECOND)
 #define PROGRAM_TIMEOUT (5 * MINUTE)
-
-static int load_settings(const struct loader *loader, const struct node *root, const char *key,
-                         struct column_settings *out)
-{
-    const struct node *map = node_get(root, key);
-    if (!map || node_expect(map, NODE_MAP, key, loader->err) != 0)
-        return map ? -1 : 0;
-    LIST_EACH (entry, map) {
-        struct column_setting setting = {entry->key->text, ""};
-        enum value_type type;
-        if (load_text(loader, map, setting.column, USE_ALWAYS, &setting.value) != 0)
-            return -1;
-        if (text_same(key, "types") && value_type_parse(setting.value, &type, loader->err) != 0)
-            return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
-        LIST_ADD(loader->arena, out, setting);
-    }
-    return 0;
-}
-
-static int load_tolerances(const struct loader *loader, const struct node *map, struct diff_rules *rules)
-{
-    static const char *const kinds[] = {"abs", "rel", NULL};
-    if (!map || node_expect(map, NODE_MAP, "tolerance", loader->err) != 0)
-        return map ? -1 : 0;
-    LIST_EACH (entry, map) {
-        const char *column = entry->key->text, *amounts[2] = {NULL, NULL};
-        struct tolerance checked;
-        if (entry->value->kind == NODE_TEXT
-                ? load_text(loader, map, column, USE_ALWAYS, &amounts[0]) != 0
-                : node_expect_keys(entry->value, "a tolerance", kinds, loader->err) != 0 ||
-                      load_text(loader, entry->value, "abs", USE_ALWAYS, &amounts[0]) != 0 ||
-                      load_text(loader, entry->value, "rel", USE_ALWAYS, &amounts[1]) != 0)
-            return -1;
-        for (int relative = 0; relative < 2; relative++) {
-            if (amounts[relative] &&
-                tolerance_set(&checked, relative, amounts[relative], loader->arena, loader->err) != 0)
-                return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
-            if (amounts[relative])
-                LIST_ADD(loader->arena, relative ? &rules->rel : &rules->abs,
-                         (struct column_setting){column, amounts[relative]});
-        }
-    }
-    return 0;
-}
-
-/* How a result that is a file spells its dates and numbers. */
-static int load_spellings(const struct loader *loader, const struct node *root, struct diff_rules *rules)
-{
-    static const char *const marks[] = {".", ",", NULL};
-    const struct node *formats = node_get(root, "date_format");
-    const char *for_all = NULL;
-    size_t mark = NOT_FOUND;
-    if (load_choice(loader, root, "decimal", marks, &mark) != 0)
-        return -1;
-    if (mark != NOT_FOUND)
-        rules->decimal_mark = *marks[mark];
-    if (!formats || formats->kind != NODE_TEXT)
-        return load_settings(loader, root, "date_format", &rules->date_formats);
-    if (load_text(loader, root, "date_format", USE_ALWAYS, &for_all) != 0)
-        return -1;
-    LIST_ADD(loader->arena, &rules->date_formats, (struct column_setting){NULL, for_all});
-    return 0;
-}
-
-static int load_rules(const struct loader *loader, struct project *project)
-{
-    const struct node *root = project->root;
-    struct diff_rules *rules = &project->rules;
-    rules->from_project = true;
-    if (load_names(loader, root, "key", &rules->key) != 0 ||
-        load_names(loader, root, "columns", &rules->columns) != 0 ||
-        load_names(loader, root, "ignore", &rules->ignore) != 0 ||
-        load_settings(loader, root, "map", &rules->map) != 0 ||
-        load_settings(loader, root, "types", &rules->types) != 0 ||
-        load_tolerances(loader, node_get(root, "tolerance"), rules) != 0 ||
-        load_spellings(loader, root, rules) != 0 ||
-        node_read_flag(root, "empty_is_null", &rules->empty_is_null, loader->err) != 0 ||
-        load_text(loader, root, "where", USE_ALWAYS, &project->where) != 0)
-        return -1;
-    return load_text(loader, root, "partition", USE_ALWAYS, &project->partition);
-}
 
 static int load_dbt(const struct loader *loader, const struct node *node, struct dbt_spec *dbt)
 {
@@ -142,6 +59,15 @@ static int load_schedule(const struct loader *loader, const struct node *node, s
     return 0;
 }
 
+int load_relations(const struct loader *loader, const struct node *map, struct job_spec *job)
+{
+    job->result_node = node_get(map, "result");
+    job->live_node = node_get(map, "live");
+    if (load_text(loader, map, "live", USE_LIVE, &job->live) != 0)
+        return -1;
+    return load_text(loader, map, "result", job->live ? USE_SANDBOX : USE_ALWAYS, &job->result);
+}
+
 static int load_job(const struct loader *loader, struct project *project, enum side side)
 {
     static const char *const keys[SIDES][12] = {
@@ -158,9 +84,7 @@ static int load_job(const struct loader *loader, struct project *project, enum s
         node_read_text(node, "command", &job->command, loader->err) != 0 ||
         (dbt && load_dbt(loader, dbt, &job->dbt) != 0) ||
         (params && load_parameter(loader, params, job) != 0) || load_schedule(loader, node, job) != 0 ||
-        load_names(loader, node, "trusts", &job->trusts) != 0 ||
-        load_text(loader, node, "live", USE_LIVE, &job->live) != 0 ||
-        load_text(loader, node, "result", job->live ? USE_SANDBOX : USE_ALWAYS, &job->result) != 0 ||
+        load_names(loader, node, "trusts", &job->trusts) != 0 || load_relations(loader, node, job) != 0 ||
         load_text(loader, node_get(node, "database") ? node : project->root, "database", USE_LIVE,
                   &job->database) != 0)
         return -1;
@@ -222,30 +146,30 @@ static int load_accepted(const struct loader *loader, struct project *project)
 static int load_root(const struct loader *loader, struct project *project)
 {
     static const char *const keys[] = {
-        "version", "name",          "database",  "sandbox",     "setup",       "timezone",
-        "timeout", "key",           "columns",   "ignore",      "map",         "where",
-        "types",   "empty_is_null", "partition", "tolerance",   "incremental", "rebuild",
-        "sources", "never",         "also",      "accept",      "gate",        "checks",
-        "watch",   "on_difference", "decimal",   "date_format", NULL};
+        "version",   "name",      "database",    "sandbox", "setup",         "timezone", "timeout",
+        "key",       "columns",   "ignore",      "map",     "where",         "types",    "empty_is_null",
+        "partition", "tolerance", "incremental", "rebuild", "sources",       "never",    "also",
+        "accept",    "gate",      "checks",      "watch",   "on_difference", "decimal",  "date_format",
+        "include",   "owner",     "results",     NULL};
     const struct node *root = project->root;
-    if (node_expect_version(root, "the project file", FORMAT_VERSION, loader->err) != 0 ||
-        node_expect_keys(root, "the project", keys, loader->err) != 0 ||
+    if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
         load_text(loader, root, "name", USE_ALWAYS | USE_NAME, &project->name) != 0 ||
+        load_text(loader, root, "owner", 0, &project->owner) != 0 ||
         load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
         load_list(loader, root, "setup", USE_SANDBOX | USE_FINGERPRINT, &project->setup) != 0 ||
         load_text(loader, root, "timezone", USE_ALWAYS, &project->timezone) != 0 ||
-        load_rules(loader, project) != 0 || load_job(loader, project, INCREMENTAL) != 0 ||
+        load_comparison(loader, root, project) != 0 || load_job(loader, project, INCREMENTAL) != 0 ||
         load_job(loader, project, REBUILD) != 0 ||
         load_hazards(loader, root, "never", &project->never) != 0 ||
         load_hazards(loader, root, "also", &project->also) != 0 || load_sources(loader, project) != 0 ||
         load_accepted(loader, project) != 0 || load_operations(loader, project) != 0 ||
-        load_checks(loader, project) != 0)
+        load_checks(loader, root, project) != 0)
         return -1;
     if (!clock_zone_exists(project->timezone))
         return FAIL_AT(node_get(root, "timezone"), loader->err,
                        "Give an IANA name such as Europe/Berlin, and check that tzdata is installed.",
                        "the time zone %s is not known", project->timezone);
-    return 0;
+    return load_results(loader, project);
 }
 
 int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out, struct error *err)
@@ -260,13 +184,14 @@ int project_load(const char *path, unsigned uses, struct arena *arena, struct pr
                     "there is no project file %s", path);
     *out = (struct project){.path = path, .folder = path_folder(arena, path), .timezone = "UTC"};
     out->name = path_name(path_absolute(arena, out->folder));
-    if (node_load(arena, path, &out->root, err) != 0)
-        return -1;
-    return load_root(&(struct loader){arena, uses, err}, out);
+    const struct loader loader = {arena, uses, err, path};
+    return load_with_includes(&loader, &out->root) == 0 ? load_root(&loader, out) : -1;
 }
 
 void project_narrow(struct project *project, const char *where, struct arena *arena)
 {
+    LIST_EACH (each, &project->results)
+        project_narrow(each, where, arena);
     if (where)
         project->where =
             project->where ? arena_printf(arena, "(%s\n) AND (%s\n)", project->where, where) : where;

@@ -1,4 +1,4 @@
-/* The project file: one incremental job, its rebuild and its sources. */
+/* The project file: one incremental job, its rebuild, its sources and its results. */
 #ifndef LOCKSTEP_PROJECT_H
 #define LOCKSTEP_PROJECT_H
 
@@ -64,7 +64,8 @@ struct job_spec {
     const char *date_parameter;
     int64_t timeout;
     const char *result, *live, *database;
-    int64_t every;         /* the job's schedule */
+    const struct node *result_node, *live_node; /* where those are written, or NULL */
+    int64_t every;                              /* the job's schedule */
     bool drains;           /* it takes a page at a time, and is run until nothing changes */
     struct strings trusts; /* tables that the rebuild may take from the job */
 };
@@ -96,9 +97,24 @@ struct gate_spec {
     const char *waivers[HAZARDS], *rule_waivers[GATE_RULES]; /* each a reason, or NULL */
 };
 
+struct project_list {
+    LIST_FIELDS(struct project);
+};
+
+/* What `results` says of one, beyond its two sides and how they are compared. */
+struct result_spec {
+    const char *name; /* NULL unless it is from `results` */
+    const struct node *name_node, *node;
+    const char *surrogate;          /* it is among the columns that the rules ignore */
+    struct column_settings through; /* a column, and the result whose surrogates it holds */
+    struct strings after;
+    struct strings upstream;      /* the results that it is made from, directly or not, in their order */
+    struct project_list siblings; /* all the results, itself among them */
+};
+
 /* Paths are as written: relative to `folder`. */
 struct project {
-    const char *path, *folder, *name;
+    const char *path, *folder, *name, *owner;
     const struct node *root;
     const char *sandbox, *timezone;
     struct strings setup;
@@ -118,7 +134,33 @@ struct project {
     const char *on_difference;
     struct gate_spec gate;
     struct check_specs checks;
+    /* In order of dependence. Each is a project of one: a copy of this with its own sides, rules and checks.
+     * If there are any, this one has none of those. */
+    struct project_list results;
+    struct result_spec result; /* in one of them */
 };
+
+/* A project without `results` is its own one result. */
+static inline size_t project_result_count(const struct project *project)
+{
+    return project->results.count ? project->results.count : 1;
+}
+
+static inline const struct project *project_result(const struct project *project, size_t index)
+{
+    return project->results.count ? &project->results.items[index] : project;
+}
+
+#define EACH_RESULT(each, project)                                                                           \
+    for (const struct project *each = project_result(project, 0);                                            \
+         each < project_result(project, 0) + project_result_count(project); each++)
+
+/* Of a project with results, or among a result's siblings. NULL if there is none of that name. */
+const struct project *project_find_result(const struct project *project, const char *name);
+/* The result whose surrogates that column holds, or NULL. */
+const struct project *result_through(const struct project *result, const char *column);
+/* What that side calls a column of the job's. */
+const char *result_column_on(const struct project *result, enum side side, const char *column);
 
 /* What a command will use. A variable that is not set is an error only in those keys. */
 enum project_use {
@@ -134,7 +176,7 @@ enum project_use {
 int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out,
                  struct error *err);
 
-/* Adds a condition, if there is one, to the project's own. */
+/* Adds a condition, if there is one, to the project's own, or to each result's. */
 void project_narrow(struct project *project, const char *where, struct arena *arena);
 
 /* Adds the paths of its SQL files; of a dbt job, its models and macros; of a command, the SQL files that it
