@@ -6,6 +6,7 @@
 #include "verifier/test/campaign/trial.h"
 #include "verifier/test/rig/delivery.h"
 #include "verifier/test/rig/job.h"
+#include "verifier/test/rig/results.h"
 
 #include <math.h>
 
@@ -132,11 +133,12 @@ static enum effect tidy_up(struct timer *timer, struct error *err)
 
 static enum effect digest_result(struct timer *timer, uint64_t *digest, struct error *err)
 {
-    struct rows rows = {0};
-    enum effect effect = rig_read_result(&timer->rig, INCREMENTAL, &timer->workload.arena, &rows, err);
+    struct result_set results;
+    enum effect effect = rig_read_results(&timer->rig, INCREMENTAL, &timer->workload.arena, &results, err);
     *digest = 0;
-    LIST_EACH (row, &rows)
-        *digest += row_digest(*row, rows.width);
+    for (size_t i = 0; effect == EFFECT_DONE && i < results.count; i++)
+        LIST_EACH (row, &results.items[i])
+            *digest += row_digest(*row, results.items[i].width);
     return effect;
 }
 

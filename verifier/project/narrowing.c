@@ -23,9 +23,13 @@ struct narrowings project_narrowings(const struct project *project, struct arena
         add(arena, &out, "columns",
             arena_printf(arena, "only the key is compared, and %s",
                          strings_join(arena, &rules->columns, ", ")));
-    if (rules->ignore.count)
+    struct strings ignored = {0};
+    LIST_EACH (name, &rules->ignore)
+        if (!text_same(*name, project->result.surrogate)) /* nothing is lost with that */
+            LIST_ADD(arena, &ignored, *name);
+    if (ignored.count)
         add(arena, &out, "ignore",
-            arena_printf(arena, "not compared: %s", strings_join(arena, &rules->ignore, ", ")));
+            arena_printf(arena, "not compared: %s", strings_join(arena, &ignored, ", ")));
     if (project->where)
         add(arena, &out, "where", arena_printf(arena, "only rows are compared where %s", project->where));
     add_each(arena, &out, &rules->abs, (struct narrowing){"tolerance", "may be off by @"});

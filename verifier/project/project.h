@@ -9,6 +9,7 @@
 #include "verifier/yaml/node.h"
 
 #define PROJECT_FILE "lockstep.yml"
+#define MOST_RESULTS 1024
 #define UNBOUNDED (-1)
 #define DEFAULT_SCHEDULE DAY
 
@@ -151,9 +152,9 @@ static inline const struct project *project_result(const struct project *project
     return project->results.count ? &project->results.items[index] : project;
 }
 
-#define EACH_RESULT(each, project)                                                                           \
-    for (const struct project *each = project_result(project, 0);                                            \
-         each < project_result(project, 0) + project_result_count(project); each++)
+#define EACH_RESULT(each, whole)                                                                             \
+    for (const struct project *each = project_result(whole, 0);                                              \
+         each < project_result(whole, 0) + project_result_count(whole); each++)
 
 /* Of a project with results, or among a result's siblings. NULL if there is none of that name. */
 const struct project *project_find_result(const struct project *project, const char *name);

@@ -141,6 +141,9 @@ int load_results(const struct loader *loader, struct project *project)
     if (map->kind != NODE_MAP || !map->count)
         return FAIL_AT(map, loader->err, "Write results: {daily_revenue: {key: [day], rebuild: daily.sql}}.",
                        "results must name at least one table, each with its settings");
+    if (map->count > MOST_RESULTS)
+        return FAIL_AT(map, loader->err, "Split it into several projects.",
+                       "a project has at most %d results", MOST_RESULTS);
     if (refuse_top_level_keys(loader, project->root) != 0)
         return -1;
     struct project_list results = {0};

@@ -104,6 +104,7 @@ verifier_sources += files(
     'rig/job.c',
     'rig/live_guard.c',
     'rig/modelling.c',
+    'rig/results.c',
     'rig/rig.c',
     'rig/run_program.c',
     'rig/run_sql.c',

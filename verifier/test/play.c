@@ -186,7 +186,7 @@ static int blame_input_if_both_fail(struct play *play)
         verdict->cause != CAUSE_JOB_FAILS || verdict->diff)
         return 0;
     struct checkpoint checkpoint;
-    struct rows rows;
+    struct result_set rows;
     enum effect effect =
         play_checkpoint(play, AFTER_EDIT, &checkpoint) == 0
             ? oracle_rebuild(&play->judge.oracle, &checkpoint.input, &checkpoint.arena, &rows, play->err)
@@ -215,7 +215,7 @@ int play_finish(struct play *play, struct error *err)
     outcome->mark = verdict_mark(&judge->verdict);
     outcome->evidence = judge->evidence;
     outcome->dependence = judge->dependence;
-    outcome->shape = judge->shape;
+    outcome->shapes = judge->shapes;
     outcome->last_digest = judge->last_digest;
     outcome->escaped_clock |= judge->oracle.escaped_clock;
     strings_add_copies(play->arena, &outcome->changed_files, &judge->oracle.changed_files);

@@ -41,8 +41,9 @@ struct outcome {
     size_t work;          /* a measure of what it cost, which is the same on any machine */
 
     /* For probing. */
-    struct result_shape shape;
-    uint64_t last_digest;                /* of the rebuild */
+    const struct result_shape *shapes;
+    uint64_t last_digest; /* of the rebuild */
+
     size_t statements, commits, replies; /* of the job's first run */
     bool escaped_clock;
 };

@@ -100,8 +100,8 @@ static int results_agree(struct play *play, bool *out)
     if (rig_has_one_database(play->rig))
         return 0;
     int status = play_checkpoint(play, AFTER_RUN, &checkpoint);
-    enum effect effect = status == 0 ? rig_read_result(play->rig, INCREMENTAL, &checkpoint.arena,
-                                                       &checkpoint.incremental, play->err)
+    enum effect effect = status == 0 ? rig_read_results(play->rig, INCREMENTAL, &checkpoint.arena,
+                                                        &checkpoint.incremental, play->err)
                                      : EFFECT_ERROR;
     if (effect == EFFECT_DONE)
         status = judge_peek(&play->judge, &checkpoint, out, play->err);
@@ -112,11 +112,15 @@ static int results_agree(struct play *play, bool *out)
 static int digest_result(struct play *play, uint64_t *out)
 {
     struct arena arena = {0};
-    struct rows rows;
-    enum effect effect = rig_read_result(play->rig, INCREMENTAL, &arena, &rows, play->err);
-    *out = effect == EFFECT_DONE ? rows_digest_in_any_order(&rows) : 0;
-    if (effect == EFFECT_DONE && play->judge.shape.columns)
-        *out = compare_digest(&play->judge.shape, &rows, INCREMENTAL, ALL_COLUMNS);
+    struct result_set results;
+    enum effect effect = rig_read_results(play->rig, INCREMENTAL, &arena, &results, play->err);
+    *out = 0;
+    for (size_t i = 0; effect == EFFECT_DONE && i < results.count; i++) {
+        const struct result_shape *shape = &play->judge.shapes[i];
+        const struct rows *rows = &results.items[i];
+        *out = signal_hash(*out, shape->columns ? compare_digest(shape, rows, INCREMENTAL, ALL_COLUMNS)
+                                                : rows_digest_in_any_order(rows));
+    }
     arena_free(&arena);
     return effect == EFFECT_ERROR ? -1 : 0;
 }

@@ -97,15 +97,27 @@ static enum effect read_job_side(struct play *play, struct checkpoint *checkpoin
         independence_read_job_tables(play->rig, &checkpoint->input.tables, &checkpoint->arena,
                                      &checkpoint->job_tables, play->err) != 0)
         return EFFECT_ERROR;
-    return rig_read_result(play->rig, INCREMENTAL, &checkpoint->arena, &checkpoint->incremental, play->err);
+    return rig_read_results(play->rig, INCREMENTAL, &checkpoint->arena, &checkpoint->incremental, play->err);
+}
+
+/* Its movements show in the other's, and signals of both would only make the search longer. */
+static bool feeds_another(const struct project *one)
+{
+    LIST_EACH (other, &one->result.siblings)
+        if (strings_find(&other->result.upstream, one->result.name) != NOT_FOUND)
+            return true;
+    return false;
 }
 
 static int take_signals(struct play *play, const struct checkpoint *checkpoint)
 {
     struct signal_site site = {play->arena, &play->outcome->signals, checkpoint->step, checkpoint->hazards};
     const struct judge *judge = &play->judge;
-    if (judge->result_count)
-        signals_of_result(&site, &judge->shape, judge_last_result(judge), &checkpoint->incremental);
+    for (; judge->result_count && site.result < checkpoint->incremental.count; site.result++)
+        if (!feeds_another(project_result(play->model->project, site.result)))
+            signals_of_result(&site, &judge->shapes[site.result],
+                              &judge_last_results(judge)->items[site.result],
+                              &checkpoint->incremental.items[site.result]);
     /* SQL has better signals, and this would double what its runs cost. */
     if (!job_is_program(job_of(play)))
         return 0;

@@ -91,7 +91,7 @@ static void add_movement(const struct signal_site *site, enum movement movement,
 {
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
         if (hazard_in(hazard, site->hazards))
-            add_signal(site, signal_hash(signal_hash(movement, place), hazard));
+            add_signal(site, signal_hash(signal_hash(movement, place), hazard + HAZARDS * site->result));
 }
 
 static enum movement movement_of(const struct value *before, const struct value *after)

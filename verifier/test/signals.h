@@ -21,6 +21,7 @@ struct signal_site {
     struct signals *signals;
     size_t step;
     hazard_set hazards; /* since the run before */
+    size_t result;
 };
 
 struct column_digest {

@@ -52,6 +52,7 @@ static json_t *json_of_finding(struct arena *arena, const struct finding *findin
     json_put(object, "cause", json_of_text(cause_names[symptom->diagnosis.cause]));
     json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
     json_put(object, "hazards", json_of_strings(&hazards));
+    json_put(object, "result", json_of_text(symptom_result(symptom)));
     json_put(object, "steps", json_of_count(history_length(&symptom->history)));
     json_put(object, "scenario", json_of_text(finding->scenario));
     json_put(object, "remedy", json_of_text(symptom->diagnosis.remedy));
@@ -82,6 +83,14 @@ static json_t *json_of_finding(struct arena *arena, const struct finding *findin
     return object;
 }
 
+static struct strings result_names(struct arena *arena, const struct project *project)
+{
+    struct strings names = {0};
+    LIST_EACH (each, &project->results)
+        LIST_ADD(arena, &names, each->result.name);
+    return names;
+}
+
 static void add_json(struct report *report, const struct test_result *result)
 {
     json_t *object = report->json;
@@ -102,6 +111,11 @@ static void add_json(struct report *report, const struct test_result *result)
     }
     LIST_EACH (finding, &result->findings)
         json_push(findings, json_of_finding(report->arena, finding));
+    if (result->project->results.count) {
+        struct strings names = result_names(report->arena, result->project);
+        json_put(object, "results", json_of_strings(&names));
+        json_put(object, "unchanged", json_of_strings(&result->unchanged));
+    }
     json_put(object, "catch_up_runs", json_of_count(result->catch_up_runs));
     json_put(object, "partial", json_of_text(result->partial));
     json_put(object, "passed", json_of_strings(&result->passed));
@@ -167,9 +181,11 @@ void report_finding(struct report *report, const struct test_result *result, siz
     const struct symptom *symptom = &finding->items[0];
     const struct suspect *suspect = &symptom->diagnosis.suspect;
     struct strings limits = {0};
-    report_say(report, BLOCK_HEADING, finding->accepted ? TONE_DOUBT : TONE_BAD, "%s %zu: %s (%s)",
+    report_say(report, BLOCK_HEADING, finding->accepted ? TONE_DOUBT : TONE_BAD, "%s %zu: %s%s (%s)",
                finding->accepted ? "Accepted finding" : "Finding", index + 1,
-               cause_names[symptom->diagnosis.cause], hazards_text(arena, symptom->hazards));
+               cause_names[symptom->diagnosis.cause],
+               symptom_result(symptom) ? arena_printf(arena, " in %s", symptom_result(symptom)) : "",
+               hazards_text(arena, symptom->hazards));
     report_story(report, symptom, &result->project->jobs[INCREMENTAL]);
     add_evidence(report, symptom);
     if (suspect->file)
@@ -272,6 +288,16 @@ static void add_scope(struct report *report, const struct test_result *result)
             : arena_printf(arena, " and %s", text_counted(arena, result->random_histories, "random one")),
         result->engine, text_counted(arena, result->comparisons, "comparison"),
         (unsigned long long)result->seed);
+    struct strings names = result_names(arena, result->project);
+    if (names.count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "Each comparison took in, in this order: %s. A finding names the first that is wrong.",
+                   strings_join(arena, &names, ", "));
+    if (result->unchanged.count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
+                   "Nothing that was sent changed the rebuild of: %s. If it should have, a source is missing "
+                   "from the project.",
+                   strings_join(arena, &result->unchanged, ", "));
     if (result->quick && !result->named_scenarios)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                    "Only the essential scripts were played; --depth full plays them all.");

@@ -14,7 +14,10 @@ static int refuse(const struct project *project, const char *why, struct error *
 
 int refuse_rebuild_of_result(const struct project *project, struct error *err)
 {
-    return refuse(project, "the rebuild reads the job's result", err);
+    return refuse(project,
+                  project->results.count ? "a rebuild reads one of the job's results"
+                                         : "the rebuild reads the job's result",
+                  err);
 }
 
 static bool is_named_in(const struct model *model, const struct table *table, const char *sql,
@@ -108,30 +111,34 @@ static bool tamper_with_table(struct arena *arena, const struct source *source, 
 
 /* Where the result is a source with columns that triggers keep, the rebuild is given those columns. If it
  * follows the table when they are all changed, it computes nothing. */
-static int check_source_as_result(struct probe *probe, const struct source *source)
+static int check_source_as_result(struct probe *probe, size_t index, const struct source *source)
 {
     struct rig *rig = probe->rig;
     struct rebuild_input input = {table_set_copy(&probe->arena, &probe->seed.tables), probe->seed.date};
     struct table_rows *table = table_set_find(&input.tables, source->table.sql_name);
-    struct rows rebuild, result;
+    struct result_set rebuild;
+    struct rows result;
     if (!table || !tamper_with_table(&probe->arena, source, &table->rows))
         return 0;
     enum effect effect =
         oracle_rebuild(&(struct oracle){rig, &probe->arena}, &input, &probe->arena, &rebuild, probe->err);
     if (effect == EFFECT_DONE)
-        effect = rig_fetch(rig, rig->sessions[SESSION_REBUILD], rig->jobs[INCREMENTAL].result.query,
-                           &probe->arena, &result, probe->err);
+        effect = rig_fetch(rig, rig->sessions[SESSION_REBUILD],
+                           rig->jobs[INCREMENTAL].results[index].relation.query, &probe->arena, &result,
+                           probe->err);
     if (effect == EFFECT_DONE && result.count &&
-        compare_is_plainly_equal(&probe->model->result, &result, &rebuild))
+        compare_is_plainly_equal(&probe->model->shapes[index], &result, &rebuild.items[index]))
         return refuse_rebuild_of_result(rig->project, probe->err);
     return effect == EFFECT_ERROR ? -1 : 0;
 }
 
-int probe_echo(struct probe *probe)
+static int probe_result(struct probe *probe, size_t index)
 {
     const struct rig_job *job = &probe->rig->jobs[INCREMENTAL], *rebuild = &probe->rig->jobs[REBUILD];
-    bool same_relation = text_same(job->spec->result, rebuild->spec->result) ||
-                         (job->result.identity && text_same(job->result.identity, rebuild->result.identity));
+    const struct job_spec *specs = project_result(probe->model->project, index)->jobs;
+    const char *identity = job->results[index].relation.identity;
+    bool same_relation = text_same(specs[INCREMENTAL].result, specs[REBUILD].result) ||
+                         (identity && text_same(identity, rebuild->results[index].relation.identity));
     if (rebuild->statements.count || job_is_program(rebuild->spec))
         return same_relation && same_job(job, rebuild)
                    ? refuse(probe->model->project, "the rebuild only runs the job again", probe->err)
@@ -139,7 +146,15 @@ int probe_echo(struct probe *probe)
     if (same_relation)
         return refuse_rebuild_of_result(probe->model->project, probe->err);
     EACH_SOURCE (source, probe->model)
-        if (probe->model->hints.has_triggers && text_same(source->table.identity, job->result.identity))
-            return check_source_as_result(probe, source);
+        if (probe->model->hints.has_triggers && text_same(source->table.identity, identity))
+            return check_source_as_result(probe, index, source);
+    return 0;
+}
+
+int probe_echo(struct probe *probe)
+{
+    for (size_t i = 0; i < project_result_count(probe->model->project); i++)
+        if (probe_result(probe, i) != 0)
+            return -1;
     return 0;
 }

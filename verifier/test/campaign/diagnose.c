@@ -34,12 +34,30 @@ static int play_traced(struct examination *exam, const struct history *history, 
     return status;
 }
 
+static const char *result_query(const struct examination *exam)
+{
+    return exam->rig->jobs[INCREMENTAL].results[exam->symptom->verdict.result].relation.query;
+}
+
+/* The job's tables hold surrogates, where the wrong rows have the keys that those stand for. */
+static bool needs_translating(const struct examination *exam)
+{
+    const struct verdict *verdict = &exam->symptom->verdict;
+    const struct project *one = project_result(exam->rig->project, verdict->result);
+    for (size_t i = 0; verdict->diff && i < verdict->diff->column_count; i++) {
+        const struct diff_column *column = &verdict->diff->columns[i];
+        if (result_through(one, column->name) && (i < verdict->diff->key_count || column->changed))
+            return true;
+    }
+    return false;
+}
+
 static bool is_traceable(const struct examination *exam)
 {
     /* What a run that is cut off or overtaken leaves behind is no one statement's doing. */
     hazard_set interrupted = ONLY(CRASH) | ONLY(OVERLAP) | ONLY(STRAGGLER);
     return exam->flow.statements.count && !exam->flow.is_opaque && !(exam->symptom->hazards & interrupted) &&
-           exam->rig->jobs[INCREMENTAL].result.query;
+           result_query(exam) && !needs_translating(exam);
 }
 
 static void take_out(struct history *rows, const struct step *step)
@@ -85,7 +103,7 @@ static int try_first_run(struct examination *exam)
     struct ending_seen seen;
     if (!fold(exam, &folded))
         return 0;
-    exam->first_run = trace_make(&exam->arena, &exam->flow, exam->rig, 1);
+    exam->first_run = trace_make(&exam->arena, &exam->flow, result_query(exam), 1);
     if (play_traced(exam, &folded, is_traceable(exam) ? &exam->first_run : NULL, &seen) != 0)
         return -1;
     if (seen.ending == ENDING_NONE && seen.steps == folded.count)
@@ -151,7 +169,8 @@ static int find_suspect(struct examination *exam, struct suspect *out)
 {
     const struct symptom *symptom = exam->symptom;
     const struct verdict *verdict = &symptom->verdict;
-    struct trace trace = trace_make(&exam->arena, &exam->flow, exam->rig, count_runs(&symptom->history));
+    struct trace trace =
+        trace_make(&exam->arena, &exam->flow, result_query(exam), count_runs(&symptom->history));
     struct ending_seen seen;
     if (play_traced(exam, &symptom->history, &trace, &seen) != 0)
         return -1;
@@ -190,7 +209,8 @@ static int examine(struct examination *exam, struct suspect *suspect)
     bool differs = verdict->diff && verdict->cause != CAUSE_BOTH_COUNT_TWICE;
     read_job(exam);
     if (differs)
-        exam->facts.rows = wrong_rows_of(&exam->arena, verdict->diff, &exam->symptom->model->result);
+        exam->facts.rows =
+            wrong_rows_of(&exam->arena, verdict->diff, &exam->symptom->model->shapes[verdict->result]);
     if (differs && verdict->past.left_alone)
         suspect->fault = FAULT_PASSED_OVER;
     if (campaign_is_out_of_time(exam->campaign))
@@ -207,7 +227,7 @@ int diagnose(struct campaign *campaign, struct symptom *symptom)
     struct examination exam = {
         campaign, symptom, &campaign->stage.rig,
         .facts = {symptom->model, &symptom->history, &symptom->verdict, symptom->hazards, symptom->is_least}};
-    exam.flow = flow_of_job(&exam.arena, exam.rig);
+    exam.flow = flow_of_job(&exam.arena, exam.rig, symptom->verdict.result);
     int status = examine(&exam, &diagnosis->suspect);
     diagnosis->cause = narrow_cause(&exam.facts);
     diagnosis->first_run = exam.facts.first_run;

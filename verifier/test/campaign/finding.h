@@ -17,6 +17,15 @@ struct symptom {
     struct strings histories; /* by identity.h: it is gone once any of them passes */
 };
 
+/* The name of the first wrong result; NULL without `results`, or if the job failed. */
+static inline const char *symptom_result(const struct symptom *symptom)
+{
+    const struct verdict *verdict = &symptom->verdict;
+    return verdict_names_result(verdict)
+               ? project_result(symptom->model->project, verdict->result)->result.name
+               : NULL;
+}
+
 /* Symptoms that look like one bug. The first is told and saved. */
 struct finding {
     LIST_FIELDS(struct symptom);

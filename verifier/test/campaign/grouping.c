@@ -1,17 +1,24 @@
+#include "verifier/sql/words.h"
 #include "verifier/test/campaign/probes.h"
 #include "verifier/test/judge/compare.h"
 #include "verifier/test/model/values.h"
 
+static bool is_key_or_partition(const struct project *project, const char *column)
+{
+    EACH_RESULT (each, project)
+        if ((each->partition && text_same_name(each->partition, column)) ||
+            names_find(&each->rules.key, column) != NOT_FOUND)
+            return true;
+    return false;
+}
+
 void grouping_guess(struct model *model)
 {
-    const struct project *project = model->project;
     EACH_SOURCE (source, model) {
         for (size_t i = 0; i < source->width; i++) {
             struct field *field = &source->fields[i];
             field->grouping = i == source->roles[ROLE_EVENT_TIME] || field->is_link ||
-                              (project->partition && text_same_name(project->partition, field->name));
-            LIST_EACH (name, &project->rules.key)
-                field->grouping |= text_same_name(*name, field->name);
+                              is_key_or_partition(model->project, field->name);
             /* A key of one column cannot be shared, so it makes no group. */
             field->grouping &= field->use == FIELD_DATA && !(field->is_key && source->key.count == 1);
         }
@@ -19,37 +26,46 @@ void grouping_guess(struct model *model)
 }
 
 /* The rebuild's key and partition. */
-static struct indexes group_positions(const struct model *model, struct arena *arena)
+static struct indexes group_positions(const struct model *model, size_t result, struct arena *arena)
 {
-    const char *partition = model->project->partition;
+    const char *partition = project_result(model->project, result)->partition;
+    const struct result_shape *shape = &model->shapes[result];
     struct indexes positions = {0};
-    for (size_t i = 0; i < model->result.count; i++) {
-        const struct compared_column *column = &model->result.columns[i];
-        if (i < model->result.key_count || (partition && text_same_name(column->name, partition)))
+    for (size_t i = 0; i < shape->count; i++) {
+        const struct compared_column *column = &shape->columns[i];
+        if (i < shape->key_count || (partition && text_same_name(column->name, partition)))
             LIST_ADD(arena, &positions, column->position[REBUILD]);
     }
     return positions;
 }
 
+/* A row for each group of each result, with a hash of what names it. It has no width if no result has groups.
+ */
 static enum effect find_groups(struct probe *probe, const struct rebuild_input *input, struct arena *arena,
                                struct rows *out)
 {
-    struct indexes positions = group_positions(probe->model, arena);
-    struct rows rebuild;
+    static struct column group = {.name = "group", .type = TYPE_NUMBER};
+    struct result_set rebuild;
     enum effect effect =
         oracle_rebuild(&(struct oracle){probe->rig, arena}, input, arena, &rebuild, probe->err);
-    if (effect != EFFECT_DONE || rebuild.width != probe->model->result.widths[REBUILD])
-        return effect == EFFECT_ERROR ? EFFECT_ERROR : EFFECT_FAULT;
-    *out = (struct rows){ARENA_ARRAY(arena, struct column, positions.count), positions.count};
-    for (size_t i = 0; i < positions.count; i++)
-        out->columns[i] = rebuild.columns[positions.items[i]];
-    LIST_EACH (row, &rebuild) {
-        struct value *cells = ARENA_ARRAY(arena, struct value, positions.count);
-        for (size_t i = 0; i < positions.count; i++)
-            cells[i] = (*row)[positions.items[i]];
-        LIST_ADD(arena, out, cells);
+    *out = (struct rows){&group};
+    for (size_t result = 0; effect == EFFECT_DONE && result < rebuild.count; result++) {
+        struct indexes positions = group_positions(probe->model, result, arena);
+        if (rebuild.items[result].width != probe->model->shapes[result].widths[REBUILD])
+            return EFFECT_FAULT;
+        if (!positions.count)
+            continue;
+        out->width = 1;
+        LIST_EACH (row, &rebuild.items[result]) {
+            uint64_t hash = result;
+            LIST_EACH (position, &positions)
+                hash = signal_hash(hash, cells_hash(&(*row)[*position], 1));
+            struct value *cell = ARENA_NEW(arena, struct value);
+            *cell = cell_of_number(arena, (int64_t)(hash >> 1));
+            LIST_ADD(arena, out, cell);
+        }
     }
-    return EFFECT_DONE;
+    return effect;
 }
 
 /* Returns 1 if, from one value in every row to the next, groups both appear and go; a filter does only one of

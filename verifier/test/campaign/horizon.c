@@ -52,12 +52,12 @@ static int digest_after(const struct survey_of_days *survey, int64_t days, uint6
 {
     struct probe *probe = survey->probe;
     struct arena arena = {0};
-    struct rows rows;
+    struct result_set rows;
     enum effect effect =
         oracle_rebuild_at(&(struct oracle){probe->rig, &arena}, &survey->input,
                           rig_clock_now(&probe->rig->clock) + days * DAY, &arena, &rows, probe->err);
-    *out = effect == EFFECT_DONE ? compare_digest(&probe->model->result, &rows, REBUILD, ALL_COLUMNS)
-                                 : DIGEST_OF_FAILURE;
+    *out =
+        effect == EFFECT_DONE ? compare_digest_all(probe->model->shapes, &rows, REBUILD) : DIGEST_OF_FAILURE;
     arena_free(&arena);
     return effect == EFFECT_ERROR ? -1 : 0;
 }

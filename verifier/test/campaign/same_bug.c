@@ -100,6 +100,8 @@ static bool look_alike(const struct symptom *earlier, const struct symptom *late
 
 bool same_bug(const struct symptom *earlier, const struct symptom *later)
 {
+    if (earlier->verdict.result != later->verdict.result)
+        return false;
     if (!is_difference(earlier) || !is_difference(later))
         return same_error(&earlier->verdict, &later->verdict);
     if (have_other_suspects(&earlier->diagnosis.suspect, &later->diagnosis.suspect) ||

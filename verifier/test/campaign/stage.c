@@ -24,7 +24,7 @@ static int check_baseline(const struct stage *stage, struct error *err)
         return FAIL_IN(err, "%s", what_failed(verdict->ending));
     }
     if (stage->rig.sandbox->blind_to_commands && stage->rig.jobs[INCREMENTAL].spec->command &&
-        verdict->diff && !verdict->diff->rows[INCREMENTAL])
+        verdict->diff && !verdict->result && !verdict->diff->rows[INCREMENTAL])
         return FAIL(err, "It must take its connection from LOCKSTEP_URL. Check where it did write.",
                     "the incremental command never touched the sandbox");
     return 0;
@@ -56,11 +56,10 @@ static void learn_from_baseline(struct stage *stage, struct model *model)
 {
     struct outcome *baseline = &stage->baseline;
     bool is_program = job_is_program(stage->rig.jobs[INCREMENTAL].spec);
-    model->result = baseline->shape;
-    model->seed_digest = baseline->last_digest;
+    model->shapes = baseline->shapes;
     model->job.crash_points = is_program ? baseline->commits : model->job.statement_count;
     model->job.overlap_points = is_program ? baseline->replies / 2 : model->job.statement_count;
-    baseline->evidence.rebuild_changed = false;
+
     arena_adopt(stage->rig.arena, &baseline->arena); /* the model now points into it */
 }
 

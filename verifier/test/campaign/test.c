@@ -61,6 +61,7 @@ static int open_stage(struct campaign *campaign, const struct scripts *scripts, 
     if (stage_open(project, &options, campaign->arena, stage, campaign->err) != 0)
         return -1;
     if (!result->engine) {
+        result->project = stage->model->project; /* its results are in their final order */
         result->engine = arena_text(campaign->arena, stage->rig.sandbox->engine);
         result->first_day = stage->model->today;
         result->has_own_clock = stage->rig.clock.movable != NULL;
@@ -157,6 +158,33 @@ static int play_library(struct campaign *campaign)
     return campaign_search(campaign);
 }
 
+/* One among several may be a fixed table, such as a calendar. */
+static void doubt_what_never_changed(struct campaign *campaign)
+{
+    static const char advice[] = "Check that it reads these sources, and that their seeds pass its filters.";
+    const struct model *model = campaign->stage.model;
+    size_t count = project_result_count(model->project);
+    struct strings empty = {0}, *unchanged = &campaign->result->unchanged;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = project_result(model->project, i)->result.name;
+        if (evidence_shows_change(&campaign->coverage.total, i))
+            continue;
+        LIST_ADD(campaign->arena, unchanged, name);
+        if (!model->shapes[i].seed_rows)
+            LIST_ADD(campaign->arena, &empty, name);
+    }
+    if (unchanged->count == count) {
+        campaign_doubt(campaign,
+                       "Nothing that was sent changed the rebuild, so agreeing with it shows nothing. %s",
+                       advice);
+        *unchanged = (struct strings){0};
+        return;
+    }
+    LIST_EACH (name, &empty)
+        campaign_doubt(campaign, "The rebuild of %s never had a row, so agreeing with it shows nothing. %s",
+                       *name, advice);
+}
+
 static int conclude(struct campaign *campaign)
 {
     struct test_result *result = campaign->result;
@@ -165,11 +193,8 @@ static int conclude(struct campaign *campaign)
     watching_sum_up(campaign, &result->reach);
     LIST_EACH (finding, &result->findings)
         failed |= !finding->accepted;
-    if (!campaign->coverage.total.rebuild_changed && !result->named_scenarios && !failed &&
-        !result->doubts.count)
-        campaign_doubt(campaign,
-                       "Nothing that was sent changed the rebuild, so agreeing with it shows nothing. "
-                       "Check that it reads these sources, and that their seeds pass its filters.");
+    if (!result->named_scenarios && !failed && !result->doubts.count)
+        doubt_what_never_changed(campaign);
     if (failed)
         result->verdict = TEST_FAIL;
     else

@@ -50,6 +50,7 @@ struct test_result {
     } findings;
     struct strings doubts;        /* why it is inconclusive */
     struct strings left_out;      /* by the budget */
+    struct strings unchanged;     /* results whose rebuild nothing that was sent has changed */
     struct strings unverified;    /* tables that the rebuild took from the job */
     struct strings changed_files; /* by commands, in their workspaces */
     struct strings warnings;

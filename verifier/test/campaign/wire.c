@@ -128,7 +128,7 @@ void wire_pack(const struct outcome *outcome, const struct error *failure, struc
     if (failure)
         return;
     sent.dependence = (struct dependence){0};
-    sent.shape = (struct result_shape){0};
+    sent.shapes = NULL;
 
     if (sent.verdict.diff) {
         error_set(&difference, NULL, "the results differ in %s",

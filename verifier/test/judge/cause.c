@@ -18,6 +18,14 @@ static bool holds_row(const struct diff_result *diff, const struct value *wanted
     return false;
 }
 
+/* The wrong result as the job had it, at one of the comparisons that are remembered. */
+static const struct rows *remembered(const struct judge *judge, size_t slot)
+{
+    static const struct rows none = {0};
+    const struct result_set *set = &judge->results[slot].set;
+    return set->count ? &set->items[judge->verdict.result] : &none;
+}
+
 /* Whether the first wrong row was right at some earlier run. */
 static int was_once_right(const struct judge *judge, bool *once_right, struct error *err)
 {
@@ -30,9 +38,11 @@ static int was_once_right(const struct judge *judge, bool *once_right, struct er
     *once_right = false;
     for (size_t i = 0;
          wrong && status == 0 && !*once_right && i < MIN_OF(judge->result_count, RESULTS_REMEMBERED); i++) {
-        struct comparison comparison = {{&judge->results[i].rows, &judge->rebuild.rows},
-                                        &judge->model->project->rules,
-                                        judge->oracle.rig};
+        size_t result = judge->verdict.result;
+        struct comparison comparison = {{remembered(judge, i), &judge->rebuild.set.items[result]},
+                                        &project_result(judge->model->project, result)->rules,
+                                        judge->oracle.rig,
+                                        result};
         struct diff_result *diff;
         status = compare_rows(&comparison, &arena, &diff, err);
         *once_right = status == 0 && holds_row(diff, wrong);
@@ -86,7 +96,7 @@ static enum cause cause_of(const struct verdict *verdict, const struct checkpoin
 static bool was_ever_held(const struct judge *judge, const struct wrong_row *row, struct arena *arena)
 {
     for (size_t i = 0; i < MIN_OF(judge->result_count, RESULTS_REMEMBERED); i++) {
-        struct rows of_key = wrong_cells_select(arena, &row->key, &judge->results[i].rows);
+        struct rows of_key = wrong_cells_select(arena, &row->key, remembered(judge, i));
         if (wrong_cells_select(arena, &row->cells, &of_key).count)
             return true;
     }
@@ -97,7 +107,8 @@ static struct row_past past_of_rows(const struct judge *judge, const struct rows
                                     const struct rows *now)
 {
     struct arena arena = {0};
-    struct wrong_rows rows = wrong_rows_of(&arena, judge->verdict.diff, &judge->shape);
+    struct wrong_rows rows =
+        wrong_rows_of(&arena, judge->verdict.diff, &judge->shapes[judge->verdict.result]);
     struct row_past past = {.left_alone = true, .lost_rows = true, .old_values = true};
     LIST_EACH (row, &rows) {
         struct rows before = wrong_cells_select(&arena, &row->key, earlier);
@@ -117,16 +128,16 @@ static struct row_past past_of_rows(const struct judge *judge, const struct rows
 
 int judge_find_cause(struct judge *judge, const struct checkpoint *checkpoint, struct error *err)
 {
-    /* Before any has been remembered, that slot has no rows. */
+    const struct result_shape *shape = &judge->shapes[judge->verdict.result];
     const struct rows *earlier =
-        &judge->results[(judge->result_count + RESULTS_REMEMBERED - 1) % RESULTS_REMEMBERED].rows;
+        remembered(judge, (judge->result_count + RESULTS_REMEMBERED - 1) % RESULTS_REMEMBERED);
+    const struct rows *now = &checkpoint->incremental.items[judge->verdict.result];
     bool once_right;
-    judge->verdict.ignored =
-        compare_digest(&judge->shape, earlier, INCREMENTAL, ALL_COLUMNS) ==
-        compare_digest(&judge->shape, &checkpoint->incremental, INCREMENTAL, ALL_COLUMNS);
+    judge->verdict.ignored = compare_digest(shape, earlier, INCREMENTAL, ALL_COLUMNS) ==
+                             compare_digest(shape, now, INCREMENTAL, ALL_COLUMNS);
     if (was_once_right(judge, &once_right, err) != 0)
         return -1;
-    judge->verdict.past = past_of_rows(judge, earlier, &checkpoint->incremental);
+    judge->verdict.past = past_of_rows(judge, earlier, now);
     judge->verdict.cause = cause_of(&judge->verdict, checkpoint, once_right);
     return 0;
 }

@@ -13,12 +13,10 @@ int compare_rows(const struct comparison *comparison, struct arena *arena, struc
                                    .limit = DIFFERENCES_KEPT,
                                    .threads = 1,
                                    .tolerances_checked = !comparison->is_first};
-    if (comparison->rig) {
-        const struct rig_job *jobs = comparison->rig->jobs;
-        inputs[INCREMENTAL].label = jobs[INCREMENTAL].result.label;
-        inputs[INCREMENTAL].primary_key = jobs[INCREMENTAL].result.table.primary_key;
-        inputs[REBUILD].label = jobs[REBUILD].result.label;
-        inputs[REBUILD].primary_key = jobs[REBUILD].result.table.primary_key;
+    for (enum side side = 0; comparison->rig && side < SIDES; side++) {
+        const struct relation *relation = &comparison->rig->jobs[side].results[comparison->result].relation;
+        inputs[side].label = relation->label;
+        inputs[side].primary_key = relation->table.primary_key;
     }
     *out = ARENA_NEW(arena, struct diff_result);
     int status = diff_run(inputs, &options, arena, *out, err);
@@ -54,6 +52,14 @@ uint64_t compare_digest(const struct result_shape *shape, const struct rows *row
                         size_t column)
 {
     return fingerprint_rows(shape, rows, side, column).low;
+}
+
+uint64_t compare_digest_all(const struct result_shape *shapes, const struct result_set *set, enum side side)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < set->count; i++)
+        digest = 31 * digest + compare_digest(&shapes[i], &set->items[i], side, ALL_COLUMNS);
+    return digest;
 }
 
 static bool has_shape(const struct result_shape *shape, const struct rows *rows, enum side side)
@@ -100,5 +106,7 @@ int compare_learn_shape(const struct diff_result *diff, const struct comparison 
         for (size_t i = 0; i < rows->width; i++)
             out->names[side][i] = arena_text(arena, rows->columns[i].name);
     }
+    out->seed_digest = compare_digest(out, comparison->rows[REBUILD], REBUILD, ALL_COLUMNS);
+    out->seed_rows = comparison->rows[REBUILD]->count;
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "verifier/test/judge/flow.h"
 
+#include "verifier/project/narrowing.h"
 #include "verifier/sql/tables.h"
 
 struct reader {
@@ -107,7 +108,18 @@ static void note_result(struct reader *reader, const char *query)
     }
 }
 
-struct flow flow_of_job(struct arena *arena, const struct rig *rig)
+static void note_right_result(struct reader *reader, const struct project *one,
+                              const struct relation *relation)
+{
+    size_t table = relation->kind == SIDE_TABLE && relation->query
+                       ? find_table(reader, relation->table.sql_name)
+                       : NOT_FOUND;
+    bool is_whole = !project_narrowings(one, reader->arena).count;
+    if (table != NOT_FOUND && is_whole)
+        reader->flow.tables.items[table].was_found_right = true;
+}
+
+struct flow flow_of_job(struct arena *arena, const struct rig *rig, size_t result)
 {
     const struct rig_job *job = &rig->jobs[INCREMENTAL];
     struct reader reader = {arena, rig->sandbox->dialect};
@@ -115,7 +127,9 @@ struct flow flow_of_job(struct arena *arena, const struct rig *rig)
         add_statement(&reader, statement);
     LIST_EACH (statement, &reader.flow.statements)
         note_reads(&reader, statement);
-    if (job->result.query)
-        note_result(&reader, job->result.query);
+    if (job->results[result].relation.query)
+        note_result(&reader, job->results[result].relation.query);
+    for (size_t i = 0; i < result; i++)
+        note_right_result(&reader, project_result(rig->project, i), &job->results[i].relation);
     return reader.flow;
 }

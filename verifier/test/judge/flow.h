@@ -9,6 +9,7 @@ struct flow_table {
     const char *sql_name, *name; /* the second without its schema and quotes */
     bool is_scratch;             /* each run makes it anew, or empties it */
     bool is_in_result;           /* the result is this table, or a query that names it */
+    bool was_found_right;        /* it is another result, which was compared whole and before this one */
 };
 
 struct flow_statement {
@@ -29,6 +30,7 @@ struct flow {
     bool is_opaque; /* a procedure, or a view that the job makes, hides part of it */
 };
 
-struct flow flow_of_job(struct arena *arena, const struct rig *rig);
+/* As it bears on one result. */
+struct flow flow_of_job(struct arena *arena, const struct rig *rig, size_t result);
 
 #endif

@@ -76,10 +76,10 @@ static struct answer ask(struct inquiry *inquiry, enum lending lending, const st
 {
     const struct dependence_question *question = inquiry->question;
     struct rebuild_input input = {tables_with(inquiry, lending, one), question->input->date};
-    struct rows rows;
+    struct result_set rows;
     enum effect effect = oracle_rebuild(inquiry->oracle, &input, &inquiry->arena, &rows, inquiry->err);
-    return (struct answer){
-        effect, effect == EFFECT_DONE ? compare_digest(question->shape, &rows, REBUILD, ALL_COLUMNS) : 0};
+    return (struct answer){effect,
+                           effect == EFFECT_DONE ? compare_digest_all(question->shapes, &rows, REBUILD) : 0};
 }
 
 static bool answers_agree(struct answer a, struct answer b)
@@ -145,10 +145,11 @@ static int find_by_behaviour(struct inquiry *inquiry, struct answer alone, struc
 
 static bool identifies_rows(const struct inquiry *inquiry, const struct table *table, const char *column)
 {
-    const struct result_shape *shape = inquiry->question->shape;
-    for (size_t i = 0; i < shape->key_count; i++)
-        if (text_same_name(shape->columns[i].name, column))
-            return true;
+    const struct dependence_question *question = inquiry->question;
+    for (size_t result = 0; result < project_result_count(question->model->project); result++)
+        for (size_t i = 0; i < question->shapes[result].key_count; i++)
+            if (text_same_name(question->shapes[result].columns[i].name, column))
+                return true;
     LIST_EACH (key, &table->unique_keys)
         if (strings_find(key, column) != NOT_FOUND)
             return true;
@@ -192,7 +193,8 @@ static int find_by_false_result(struct inquiry *inquiry, struct answer alone, st
     return any_falsified ? find_by_behaviour(inquiry, alone, read) : 0;
 }
 
-/* True if it reads every table of the job's that the result is read from, or is lent those. */
+/* True if it reads every table of the job's that the result is read from, or is lent those. Of several
+ * results, one table is enough. */
 static bool reads_result(const struct inquiry *inquiry, const struct strings *read)
 {
     const struct job_tables *tables = inquiry->question->job_tables;
@@ -201,9 +203,10 @@ static bool reads_result(const struct inquiry *inquiry, const struct strings *re
         const char *name = suspect->jobs_copy->table->sql_name;
         if (strings_find(&tables->result_tables, name) == NOT_FOUND)
             continue;
-        if (strings_find(read, name) == NOT_FOUND)
+        bool is_read = strings_find(read, name) != NOT_FOUND;
+        if (!is_read && project_result_count(inquiry->question->model->project) == 1)
             return false;
-        reads_some = true;
+        reads_some |= is_read;
     }
     return reads_some;
 }

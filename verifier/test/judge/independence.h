@@ -28,7 +28,7 @@ int independence_read_job_tables(struct rig *rig, const struct table_set *given,
 
 struct dependence_question {
     const struct model *model;
-    const struct result_shape *shape;
+    const struct result_shape *shapes;
     const struct rebuild_input *input;
     const struct job_tables *job_tables;
 };

@@ -17,18 +17,13 @@ static int reads_by_name(struct connection *connection, const char *query, const
     return READS_PERHAPS;
 }
 
-int independence_side_reads(struct rig *rig, enum side side, const struct table *table, struct error *err)
+static int relation_reads(struct connection *connection, const char *text, const char *folder,
+                          const struct table *table, struct error *err)
 {
-    struct connection *connection = rig_session(rig, SESSION_SENDER, err);
     struct arena arena = {0};
     struct relation relation;
-    if (!connection)
-        return -1;
-    if (side == REBUILD && job_exists(rig->jobs[REBUILD].spec))
-        return READS_PERHAPS;
     connection->failure = FAILURE_STATEMENT;
-    int reads = relation_resolve(connection, rig->jobs[side].spec->result, rig->project->folder, NULL, &arena,
-                                 &relation, err);
+    int reads = relation_resolve(connection, text, folder, NULL, &arena, &relation, err);
     if (reads == 0 && connection->ops->may_read)
         reads = connection->ops->may_read(connection, relation.query, table, err);
     else if (reads == 0)
@@ -36,6 +31,24 @@ int independence_side_reads(struct rig *rig, enum side side, const struct table 
     arena_free(&arena);
     /* It may name what is yet to be made. */
     return reads < 0 && connection->failure != FAILURE_LINK ? READS_PERHAPS : reads;
+}
+
+int independence_side_reads(struct rig *rig, enum side side, const struct table *table, struct error *err)
+{
+    struct connection *connection = rig_session(rig, SESSION_SENDER, err);
+    int surest = READS_NOT;
+    if (!connection)
+        return -1;
+    if (side == REBUILD && job_exists(rig->jobs[REBUILD].spec))
+        return READS_PERHAPS;
+    EACH_RESULT (each, rig->project) {
+        int reads = relation_reads(connection, each->jobs[side].result, each->folder, table, err);
+        if (reads < 0 || reads == READS_SURELY)
+            return reads;
+        if (reads == READS_PERHAPS)
+            surest = reads;
+    }
+    return surest;
 }
 
 static bool is_view_of_setup(const struct rig *rig, const struct table *table)

@@ -5,7 +5,8 @@
 
 struct judge judge_make(const struct model *model, struct rig *rig, struct arena *arena)
 {
-    return (struct judge){model, {rig, arena}, arena, model->result};
+    size_t size = project_result_count(model->project) * sizeof *model->shapes;
+    return (struct judge){model, {rig, arena}, arena, arena_copy(arena, model->shapes, size)};
 }
 
 void judge_free(struct judge *judge)
@@ -30,34 +31,36 @@ static int rebuild_from(struct judge *judge, const struct checkpoint *checkpoint
                         const struct rebuild_input *input, struct error *err)
 {
     uint64_t key = rebuild_input_digest(input) + (uint64_t)checkpoint->passed;
-    if (judge->rebuild.rows.columns && key == judge->rebuild_key)
+    if (judge->rebuild.set.count && key == judge->rebuild_key)
         return 0;
     arena_free(&judge->rebuild.arena);
     judge->rebuild_key = key;
     enum effect effect =
-        oracle_rebuild(&judge->oracle, input, &judge->rebuild.arena, &judge->rebuild.rows, err);
+        oracle_rebuild(&judge->oracle, input, &judge->rebuild.arena, &judge->rebuild.set, err);
     if (effect != EFFECT_DONE)
-        judge->rebuild.rows = (struct rows){0};
+        judge->rebuild.set = (struct result_set){0};
     if (effect == EFFECT_FAULT)
         judge_end(judge, ENDING_NO_REBUILD, checkpoint->step, err);
     return effect == EFFECT_ERROR ? -1 : 0;
 }
 
 /* Sets *out to NULL if the two are equal. */
-static int find_differences(struct judge *judge, const struct rows *incremental, const struct rows *rebuild,
-                            struct diff_result **out, struct error *err)
+static int compare_result(struct judge *judge, size_t index, const struct rows *incremental,
+                          const struct rows *rebuild, struct diff_result **out, struct error *err)
 {
-    struct comparison comparison = {{incremental, rebuild},
-                                    &judge->model->project->rules,
-                                    judge->oracle.rig,
-                                    .is_first = !judge->shape.columns};
+    const struct project *one = project_result(judge->model->project, index);
+    struct result_shape *shape = &judge->shapes[index];
+    struct comparison comparison = {
+        {incremental, rebuild}, &one->rules, judge->oracle.rig, index, .is_first = !shape->columns};
     struct arena arena = {0};
     *out = NULL;
-    if (compare_is_plainly_equal(&judge->shape, incremental, rebuild))
+    if (compare_is_plainly_equal(shape, incremental, rebuild))
         return 0;
     int status = compare_rows(&comparison, &arena, out, err);
     if (status == 0)
-        status = compare_learn_shape(*out, &comparison, judge->arena, &judge->shape, err);
+        status = compare_learn_shape(*out, &comparison, judge->arena, shape, err);
+    if (status != 0 && one->result.name)
+        error_place(err, "results.%s", one->result.name);
     if (status == 0 && !(*out)->equal)
         arena_adopt(judge->arena, &arena);
     else
@@ -66,26 +69,48 @@ static int find_differences(struct judge *judge, const struct rows *incremental,
     return status;
 }
 
+struct first_wrong {
+    struct diff_result *diff; /* NULL if all are equal */
+    size_t result;
+};
+
+/* Those after the first wrong one are compared only if their columns are yet to be learnt. */
+static int find_differences(struct judge *judge, const struct result_set *incremental,
+                            const struct result_set *rebuild, struct first_wrong *out, struct error *err)
+{
+    *out = (struct first_wrong){0};
+    for (size_t i = 0; i < rebuild->count; i++) {
+        struct diff_result *diff;
+        if (out->diff && judge->shapes[i].columns)
+            continue;
+        if (compare_result(judge, i, &incremental->items[i], &rebuild->items[i], &diff, err) != 0)
+            return -1;
+        if (diff && !out->diff)
+            *out = (struct first_wrong){diff, i};
+    }
+    return 0;
+}
+
 /* A window may have moved on between the job's look at the clock and the rebuild's. So the job is right if it
  * agrees with the rebuild as of either the start of its run or now. */
 static int allow_for_clock(struct judge *judge, const struct checkpoint *checkpoint,
-                           struct diff_result **diff, struct error *err)
+                           struct first_wrong *wrong, struct error *err)
 {
     int64_t instants[] = {checkpoint->run_started, rig_clock_now(&judge->oracle.rig->clock)};
-    for (size_t i = 0; *diff && judge->model->hints.reads_clock && i < COUNT_OF(instants); i++) {
+    for (size_t i = 0; wrong->diff && judge->model->hints.reads_clock && i < COUNT_OF(instants); i++) {
         struct arena arena = {0};
-        struct diff_result *other = *diff;
-        struct rows rows;
+        struct first_wrong other = *wrong;
+        struct result_set rows;
         enum effect effect =
             oracle_rebuild_at(&judge->oracle, &checkpoint->input, instants[i], &arena, &rows, err);
-        bool is_new = effect == EFFECT_DONE && !rows_identical(&rows, &judge->rebuild.rows);
+        bool is_new = effect == EFFECT_DONE && !result_sets_identical(&rows, &judge->rebuild.set);
         if (is_new && find_differences(judge, &checkpoint->incremental, &rows, &other, err) != 0)
             effect = EFFECT_ERROR;
         arena_free(&arena);
         if (effect == EFFECT_ERROR)
             return -1;
-        if (!other)
-            *diff = NULL;
+        if (!other.diff)
+            *wrong = other;
     }
     return 0;
 }
@@ -94,21 +119,27 @@ static void note_rebuild(struct judge *judge, const struct checkpoint *checkpoin
 {
     hazard_set incidental = JOB_HAZARDS | ONLY(TOGETHER) | ONLY(NULL) | ONLY(LATE) | ONLY(TIE);
     hazard_set movers = checkpoint->hazards & ~incidental;
-    uint64_t digest = compare_digest(&judge->shape, &judge->rebuild.rows, REBUILD, ALL_COLUMNS);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < judge->rebuild.set.count; i++) {
+        uint64_t own = compare_digest(&judge->shapes[i], &judge->rebuild.set.items[i], REBUILD, ALL_COLUMNS);
+        if (own != judge->shapes[i].seed_digest)
+            evidence_note_change(&judge->evidence, i);
+        digest = 31 * digest + own;
+    }
     judge->stood_still = judge->has_digest && digest == judge->last_digest;
     /* Where other changes came with it, any of those may have moved the rebuild. */
     if (judge->has_digest && !judge->stood_still && __builtin_popcount(movers) == 1)
         judge->evidence.moved_rebuild |= movers & EDIT_HAZARDS;
-    judge->evidence.rebuild_changed |= digest != judge->model->seed_digest;
+
     judge->has_digest = true;
     judge->last_digest = digest;
 }
 
 static void remember_result(struct judge *judge, struct checkpoint *checkpoint)
 {
-    struct held_rows *slot = &judge->results[judge->result_count++ % RESULTS_REMEMBERED];
+    struct held_results *slot = &judge->results[judge->result_count++ % RESULTS_REMEMBERED];
     arena_free(&slot->arena);
-    *slot = (struct held_rows){checkpoint->incremental, checkpoint->arena};
+    *slot = (struct held_results){checkpoint->incremental, checkpoint->arena};
     checkpoint->arena = (struct arena){0};
 }
 
@@ -121,19 +152,20 @@ static bool straddles_midnight(const struct judge *judge, const struct checkpoin
 
 static int compare_results(struct judge *judge, const struct checkpoint *checkpoint, struct error *err)
 {
-    struct diff_result *diff;
-    if (find_differences(judge, &checkpoint->incremental, &judge->rebuild.rows, &diff, err) != 0 ||
-        allow_for_clock(judge, checkpoint, &diff, err) != 0)
+    struct first_wrong wrong;
+    if (find_differences(judge, &checkpoint->incremental, &judge->rebuild.set, &wrong, err) != 0 ||
+        allow_for_clock(judge, checkpoint, &wrong, err) != 0)
         return -1;
-    if (diff && straddles_midnight(judge, checkpoint)) {
+    if (wrong.diff && straddles_midnight(judge, checkpoint)) {
         error_set(err, "Run it again.", "midnight came between the job and its rebuild");
         judge_end(judge, ENDING_ABANDONED, checkpoint->step, err);
         return 0;
     }
     judge->evidence.comparisons++;
     note_rebuild(judge, checkpoint);
-    if (diff) {
-        judge->verdict = (struct verdict){.ending = ENDING_FAILURE, .step = checkpoint->step, .diff = diff};
+    if (wrong.diff) {
+        judge->verdict = (struct verdict){
+            .ending = ENDING_FAILURE, .step = checkpoint->step, .result = wrong.result, .diff = wrong.diff};
         return judge_find_cause(judge, checkpoint, err);
     }
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
@@ -147,8 +179,8 @@ static int judge_run(struct judge *judge, struct checkpoint *checkpoint, struct 
         (!judge->verdict.ending && compare_results(judge, checkpoint, err) != 0))
         return -1;
     /* Where the two agree, only the first comparison of all looks into it. */
-    if (checkpoint->seeks_dependence && (judge->verdict.ending || !judge->model->result.columns)) {
-        struct dependence_question question = {judge->model, &judge->shape, &checkpoint->input,
+    if (checkpoint->seeks_dependence && (judge->verdict.ending || !judge->model->shapes[0].columns)) {
+        struct dependence_question question = {judge->model, judge->shapes, &checkpoint->input,
                                                &checkpoint->job_tables};
         if (independence_find(&judge->oracle, &question, judge->arena, &judge->dependence, err) != 0)
             return -1;
@@ -159,12 +191,12 @@ static int judge_run(struct judge *judge, struct checkpoint *checkpoint, struct 
 
 int judge_peek(struct judge *judge, const struct checkpoint *checkpoint, bool *agree, struct error *err)
 {
-    struct diff_result *diff = NULL;
+    struct first_wrong wrong = {0};
     if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0 ||
         (!judge->verdict.ending &&
-         find_differences(judge, &checkpoint->incremental, &judge->rebuild.rows, &diff, err) != 0))
+         find_differences(judge, &checkpoint->incremental, &judge->rebuild.set, &wrong, err) != 0))
         return -1;
-    *agree = !diff;
+    *agree = !wrong.diff;
     return 0;
 }
 
@@ -173,11 +205,11 @@ static int judge_pair(struct judge *judge, struct checkpoint *checkpoint, struct
 {
     if (rebuild_from(judge, checkpoint, &checkpoint->before, err) != 0 || judge->verdict.ending)
         return judge->verdict.ending ? 0 : -1;
-    struct rows before = rows_copy(&checkpoint->arena, &judge->rebuild.rows);
+    struct result_set before = result_set_copy(&checkpoint->arena, &judge->rebuild.set);
     if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0 || judge->verdict.ending)
         return judge->verdict.ending ? 0 : -1;
-    if (compare_digest(&judge->shape, &before, REBUILD, ALL_COLUMNS) ==
-        compare_digest(&judge->shape, &judge->rebuild.rows, REBUILD, ALL_COLUMNS))
+    if (compare_digest_all(judge->shapes, &before, REBUILD) ==
+        compare_digest_all(judge->shapes, &judge->rebuild.set, REBUILD))
         return 0;
     if (checkpoint->kind == AFTER_REPLAY)
         return judge_replay(judge, checkpoint, &before, err);
@@ -246,10 +278,11 @@ static int take_checks(struct judge *judge, const struct checks *checks, size_t 
     return 0;
 }
 
-int judge_checks(struct judge *judge, size_t step, struct error *err)
+static int check_result(struct judge *judge, size_t index, size_t step, struct error *err)
 {
     struct rig *rig = judge->oracle.rig;
-    if (judge->verdict.ending || !rig->project->checks.count)
+    const struct project *one = project_result(rig->project, index);
+    if (!one->checks.count)
         return 0;
     struct connection *connection = rig_session(rig, SESSION_SENDER, err);
     struct arena arena = {0};
@@ -257,11 +290,21 @@ int judge_checks(struct judge *judge, size_t step, struct error *err)
     if (!connection)
         return -1;
     connection->deadline = clock_elapsed() + rig->jobs[INCREMENTAL].spec->timeout;
-    int status = checks_run(&(struct check_options){rig->project}, connection, &rig->jobs[INCREMENTAL].result,
-                            &arena, &checks, err);
+    int status = checks_run(&(struct check_options){one}, connection,
+                            &rig->jobs[INCREMENTAL].results[index].relation, &arena, &checks, err);
     connection->deadline = 0;
     if (status == 0)
         status = take_checks(judge, &checks, step, err);
+    if (judge->verdict.ending)
+        judge->verdict.result = index;
     arena_free(&arena);
     return status;
+}
+
+int judge_checks(struct judge *judge, size_t step, struct error *err)
+{
+    for (size_t i = 0; !judge->verdict.ending && i < project_result_count(judge->model->project); i++)
+        if (check_result(judge, i, step, err) != 0)
+            return -1;
+    return 0;
 }

@@ -29,7 +29,7 @@ struct checkpoint {
     struct arena arena; /* which the judge takes over */
 
     /* After a run. */
-    struct rows incremental;
+    struct result_set incremental;
     bool seeks_dependence;
     struct job_tables job_tables; /* if so */
 
@@ -38,11 +38,16 @@ struct checkpoint {
     bool batch_is_older; /* the clock has been moved since it was first sent */
 };
 
+struct held_results {
+    struct result_set set;
+    struct arena arena;
+};
+
 struct judge {
     const struct model *model;
     struct oracle oracle;
     struct arena *arena;
-    struct result_shape shape;
+    struct result_shape *shapes; /* one for each result */
 
     struct verdict verdict;
     struct evidence evidence;
@@ -53,9 +58,9 @@ struct judge {
     struct {
         LIST_FIELDS(struct checkpoint);
     } waiting;
-    struct held_rows rebuild; /* the last that was made */
+    struct held_results rebuild; /* the last that was made */
     uint64_t rebuild_key;
-    struct held_rows results[RESULTS_REMEMBERED]; /* the job's, in a ring */
+    struct held_results results[RESULTS_REMEMBERED]; /* the job's, in a ring */
     size_t result_count;
 };
 
@@ -67,10 +72,10 @@ int judge_checkpoint(struct judge *judge, struct checkpoint *checkpoint, struct 
 /* Runs the project's checks on the job's result, unless the history has ended. */
 int judge_checks(struct judge *judge, size_t step, struct error *err);
 int judge_finish(struct judge *judge, struct error *err);
-/* The job's result at the last comparison. There must have been one. */
-static inline const struct rows *judge_last_result(const struct judge *judge)
+/* The job's results at the last comparison. There must have been one. */
+static inline const struct result_set *judge_last_results(const struct judge *judge)
 {
-    return &judge->results[(judge->result_count - 1) % RESULTS_REMEMBERED].rows;
+    return &judge->results[(judge->result_count - 1) % RESULTS_REMEMBERED].set;
 }
 
 /* Whether the results agree now, which counts for nothing. The rebuild must have a database of its own. */
@@ -82,8 +87,8 @@ void judge_end(struct judge *judge, enum ending ending, size_t step, const struc
 
 /* Completes a verdict that the results differ. */
 int judge_find_cause(struct judge *judge, const struct checkpoint *checkpoint, struct error *err);
-/* Ends the history if the rebuild after a replay is not as it was before. */
-int judge_replay(struct judge *judge, const struct checkpoint *checkpoint, const struct rows *before,
+/* Ends the history if a result's rebuild after a replay is not as it was before. */
+int judge_replay(struct judge *judge, const struct checkpoint *checkpoint, const struct result_set *before,
                  struct error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #include "verifier/test/rig/job.h"
 
 enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *input, struct arena *arena,
-                           struct rows *out, struct error *err)
+                           struct result_set *out, struct error *err)
 {
     struct job_request request = {.side = REBUILD};
     struct job_result result = {0};
@@ -14,11 +14,11 @@ enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *in
         effect = job_run(oracle->rig, &request, arena, &result, err);
     oracle->escaped_clock |= result.escaped_clock;
     strings_add_copies(oracle->arena, &oracle->changed_files, &result.changed_files);
-    return effect == EFFECT_DONE ? rig_read_result(oracle->rig, REBUILD, arena, out, err) : effect;
+    return effect == EFFECT_DONE ? rig_read_results(oracle->rig, REBUILD, arena, out, err) : effect;
 }
 
 enum effect oracle_rebuild_at(struct oracle *oracle, const struct rebuild_input *input, int64_t instant,
-                              struct arena *arena, struct rows *out, struct error *err)
+                              struct arena *arena, struct result_set *out, struct error *err)
 {
     int64_t shown = rig_clock_visit(&oracle->rig->clock, instant);
     enum effect effect = oracle_rebuild(oracle, input, arena, out, err);

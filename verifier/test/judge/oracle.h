@@ -3,6 +3,7 @@
 #ifndef LOCKSTEP_TEST_JUDGE_ORACLE_H
 #define LOCKSTEP_TEST_JUDGE_ORACLE_H
 
+#include "verifier/test/rig/results.h"
 #include "verifier/test/rig/tables.h"
 
 struct rebuild_input {
@@ -19,10 +20,10 @@ struct oracle {
 };
 
 enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *input, struct arena *arena,
-                           struct rows *out, struct error *err);
+                           struct result_set *out, struct error *err);
 /* The same, while the clock shows that instant. */
 enum effect oracle_rebuild_at(struct oracle *oracle, const struct rebuild_input *input, int64_t instant,
-                              struct arena *arena, struct rows *out, struct error *err);
+                              struct arena *arena, struct result_set *out, struct error *err);
 uint64_t rebuild_input_digest(const struct rebuild_input *input);
 
 #endif

@@ -17,6 +17,8 @@
 struct replay_trial {
     struct judge *judge;
     const struct checkpoint *checkpoint;
+    size_t result;
+    const struct result_shape *shape;
     const struct rows *before, *after;
     struct arena arena;
     bool *carries_stamp; /* for each compared column */
@@ -25,7 +27,7 @@ struct replay_trial {
 /* The compared columns of a rebuild that carry no load stamp, under the names that reports use. */
 static struct rows without_stamps(struct replay_trial *trial, const struct rows *rebuild)
 {
-    const struct result_shape *shape = &trial->judge->shape;
+    const struct result_shape *shape = trial->shape;
     struct rows kept = {.columns = ARENA_ARRAY(&trial->arena, struct column, shape->count + 1)};
     for (size_t row = 0; row < rebuild->count; row++)
         LIST_ADD(&trial->arena, &kept, ARENA_ARRAY(&trial->arena, struct value, shape->count + 1));
@@ -46,7 +48,7 @@ static struct rows without_stamps(struct replay_trial *trial, const struct rows 
 static struct column_settings settings_kept(struct replay_trial *trial,
                                             const struct column_settings *settings)
 {
-    const struct result_shape *shape = &trial->judge->shape;
+    const struct result_shape *shape = trial->shape;
     struct column_settings kept = {0};
     LIST_EACH (setting, settings) {
         size_t in_rebuild = columns_find(trial->after->columns, trial->after->width, setting->column);
@@ -63,8 +65,8 @@ static struct column_settings settings_kept(struct replay_trial *trial,
 
 static int diff_rebuilds(struct replay_trial *trial, struct diff_result **out, struct error *err)
 {
-    const struct result_shape *shape = &trial->judge->shape;
-    const struct diff_rules *own = &trial->judge->model->project->rules;
+    const struct result_shape *shape = trial->shape;
+    const struct diff_rules *own = &project_result(trial->judge->model->project, trial->result)->rules;
     struct rows after = without_stamps(trial, trial->after), before = without_stamps(trial, trial->before);
     struct diff_rules rules = {.abs = settings_kept(trial, &own->abs),
                                .rel = settings_kept(trial, &own->rel),
@@ -121,15 +123,15 @@ static int rebuild_restamped(struct replay_trial *trial, int64_t shift, struct r
             restamp_table(&trial->arena, table, &before->rows, shift);
     }
     int64_t instant = rig_clock_now(&oracle->rig->clock) + MIN_OF(shift, SMALL_SHIFT);
-    enum effect effect = oracle_rebuild_at(oracle, &input, instant, &trial->arena, out, err);
-    if (effect == EFFECT_FAULT)
-        *out = *trial->after;
+    struct result_set results;
+    enum effect effect = oracle_rebuild_at(oracle, &input, instant, &trial->arena, &results, err);
+    *out = effect == EFFECT_DONE ? results.items[trial->result] : *trial->after;
     return effect == EFFECT_ERROR ? -1 : 0;
 }
 
 static bool differs_in(const struct replay_trial *trial, const struct rows *other, size_t column)
 {
-    const struct result_shape *shape = &trial->judge->shape;
+    const struct result_shape *shape = trial->shape;
     return compare_digest(shape, other, REBUILD, column) !=
            compare_digest(shape, trial->after, REBUILD, column);
 }
@@ -140,7 +142,7 @@ static int find_what_changed(struct replay_trial *trial, struct diff_result **ou
     struct rows other;
     if (rebuild_restamped(trial, SMALL_SHIFT, &other, err) != 0)
         return -1;
-    for (size_t i = 0; other.count == trial->after->count && i < trial->judge->shape.count; i++)
+    for (size_t i = 0; other.count == trial->after->count && i < trial->shape->count; i++)
         trial->carries_stamp[i] = differs_in(trial, &other, i);
     if (diff_rebuilds(trial, out, err) != 0)
         return -1;
@@ -156,18 +158,31 @@ static int find_what_changed(struct replay_trial *trial, struct diff_result **ou
     return 0;
 }
 
-int judge_replay(struct judge *judge, const struct checkpoint *checkpoint, const struct rows *before,
-                 struct error *err)
+static int judge_result(struct replay_trial trial, struct error *err)
 {
-    struct replay_trial trial = {judge, checkpoint, before, &judge->rebuild.rows};
+    struct judge *judge = trial.judge;
     struct diff_result *diff = NULL;
-    trial.carries_stamp = ARENA_ARRAY(&trial.arena, bool, judge->shape.count);
+    if (!differs_in(&trial, trial.before, ALL_COLUMNS))
+        return 0;
+    trial.carries_stamp = ARENA_ARRAY(&trial.arena, bool, trial.shape->count);
     int status = find_what_changed(&trial, &diff, err);
     if (status == 0 && diff) {
-        judge->verdict =
-            (struct verdict){ENDING_FAILURE, checkpoint->step, CAUSE_BOTH_COUNT_TWICE, .diff = diff};
+        judge->verdict = (struct verdict){ENDING_FAILURE, trial.checkpoint->step, CAUSE_BOTH_COUNT_TWICE,
+                                          trial.result, .diff = diff};
         arena_adopt(judge->arena, &trial.arena);
     }
     arena_free(&trial.arena);
     return status;
+}
+
+int judge_replay(struct judge *judge, const struct checkpoint *checkpoint, const struct result_set *before,
+                 struct error *err)
+{
+    for (size_t i = 0; !judge->verdict.ending && i < before->count; i++) {
+        struct replay_trial trial = {
+            judge, checkpoint, i, &judge->shapes[i], &before->items[i], &judge->rebuild.set.items[i]};
+        if (judge_result(trial, err) != 0)
+            return -1;
+    }
+    return 0;
 }

@@ -93,7 +93,7 @@ static bool needs_checking(const struct lead *lead, const struct flow_statement 
 {
     const struct trace *trace = lead->inquiry->trace;
     return !indexes_contain(&statement->writes, table) && !is_under_result(trace, table) &&
-           !input_is_position(trace, table, lead->row);
+           !table_of(lead, table)->was_found_right && !input_is_position(trace, table, lead->row);
 }
 
 static struct rows rows_at(const struct lead *lead, size_t snapshot)

@@ -56,11 +56,11 @@ static void see_comparison(struct observer *observer)
     trace->compared = trace->snapshots.count;
 }
 
-struct trace trace_make(struct arena *arena, const struct flow *flow, const struct rig *rig, size_t runs)
+struct trace trace_make(struct arena *arena, const struct flow *flow, const char *result_query, size_t runs)
 {
     return (struct trace){{see_progress, see_comparison},
                           flow,
-                          rig->jobs[INCREMENTAL].result.query,
+                          result_query,
                           arena,
                           .runs_to_skip = runs - MIN_OF(runs, MOST_RUNS_TRACED),
                           .is_whole = runs <= MOST_RUNS_TRACED};

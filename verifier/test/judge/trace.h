@@ -26,7 +26,7 @@ struct trace {
     size_t last_start; /* the first of those that were taken for that comparison */
 };
 
-struct trace trace_make(struct arena *arena, const struct flow *flow, const struct rig *rig, size_t runs);
+struct trace trace_make(struct arena *arena, const struct flow *flow, const char *result_query, size_t runs);
 
 /* The index of the result among a snapshot's tables. */
 static inline size_t trace_result(const struct trace *trace)

@@ -36,20 +36,20 @@ static uint64_t aspects_of(const struct diff_result *diff)
 struct failure_mark verdict_mark(const struct verdict *verdict)
 {
     if (verdict->cause == CAUSE_BOTH_COUNT_TWICE)
-        return (struct failure_mark){CAUSE_BOTH_COUNT_TWICE};
+        return (struct failure_mark){CAUSE_BOTH_COUNT_TWICE, .result = verdict->result};
     if (verdict->diff)
-        return (struct failure_mark){CAUSES, aspects_of(verdict->diff)};
+        return (struct failure_mark){CAUSES, aspects_of(verdict->diff), verdict->result};
     if (!verdict->error)
         return (struct failure_mark){CAUSES};
     uint64_t hash = 0;
     for (const char *c = verdict->error->message; verdict->cause == CAUSE_CHECK_FAILS && *c; c++)
         hash = 31 * hash + (uint64_t)*c; /* its name is all there is, and is in quotes */
-    return (struct failure_mark){verdict->cause, hash + hash_words(verdict->error->message)};
+    return (struct failure_mark){verdict->cause, hash + hash_words(verdict->error->message), verdict->result};
 }
 
 bool failures_alike(struct failure_mark a, struct failure_mark b)
 {
-    if (a.cause != b.cause)
+    if (a.cause != b.cause || a.result != b.result)
         return false;
     return a.cause == CAUSES ? (a.aspects & b.aspects) != 0 : a.aspects == b.aspects;
 }
@@ -58,7 +58,8 @@ void evidence_add(struct evidence *total, const struct evidence *more)
 {
     total->comparisons += more->comparisons;
     total->moved_rebuild |= more->moved_rebuild;
-    total->rebuild_changed |= more->rebuild_changed;
+    for (size_t i = 0; i < COUNT_OF(total->changed); i++)
+        total->changed[i] |= more->changed[i];
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
         total->covered[hazard] += more->covered[hazard];
 }

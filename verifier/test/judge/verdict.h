@@ -23,17 +23,24 @@ struct verdict {
     enum ending ending;
     size_t step;      /* the index of the one at which it ended */
     enum cause cause; /* the broad one, which diagnosis.h narrows */
+    size_t result;    /* the first that is wrong, where the verdict is about one */
     struct row_past past;
     bool ignored;             /* the job's result did not change at all */
     struct diff_result *diff; /* for both counting twice: the rebuild after the replay, against before it */
     struct error *error;      /* what failed, if something did */
 };
 
+static inline bool verdict_names_result(const struct verdict *verdict)
+{
+    return verdict->diff || verdict->cause == CAUSE_CHECK_FAILS;
+}
+
 /* Enough of a failure to know it again in a smaller history. */
 struct failure_mark {
     enum cause cause; /* CAUSES for any difference between the results, whose cause is only a guess */
     uint64_t
         aspects; /* a bit for each kind of difference and each wrong column; or a hash of an error's words */
+    size_t result;
 };
 
 struct failure_mark verdict_mark(const struct verdict *verdict);
@@ -44,8 +51,18 @@ struct evidence {
     size_t comparisons, covered[HAZARDS];
     hazard_set moved_rebuild; /* of corrections, moves and deletes: one was seen to change the rebuild */
 
-    bool rebuild_changed; /* from what it is on the seed */
+    uint64_t changed[MOST_RESULTS / 64]; /* a bit for each result whose rebuild was not as on the seed */
 };
+
+static inline void evidence_note_change(struct evidence *evidence, size_t result)
+{
+    evidence->changed[result / 64] |= (uint64_t)1 << (result % 64);
+}
+
+static inline bool evidence_shows_change(const struct evidence *evidence, size_t result)
+{
+    return evidence->changed[result / 64] >> (result % 64) & 1;
+}
 
 void evidence_add(struct evidence *total, const struct evidence *more);
 

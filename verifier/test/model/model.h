@@ -24,6 +24,9 @@ struct result_shape {
     size_t count, key_count;
     size_t widths[SIDES]; /* of each side's rows, with the columns that are not compared */
     const char **names[SIDES];
+    /* The rebuild at that first comparison, which is on the seed. */
+    uint64_t seed_digest;
+    size_t seed_rows;
 };
 
 /* Where a run of the job can be interrupted. */
@@ -75,9 +78,9 @@ struct model {
     /* From probing. */
     const char *beyond_rig[HAZARDS]; /* why the sandbox cannot bring it about, or NULL */
     struct job_shape job;
-    struct result_shape result;
+    const struct result_shape *shapes; /* one for each result */
     struct rebuild_access access;
-    uint64_t seed_digest;         /* of the rebuild, on the seed */
+
     int64_t longest_span;         /* after which time changes nothing more, as far as can be told */
     int64_t most_passing;         /* that one made-up step may take, for what its scheduled runs cost */
     const char *uncrossed_window; /* why no history reaches the end of the rebuild's window, or NULL */

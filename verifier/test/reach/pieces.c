@@ -27,11 +27,11 @@ static void add_statements(struct pieces *pieces, const struct sql_statements *s
 }
 
 /* The rig has only the query, which may have the project's `where` around it. */
-static void add_result(struct pieces *pieces, enum side side, struct arena *arena)
+static void add_result(struct pieces *pieces, enum side side, size_t index, struct arena *arena)
 {
-    const struct project *project = pieces->model->project;
+    const struct project *project = project_result(pieces->model->project, index);
     struct side_spec spec = side_in_database(NULL, project->jobs[side].result);
-    struct piece piece = {PIECE_OF_RESULT, side, .text = pieces->plain.results[side]};
+    struct piece piece = {PIECE_OF_RESULT, side, index, pieces->plain.results[side][index]};
     const char *script = spec.kind == SIDE_QUERY ? spec.query.text : "";
     struct sql_statements written = {0};
     struct error ignored; /* it was read a moment ago */
@@ -48,9 +48,9 @@ static void add_result(struct pieces *pieces, enum side side, struct arena *aren
         piece.line = written.items[0].line;
     }
     if (!piece.file) {
-        const struct node *node = node_get(node_get(project->root, side_names[side]), "result");
+        const struct node *node = project->jobs[side].result_node;
         bool is_block = strchr(script, '\n'); /* which starts on the line after its | */
-        piece.file = name_in_project(project, project->path);
+        piece.file = name_in_project(project, node ? node->file : project->path);
         piece.line += node ? node->line - !is_block : 0;
     }
     LIST_ADD(arena, pieces, piece);
@@ -125,7 +125,8 @@ struct pieces pieces_read(const struct model *model, const struct tables *tables
     struct pieces pieces = {.model = model, .tables = tables, .plain = *sql};
     for (enum side side = 0; side < SIDES; side++) {
         add_statements(&pieces, &sql->runs[side], (struct piece){PIECE_OF_RUN, side}, arena);
-        add_result(&pieces, side, arena);
+        for (size_t i = 0; i < project_result_count(model->project); i++)
+            add_result(&pieces, side, i, arena);
     }
     add_statements(&pieces, &sql->setup, (struct piece){PIECE_OF_SETUP}, arena);
     LIST_EACH (piece, &pieces)
@@ -149,8 +150,11 @@ struct rig_sql pieces_rewrite(const struct pieces *pieces, const char *const *te
 {
     struct rig_sql sql = pieces->plain;
     own_statements(&sql.setup, arena);
-    for (enum side side = 0; side < SIDES; side++)
+    for (enum side side = 0; side < SIDES; side++) {
         own_statements(&sql.runs[side], arena);
+        size_t size = project_result_count(pieces->model->project) * sizeof(const char *);
+        sql.results[side] = (const char **)arena_copy(arena, (const void *)sql.results[side], size);
+    }
     LIST_EACH (piece, pieces) {
         const char *text = texts[piece - pieces->items];
         if (text && piece->role == PIECE_OF_SETUP)
@@ -158,7 +162,7 @@ struct rig_sql pieces_rewrite(const struct pieces *pieces, const char *const *te
         else if (text && piece->role == PIECE_OF_RUN)
             sql.runs[piece->side].items[piece->index].text = text;
         else if (text)
-            sql.results[piece->side] = text;
+            sql.results[piece->side][piece->index] = text;
     }
     return sql;
 }

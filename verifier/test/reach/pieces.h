@@ -9,7 +9,7 @@
 /* What a rig runs: the project's own SQL, or a variant with as many statements. */
 struct rig_sql {
     struct sql_statements setup, runs[SIDES];
-    const char *results[SIDES]; /* queries */
+    const char **results[SIDES]; /* a query for each */
 
     /* Of a variant with probes; otherwise NULL. */
     const struct watch_points *points;
@@ -22,7 +22,7 @@ enum piece_role { PIECE_OF_SETUP, PIECE_OF_RUN, PIECE_OF_RESULT };
 struct piece {
     enum piece_role role;
     enum side side; /* unless it is of the setup */
-    size_t index;   /* among the statements of the setup or the run */
+    size_t index;   /* among the statements of the setup or the run, or among the results */
     const char *text;
     const char *own_start, *own_end; /* the part of that which the user wrote there */
     const char *file;                /* as the project file names it */

@@ -1,5 +1,6 @@
 /* What a rig can tell the model before anything has been played. */
 #include "common/os/file.h"
+#include "verifier/project/foreign_keys.h"
 #include "verifier/test/rig/rig.h"
 
 static void add_file(struct arena *arena, const char *path, struct buffer *all)
@@ -23,10 +24,13 @@ static const char *gather_sql(const struct rig *rig, enum side side)
     LIST_EACH (file, &files)
         if (text_ends(*file, ".sql"))
             add_file(rig->arena, *file, &all);
-    if (text_ends(job->spec->result, ".sql"))
-        add_file(rig->arena, path_join(rig->arena, rig->project->folder, job->spec->result), &all);
-    else
-        buffer_printf(&all, "%s\n;\n", job->spec->result);
+    EACH_RESULT (each, rig->project) {
+        const char *result = each->jobs[side].result;
+        if (text_ends(result, ".sql"))
+            add_file(rig->arena, path_join(rig->arena, rig->project->folder, result), &all);
+        else
+            buffer_printf(&all, "%s\n;\n", result);
+    }
     return arena_take(rig->arena, &all);
 }
 
@@ -56,9 +60,20 @@ static void note_statements(const struct rig *rig, struct job_shape *shape)
     shape->may_commit_inside = may_commit;
 }
 
+static int follow_foreign_keys(struct rig *rig, struct error *err)
+{
+    struct project *followed = ARENA_NEW(rig->arena, struct project);
+    struct connection *connection = rig_session(rig, SESSION_SENDER, err);
+    if (!connection ||
+        project_follow_foreign_keys(rig->project, connection, IN_SANDBOX, rig->arena, followed, err) != 0)
+        return -1;
+    rig->project = followed;
+    return 0;
+}
+
 int rig_build_model(struct rig *rig, struct model *out, struct error *err)
 {
-    if (rig_reset(rig, err) != 0)
+    if (rig_reset(rig, err) != 0 || follow_foreign_keys(rig, err) != 0)
         return -1;
     struct model_inputs inputs = {rig->project,
                                   rig_session(rig, SESSION_SENDER, err),
@@ -71,6 +86,7 @@ int rig_build_model(struct rig *rig, struct model *out, struct error *err)
     EACH_SOURCE (source, out)
         LIST_ADD(rig->arena, &rig->source_names, source->table.sql_name);
     rig_disconnect(rig, SLOT_WORK); /* the next connection will know the sources */
+    out->shapes = ARENA_ARRAY(rig->arena, struct result_shape, project_result_count(rig->project));
     note_limits(rig, out);
     note_statements(rig, &out->job);
     return 0;

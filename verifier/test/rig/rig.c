@@ -98,9 +98,9 @@ static const char *first_missing_key(const struct project *project, const char *
         return "sandbox";
     if (!project->setup.count)
         return "setup";
-    if (!project->jobs[INCREMENTAL].result)
+    if (!project_result(project, 0)->jobs[INCREMENTAL].result)
         return "incremental.result";
-    if (!project->jobs[REBUILD].result)
+    if (!project_result(project, 0)->jobs[REBUILD].result)
         return "rebuild.result";
     return project->sources.count ? NULL : "sources";
 }
@@ -163,8 +163,10 @@ static void take_variant(struct rig *rig, const struct rig *original, const stru
     rig->setup = sql->setup;
     for (enum side side = 0; side < SIDES; side++) {
         rig->jobs[side].statements = sql->runs[side];
-        rig->jobs[side].result = original->jobs[side].result;
-        rig->jobs[side].result.query = sql->results[side];
+        for (size_t i = 0; i < project_result_count(rig->project); i++) {
+            rig->jobs[side].results[i] = original->jobs[side].results[i];
+            rig->jobs[side].results[i].relation.query = sql->results[side][i];
+        }
     }
 }
 
@@ -190,6 +192,8 @@ static int open_bare(const struct project *project, const struct rig_options *op
     const struct rig *parent = options->like;
     *out = (struct rig){project, *options, arena,
                         .jobs = {{&project->jobs[INCREMENTAL]}, {&project->jobs[REBUILD]}}};
+    for (enum side side = 0; side < SIDES; side++)
+        out->jobs[side].results = ARENA_ARRAY(arena, struct rig_result, project_result_count(project));
     if (check_project(project, options->sandbox, err) != 0 || prepare_dbt(out, INCREMENTAL, err) != 0 ||
         prepare_dbt(out, REBUILD, err) != 0)
         return -1;
@@ -225,7 +229,9 @@ struct rig_sql rig_sql_of(const struct rig *rig)
     struct rig_sql sql = {rig->setup};
     for (enum side side = 0; side < SIDES; side++) {
         sql.runs[side] = rig->jobs[side].statements;
-        sql.results[side] = rig->jobs[side].result.query;
+        sql.results[side] = ARENA_ARRAY(rig->arena, const char *, project_result_count(rig->project));
+        for (size_t i = 0; i < project_result_count(rig->project); i++)
+            sql.results[side][i] = rig->jobs[side].results[i].relation.query;
     }
     return sql;
 }
@@ -279,29 +285,6 @@ enum effect rig_fetch(struct rig *rig, struct connection *connection, const char
     int status = connection_fetch(connection, query, arena, out, err);
     connection->deadline = 0;
     return effect_of(connection, status);
-}
-
-enum effect rig_read_result(struct rig *rig, enum side side, struct arena *arena, struct rows *out,
-                            struct error *err)
-{
-    struct rig_job *job = &rig->jobs[side];
-    struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
-    enum effect effect = EFFECT_DONE;
-    if (!connection)
-        return EFFECT_ERROR;
-    if (!job->result.query) {
-        struct relation found;
-        connection->failure = FAILURE_STATEMENT;
-        effect = effect_of(connection, relation_resolve(connection, job->spec->result, rig->project->folder,
-                                                        rig->project->where, rig->arena, &found, err));
-        if (effect == EFFECT_DONE)
-            job->result = found;
-    }
-    if (effect == EFFECT_DONE)
-        effect = rig_fetch(rig, connection, job->result.query, arena, out, err);
-    if (effect != EFFECT_DONE)
-        error_place(err, "%s.result", side_names[side]);
-    return effect;
 }
 
 int rig_describe_tables(struct connection *connection, struct arena *arena, struct tables *out,

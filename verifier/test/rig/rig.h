@@ -21,11 +21,17 @@ enum effect {
 /* The connections that a rig keeps open. */
 enum session { SESSION_SENDER, SESSION_LOADER, SESSION_REBUILD, SESSIONS };
 
+/* Found when first read, since a job may create its table. */
+struct rig_result {
+    struct relation relation;
+    struct relation unnarrowed; /* by its `where`; only if it has one, and others go through it */
+};
+
 struct rig_job {
     const struct job_spec *spec;
     struct sql_statements statements;
     struct workspace *workspace; /* of a program */
-    struct relation result;      /* found when first read, since a job may create its table */
+    struct rig_result *results;
     bool has_run;
     int64_t longest_run;
 };
@@ -118,9 +124,7 @@ enum effect effect_of(const struct connection *connection, int status);
 /* Runs a query within the side's timeout. */
 enum effect rig_fetch(struct rig *rig, struct connection *connection, const char *query, struct arena *arena,
                       struct rows *out, struct error *err);
-/* From that side's own database. */
-enum effect rig_read_result(struct rig *rig, enum side side, struct arena *arena, struct rows *out,
-                            struct error *err);
+
 /* Every table and view that the connection sees. */
 int rig_describe_tables(struct connection *connection, struct arena *arena, struct tables *out,
                         struct error *err);

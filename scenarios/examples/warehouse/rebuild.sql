@@ -1,0 +1,1 @@
+CALL full_rebuild();

@@ -1,0 +1,171 @@
+#!/usr/bin/env bash
+# `results` and `include` in the project file, and a test of several results.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+quick=(--depth quick --format json)
+
+# A dimension that each side numbers its own way, a fact that refers to it, and a mart. They are listed backwards.
+write_star() {
+    lines schema.sql 'CREATE TABLE sales (id INTEGER PRIMARY KEY, shop TEXT, cents INT NOT NULL);' \
+        'CREATE TABLE shops (sk INTEGER PRIMARY KEY AUTOINCREMENT, shop TEXT UNIQUE);' \
+        'CREATE TABLE facts (id INTEGER PRIMARY KEY, sk INT, cents INT);' 'CREATE TABLE totals (shop TEXT, cents INT);'
+    lines sales.csv id,shop,cents 1,west,4 2,east,5 3,,9
+    lines job.sql 'DELETE FROM shops;' 'INSERT INTO shops (shop) SELECT DISTINCT shop FROM sales WHERE shop IS NOT NULL;' \
+        'DELETE FROM facts;' 'INSERT INTO facts SELECT id, sk, cents FROM sales LEFT JOIN shops USING (shop);' \
+        'DELETE FROM totals;' 'INSERT INTO totals SELECT shop, sum(cents) FROM facts JOIN shops USING (sk) GROUP BY shop;'
+    lines shops.sql 'SELECT -row_number() OVER (ORDER BY shop) AS sk, shop FROM sales WHERE shop IS NOT NULL GROUP BY shop'
+    lines facts.sql "SELECT id, sk, cents FROM sales LEFT JOIN ($(cat shops.sql)) USING (shop)"
+    lines totals.sql 'SELECT shop, sum(cents) AS cents FROM sales WHERE shop IS NOT NULL GROUP BY shop'
+    lines lockstep.yml 'name: star' 'sandbox: sqlite' 'setup: schema.sql' 'incremental: {run: job.sql}' \
+        'sources: {sales: {delivery: in_place, seed: sales.csv}}' 'results:' '  totals: {key: [shop], rebuild: totals.sql}' \
+        '  facts: {key: [id], through: {sk: shops}, rebuild: facts.sql}' '  shops: {key: [shop], surrogate: sk, rebuild: shops.sql}'
+}
+
+test_a_sound_star_passes_in_order_of_dependence() {
+    write_star
+    expect 0 test --histories 70 --jobs 2 --format json
+    holds '.results == ["shops", "facts", "totals"] and .unchanged == [] and .reach.reached > 0'
+}
+
+test_a_finding_names_the_first_wrong_result() {
+    write_star
+    cp job.sql sound.sql
+    sed 's/sum(cents)/max(cents)/' sound.sql >job.sql
+    expect 1 test "${quick[@]}"
+    holds 'all(.findings[]; .result == "totals") and .findings[0].suspect.line == 6'
+    sed 's/SELECT id, sk, cents/SELECT id, sk, cents + 1/' sound.sql >job.sql
+    expect 1 test --depth quick
+    mentions out 'in facts ('
+    lacks out 'in totals ('
+}
+
+test_a_surrogate_that_names_no_row_is_not_null() {
+    write_star
+    sed -i 's/SELECT id, sk, cents/SELECT id, coalesce(sk, 0), cents/' job.sql
+    expect 1 test --depth quick
+    mentions out 'in facts (' 'sk is 0, which names no row, not NULL'
+}
+
+test_a_surrogate_that_names_another_row_is_wrong() {
+    write_star
+    sed -i 's/SELECT id, sk, cents/SELECT id, (SELECT min(sk) FROM shops WHERE sales.shop IS NOT NULL), cents/' job.sql
+    expect 1 test "${quick[@]}"
+    holds '.findings[0].result == "facts"'
+}
+
+test_a_foreign_key_to_a_surrogate_implies_through() {
+    write_star
+    sed -i 's/through: {sk: shops}, //' lockstep.yml
+    expect 1 test "${quick[@]}"
+    sed -i 's/sk INT,/sk INT REFERENCES shops,/' schema.sql
+    sed -i '1i DELETE FROM facts;' job.sql
+    expect 0 test "${quick[@]}"
+}
+
+test_rows_that_where_leaves_out_can_still_be_referred_to() {
+    write_star
+    sed -i "s/surrogate: sk,/& where: \"shop <> 'west'\",/" lockstep.yml
+    expect 0 test "${quick[@]}"
+}
+
+test_each_result_has_its_own_checks_and_rules() {
+    write_star
+    sed -i 's/sum(cents)/sum(cents) + 1/' job.sql
+    sed -i 's/key: \[shop\], rebuild: totals.sql/&, tolerance: {cents: 1}/' lockstep.yml
+    expect 0 test "${quick[@]}"
+    sed -i 's/rebuild: facts.sql/&, checks: [{not_null: sk}]/' lockstep.yml
+    expect 1 test "${quick[@]}"
+    holds '.findings[0] | .cause == "check fails" and .result == "facts"'
+}
+
+test_a_rebuild_that_reads_any_result_is_refused() {
+    write_star
+    lines totals.sql 'SELECT shop, sum(cents) AS cents FROM facts JOIN shops USING (sk) GROUP BY shop'
+    expect 2 test "${quick[@]}"
+    mentions err "reads one of the job's results"
+    echo 'rebuild: {trusts: [facts, shops]}' >>lockstep.yml
+    expect 2 test "${quick[@]}"
+    write_star
+    sed -i 's/, rebuild: totals.sql//' lockstep.yml
+    expect 2 test "${quick[@]}"
+}
+
+test_a_result_that_nothing_moves_is_named() {
+    write_star
+    echo "CREATE TABLE rates (rate INT); INSERT INTO rates VALUES (19); CREATE TABLE refunds (id INT);" >>schema.sql
+    echo '  rates: {rebuild: SELECT 19 AS rate}' >>lockstep.yml
+    expect 0 test "${quick[@]}"
+    holds '.unchanged == ["rates"]'
+    echo '  refunds: {rebuild: SELECT id FROM sales WHERE false}' >>lockstep.yml
+    expect 3 test "${quick[@]}"
+    holds '.doubts[0] | test("refunds never had a row")'
+}
+
+test_a_mistake_in_results_is_pointed_at() {
+    local edit words
+    while IFS='|' read -r edit words; do
+        write_star
+        sed -i "$edit" lockstep.yml
+        expect 2 test "${quick[@]}"
+        mentions err "$words"
+    done <<'END'
+s/{sk: shops}/{sk: shop}/|shops
+s/surrogate: sk, //|has no surrogate
+s/key: \[shop\], surrogate/key: [sk], surrogate/|no key apart from it
+s/surrogate: sk,/& after: [totals],/; s/rebuild: totals.sql/&, after: [shops]/|both before and after
+s/^name: star/key: [id]/|has no key of its own
+s/{run: job.sql}/{run: job.sql, result: facts}/|has no incremental.result
+s/{sk: shops}/{shop_sk: shops}/|no column named shop_sk
+s/rebuild: totals.sql/&, kye: [shop]/|kye
+END
+}
+
+fingerprint() {
+    lockstep gate --format json "$@" | jq -r .fingerprint || true
+}
+
+test_the_fingerprint_covers_each_result_and_not_their_order() {
+    write_star
+    local before edit
+    before=$(fingerprint)
+    [[ $before =~ ^[0-9a-f]+$ ]] || fail "no fingerprint: $before"
+    sed -i '/^  totals/{h;d}; $G; 1i owner: finance' lockstep.yml
+    [[ $(fingerprint) == "$before" ]] || fail "the order or the owner changed it"
+    cp lockstep.yml whole.yml
+    for edit in '/^  totals/d' 's/through: {sk: shops}/ignore: [sk]/' 's/rebuild: totals.sql/&, where: cents > 1/'; do
+        sed "$edit" whole.yml >lockstep.yml
+        [[ $(fingerprint) != "$before" ]] || fail "this kept it: $edit"
+    done
+    cp whole.yml lockstep.yml
+    echo 'HAVING true' >>facts.sql
+    [[ $(fingerprint) != "$before" ]] || fail "a rebuild's query is not in it"
+}
+
+test_an_included_file_gives_keys_and_its_paths_start_from_it() {
+    write_star
+    local before
+    before=$(fingerprint)
+    mkdir -p team/star
+    mv schema.sql sales.csv team
+    mv ./*.sql team/star
+    lines team/shop.yml 'sandbox: postgres' 'setup: schema.sql' 'incremental: {run: job.sql}' 'sources: {sales: {delivery: append, seed: sales.csv}}'
+    lines team/sandbox.yml 'sandbox: sqlite'
+    sed '/^sandbox/d; /^setup/d; /^incremental/d; s/, seed: sales.csv//; 1i include: [../shop.yml, ../sandbox.yml]' lockstep.yml >team/star/lockstep.yml
+    expect 0 test -f team/star "${quick[@]}"
+    holds '.hazards.correct.status == "pass"'
+    [[ $(fingerprint -f team/star) == "$before" ]] || fail "the same project has another fingerprint"
+    (cd team/star && expect 0 test "${quick[@]}")
+
+    echo 'never: [lat]' >>team/shop.yml
+    expect 2 test -f team/star
+    mentions err 'shop.yml, line 5'
+    echo 'include: star/lockstep.yml' >team/shop.yml
+    expect 2 test -f team/star
+    mentions err 'without end'
+    rm team/shop.yml
+    expect 2 test -f team/star
+    mentions err 'shop.yml to include'
+}
+
+main "$@"

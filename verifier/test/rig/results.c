@@ -1,0 +1,157 @@
+#include "verifier/test/rig/results.h"
+
+#include "verifier/diff/surrogates.h"
+#include "verifier/test/rig/tables.h"
+
+struct reader {
+    struct rig *rig;
+    enum side side;
+    struct connection *connection;
+    struct arena *arena;
+    struct error *err;
+    struct surrogates *dimensions; /* for each result; filled for those with a surrogate */
+};
+
+/* Resolves it first, if it has never been read. */
+static enum effect fetch(const struct reader *reader, const struct project *one, const char *where,
+                         struct relation *relation, struct rows *out)
+{
+    struct rig *rig = reader->rig;
+    struct relation found;
+    if (!relation->query) {
+        reader->connection->failure = FAILURE_STATEMENT;
+        int status = relation_resolve(reader->connection, one->jobs[reader->side].result, one->folder, where,
+                                      rig->arena, &found, reader->err);
+        if (status != 0)
+            return effect_of(reader->connection, status);
+        *relation = found;
+    }
+    return rig_fetch(rig, reader->connection, relation->query, reader->arena, out, reader->err);
+}
+
+static int find_column(const struct reader *reader, const struct project *one, const struct rows *rows,
+                       const char *name, size_t *out)
+{
+    name = result_column_on(one, reader->side, name);
+    *out = columns_find(rows->columns, rows->width, name);
+    if (*out != NOT_FOUND)
+        return 0;
+    return FAIL(reader->err, "Check its key, surrogate and through in the project file.",
+                "it has no column named %s", name);
+}
+
+static const struct surrogates *surrogates_for(const struct reader *reader, const struct project *one,
+                                               const char *column)
+{
+    const struct project *target = result_through(one, column);
+    return target ? &reader->dimensions[target - one->result.siblings.items] : NULL;
+}
+
+/* A key may itself go through an earlier result. */
+static int learn_surrogates(const struct reader *reader, const struct project *one, const struct rows *rows,
+                            struct surrogates *out)
+{
+    const struct strings *key = &one->rules.key;
+    size_t *positions = ARENA_ARRAY(reader->arena, size_t, key->count), surrogate;
+    struct value *cells = ARENA_ARRAY(reader->arena, struct value, key->count);
+    *out = (struct surrogates){reader->arena, *key};
+    if (find_column(reader, one, rows, one->result.surrogate, &surrogate) != 0)
+        return -1;
+    for (size_t i = 0; i < key->count; i++)
+        if (find_column(reader, one, rows, key->items[i], &positions[i]) != 0)
+            return -1;
+    LIST_EACH (row, rows) {
+        for (size_t i = 0; i < key->count; i++) {
+            const struct surrogates *further = surrogates_for(reader, one, key->items[i]);
+            cells[i] = further ? surrogates_translate(further, &(*row)[positions[i]], reader->arena)
+                               : (*row)[positions[i]];
+        }
+        surrogates_add(out, &(*row)[surrogate], cells);
+    }
+    return 0;
+}
+
+static bool is_referred_to(const struct project *one)
+{
+    LIST_EACH (other, &one->result.siblings)
+        LIST_EACH (link, &other->result.through)
+            if (text_same(link->value, one->result.name))
+                return true;
+    return false;
+}
+
+static enum effect read_result(const struct reader *reader, size_t index, struct rows *out)
+{
+    const struct project *one = project_result(reader->rig->project, index);
+    struct rig_result *result = &reader->rig->jobs[reader->side].results[index];
+    enum effect effect = fetch(reader, one, one->where, &result->relation, out);
+    if (effect != EFFECT_DONE || !is_referred_to(one))
+        return effect;
+    struct rows all = *out;
+    if (one->where) /* others may refer to rows that are not compared */
+        effect = fetch(reader, one, NULL, &result->unnarrowed, &all);
+    if (effect == EFFECT_DONE && learn_surrogates(reader, one, &all, &reader->dimensions[index]) != 0)
+        return EFFECT_ERROR;
+    return effect;
+}
+
+static int translate(const struct reader *reader, const struct project *one, struct rows *rows)
+{
+    LIST_EACH (link, &one->result.through) {
+        const struct surrogates *surrogates = surrogates_for(reader, one, link->column);
+        size_t column;
+        if (find_column(reader, one, rows, link->column, &column) != 0)
+            return -1;
+        rows->columns[column] = (struct column){.name = rows->columns[column].name, .type = TYPE_TEXT};
+        LIST_EACH (row, rows)
+            (*row)[column] = surrogates_translate(surrogates, &(*row)[column], reader->arena);
+    }
+    return 0;
+}
+
+static enum effect fail_in(const struct reader *reader, size_t index, enum effect effect)
+{
+    const char *name = project_result(reader->rig->project, index)->result.name;
+    if (name)
+        error_place(reader->err, "results.%s.%s", name, side_names[reader->side]);
+    else
+        error_place(reader->err, "%s.result", side_names[reader->side]);
+    return effect;
+}
+
+enum effect rig_read_results(struct rig *rig, enum side side, struct arena *arena, struct result_set *out,
+                             struct error *err)
+{
+    size_t count = project_result_count(rig->project);
+    struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
+    const struct reader reader = {rig,   side, connection,
+                                  arena, err,  ARENA_ARRAY(arena, struct surrogates, count)};
+    *out = (struct result_set){ARENA_ARRAY(arena, struct rows, count), count, count};
+    if (!connection)
+        return EFFECT_ERROR;
+    for (size_t i = 0; i < count; i++) {
+        enum effect effect = read_result(&reader, i, &out->items[i]);
+        if (effect != EFFECT_DONE)
+            return fail_in(&reader, i, effect);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (translate(&reader, project_result(rig->project, i), &out->items[i]) != 0)
+            return fail_in(&reader, i, EFFECT_ERROR);
+    return EFFECT_DONE;
+}
+
+struct result_set result_set_copy(struct arena *arena, const struct result_set *set)
+{
+    struct result_set copy = {0};
+    LIST_EACH (rows, set)
+        LIST_ADD(arena, &copy, rows_copy(arena, rows));
+    return copy;
+}
+
+bool result_sets_identical(const struct result_set *a, const struct result_set *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (!rows_identical(&a->items[i], &b->items[i]))
+            return false;
+    return a->count == b->count;
+}
