@@ -265,8 +265,8 @@ TEST(evidence_counts_each_comparison_that_a_hazard_came_before)
     assert_string_equal(covered(outcome), "insert correct delete null rerun crash");
     assert_int_equal(outcome->evidence.covered[HAZARD_CORRECT], 2);
     assert_int_equal(outcome->evidence.moved_rebuild, ONLY(CORRECT)); /* the delete did not come alone */
-    assert_true(outcome->evidence.rebuild_changed);
-    assert_false(PLAY(SEED, RUN, RUN)->evidence.rebuild_changed);
+    assert_true(evidence_shows_change(&outcome->evidence, 0));
+    assert_false(evidence_shows_change(&PLAY(SEED, RUN, RUN)->evidence, 0));
 }
 
 TEST(what_never_happened_is_no_evidence)
