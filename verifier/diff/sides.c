@@ -148,7 +148,9 @@ int sides_resolve_one(const struct sides_spec *spec, enum side side, struct aren
     if (own->kind == SIDE_FILE)
         return open_file(spec, side, arena, input, err);
     input->label = secret_hide(arena, own->url);
-    if (connection_open(own->url, spec->folder, &out->connections[side], err) != 0)
+    out->connections[side] = spec->lent[side];
+    out->is_lent[side] = spec->lent[side];
+    if (!spec->lent[side] && connection_open(own->url, spec->folder, &out->connections[side], err) != 0)
         return -1;
     int status = resolve(out->connections[side], own, spec->folder, arena, relation, err);
     input->label = relation->label;
@@ -189,9 +191,8 @@ int sides_start(struct sides *sides, struct error *err)
 {
     struct connection **pair = sides->connections;
     const char *queries[SIDES] = {sides->relations[INCREMENTAL].query, sides->relations[REBUILD].query};
-    int outcome = sides->one_database && pair[INCREMENTAL]->ops->share_snapshot
-                      ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err)
-                      : 0;
+    bool shares = sides->one_database && !sides->is_lent[INCREMENTAL] && pair[INCREMENTAL]->ops->share_snapshot;
+    int outcome = shares ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err) : 0;
     if (outcome != 0)
         return outcome < 0 ? -1 : blame(sides, (enum side)(outcome - 1), err);
     for (enum side side = 0; side < SIDES; side++) {
@@ -221,7 +222,8 @@ void sides_close(struct sides *sides)
 {
     for (enum side side = 0; side < SIDES; side++) {
         cursor_close(sides->inputs[side].cursor);
-        connection_close(sides->connections[side]);
+        if (!sides->is_lent[side])
+            connection_close(sides->connections[side]);
         sides->inputs[side].cursor = NULL;
         sides->connections[side] = NULL;
     }

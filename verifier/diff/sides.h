@@ -12,6 +12,8 @@ struct sides_spec {
     const char *folder; /* that relative paths start from */
     const char *where;
     struct csv_options csv;
+    /* Or NULL. These are used as they are, in whatever snapshot they have, and are left open. */
+    struct connection *lent[SIDES];
 };
 
 struct relation {
@@ -30,6 +32,7 @@ struct sides {
     struct diff_input inputs[SIDES];
     struct connection *connections[SIDES]; /* NULL for a file */
     struct relation relations[SIDES];
+    bool is_lent[SIDES];
     bool one_database;
     bool identical; /* one file or relation, twice */
 };
