@@ -22,6 +22,12 @@ struct given_option {
     const char *value;
 };
 
+/* Those that the command was about. They outlive any one round of it. */
+struct databases {
+    struct strings names;
+    struct arena arena;
+};
+
 struct invocation {
     const struct command *command;
     struct arena *arena;
@@ -31,6 +37,7 @@ struct invocation {
     } options;
     enum report_format format;
     const char *output; /* NULL: standard output */
+    struct databases *databases;
 };
 
 struct command {
@@ -41,8 +48,9 @@ struct command {
     int (*run)(const struct invocation *invocation, struct report *report, struct error *err);
 };
 
-extern const struct command diff_command, test_command, shadow_command, gate_command, history_command,
-    explain_command, check_command, cost_command, lint_command, init_command, demo_command, generate_command;
+extern const struct command diff_command, test_command, shadow_command, gate_command, status_command,
+    history_command, explain_command, check_command, cost_command, lint_command, init_command, demo_command,
+    generate_command;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct option_group output_options;
@@ -52,6 +60,9 @@ extern const struct option_group annotating_output_options;
 /* Reads the arguments after the command's name. On a mistake it still reads the rest, so that the error
  * can come in the format that was asked for. */
 int invocation_parse(struct invocation *invocation, char **arguments, struct error *err);
+
+/* For the head of the report. It keeps a copy without secrets. */
+void invocation_note_database(const struct invocation *invocation, const char *url);
 
 /* The input that writing to `path` would destroy, or NULL. */
 const char *invocation_input_at(const struct invocation *invocation, const char *path);

@@ -1,5 +1,5 @@
 #include "common/os/file.h"
-#include "verifier/cli/command.h"
+#include "verifier/cli/project_options.h"
 #include "verifier/report/views/lint_report.h"
 #include "verifier/sql/parser.h"
 
@@ -73,7 +73,7 @@ static int run(const struct invocation *invocation, struct report *report, struc
                     "there is no " PROJECT_FILE " here, and no file was named");
     if (path || file_exists(PROJECT_FILE)) {
         struct project *project = ARENA_NEW(invocation->arena, struct project);
-        if (project_load(path, USE_FINGERPRINT, invocation->arena, project, err) != 0)
+        if (project_load_noted(invocation, path, USE_FINGERPRINT, project, err) != 0)
             return -1;
         request.project = project;
     }

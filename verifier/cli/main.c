@@ -95,10 +95,14 @@ static int dispatch(struct invocation *invocation, char **arguments, struct buff
         help_for_command(invocation->command, text);
         return 0;
     }
+    LIST_EACH (operand, &invocation->operands)
+        if (connector_for(*operand))
+            invocation_note_database(invocation, *operand);
     const char *input = invocation->output ? invocation_input_at(invocation, invocation->output) : NULL;
     /* No report is SQL or YAML, so such a file is likely part of a project. */
     if (invocation->output &&
-        (text_ends(invocation->output, ".sql") || text_ends(invocation->output, ".yml")) &&
+        (text_ends(invocation->output, ".sql") || text_ends(invocation->output, ".yml") ||
+         text_ends(invocation->output, ".yaml")) &&
         file_exists(invocation->output))
         input = invocation->output;
     if (input) {
@@ -126,7 +130,8 @@ static void report_failure(struct invocation *invocation, const struct error *er
 int main(int count, char **arguments)
 {
     struct arena arena = {0};
-    struct invocation invocation = {.arena = &arena};
+    struct databases databases = {0};
+    struct invocation invocation = {.arena = &arena, .databases = &databases};
     struct report report = {0};
     struct buffer text = {0};
     struct error err;
@@ -145,6 +150,7 @@ int main(int count, char **arguments)
     enum exit_status exit_status = status == 0 ? report.status : EXIT_ERROR;
     report_free(&report);
     buffer_free(&text);
+    arena_free(&databases.arena);
     arena_free(&arena);
     return (int)exit_status;
 }

@@ -1,5 +1,6 @@
 #include "verifier/cli/command.h"
 
+#include "common/base/secret.h"
 #include "common/os/file.h"
 
 #include <errno.h>
@@ -106,6 +107,14 @@ int invocation_parse(struct invocation *invocation, char **arguments, struct err
                                         : "text, json, markdown, junit or html",
                               err);
     return status;
+}
+
+void invocation_note_database(const struct invocation *invocation, const char *url)
+{
+    struct databases *databases = invocation->databases;
+    const char *name = secret_hide(invocation->arena, url);
+    if (strings_find(&databases->names, name) == NOT_FOUND)
+        LIST_ADD(&databases->arena, &databases->names, arena_text(&databases->arena, name));
 }
 
 static bool is_database(const char *path)

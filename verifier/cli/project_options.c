@@ -1,6 +1,8 @@
 #include "verifier/cli/project_options.h"
 
+#include "common/base/secret.h"
 #include "common/os/file.h"
+#include "verifier/project/databases.h"
 
 const struct option_group project_options = {
     "Project",
@@ -10,6 +12,43 @@ const struct option_group project_options = {
         {0},
     }};
 
+/* Many projects may each have a live.db. */
+static const char *located(struct arena *arena, const struct project *project, const char *url)
+{
+    static const char sqlite[] = "sqlite:";
+    if (!text_starts(url, sqlite))
+        return url;
+    return arena_printf(arena, "%s%s", sqlite, path_join(arena, project->folder, url + strlen(sqlite)));
+}
+
+void project_note_databases(const struct invocation *invocation, const struct project *project)
+{
+    struct strings names = project_databases(project, invocation->arena);
+    LIST_EACH (name, &names)
+        invocation_note_database(invocation, located(invocation->arena, project, *name));
+}
+
+static void note_sandbox(const struct invocation *invocation, const struct project *project)
+{
+    struct arena *arena = invocation->arena;
+    const char *chosen = option_text(invocation, "sandbox"), *sandbox = chosen ? chosen : project->sandbox;
+    if (sandbox)
+        invocation_note_database(invocation,
+                                 arena_printf(arena, "a sandbox in %s", secret_hide(arena, sandbox)));
+}
+
+int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
+                       struct project *out, struct error *err)
+{
+    if (project_load(path, uses, invocation->arena, out, err) != 0)
+        return -1;
+    if (uses & USE_SANDBOX)
+        note_sandbox(invocation, out);
+    else
+        project_note_databases(invocation, out);
+    return 0;
+}
+
 int project_load_named(const struct invocation *invocation, unsigned uses, struct project *out,
                        struct error *err)
 {
@@ -17,7 +56,7 @@ int project_load_named(const struct invocation *invocation, unsigned uses, struc
     const char *file = option_text(invocation, "file");
     if (operands->count + (file != NULL) > 1)
         return FAIL(err, "Run it once for each.", "%s takes one project", invocation->command->name);
-    return project_load(operands->count ? operands->items[0] : file, uses, invocation->arena, out, err);
+    return project_load_noted(invocation, operands->count ? operands->items[0] : file, uses, out, err);
 }
 
 const char *project_state_folder(const struct invocation *invocation, const struct project *project)

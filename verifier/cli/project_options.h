@@ -7,7 +7,12 @@
 
 extern const struct option_group project_options;
 
-/* The project that -f or the only operand names. */
+/* Notes its live databases for the report. */
+void project_note_databases(const struct invocation *invocation, const struct project *project);
+/* Loads it, and notes for the report which database that use is about. */
+int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
+                       struct project *out, struct error *err);
+/* The same, for the project that -f or the only operand names. */
 int project_load_named(const struct invocation *invocation, unsigned uses, struct project *out,
                        struct error *err);
 /* --state, or .lockstep beside the project file. */

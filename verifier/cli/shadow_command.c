@@ -168,7 +168,8 @@ static void run_project(struct round *round, const char *path, struct project_ru
     struct recording recording = {0};
     struct error err;
     *last_clean = NOT_KNOWN;
-    if (interrupt_check(&err) != 0 || project_load(path, USE_LIVE, arena, project, &err) != 0 ||
+    if (interrupt_check(&err) != 0 ||
+        project_load_noted(round->invocation, path, USE_LIVE, project, &err) != 0 ||
         recording_open(round->invocation, project, RUN_SHADOW, &recording, &err) != 0 ||
         refuse_namesake(round, &recording, &err) != 0 ||
         compare_and_record(round, project, &recording, report, last_clean, &err) != 0)

@@ -1,6 +1,8 @@
 #include "verifier/cli/terminal.h"
 
 #include "common/os/file.h"
+#include "common/values/datetime.h"
+#include "verifier/ledger/run.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -22,11 +24,23 @@ int terminal_print(const struct buffer *text, struct error *err)
     return 0;
 }
 
+static const char *time_of_writing(struct arena *arena)
+{
+    struct error ignored; /* a command that needs the clock has said so */
+    int64_t now;
+    if (run_clock_is_injected() && run_clock(&now, &ignored) == 0)
+        return arena_printf(arena, "%s, by LOCKSTEP_NOW", instant_words(arena, now));
+    return instant_words(arena, clock_now());
+}
+
 int terminal_deliver(const struct invocation *invocation, const struct report *report, struct error *err)
 {
     const char *no_colour = getenv("NO_COLOR");
     struct buffer text = {0};
-    report_render(report, invocation->format,
+    struct report signed_report = *report;
+    signed_report.origin =
+        (struct report_origin){invocation->databases->names, time_of_writing(invocation->arena)};
+    report_render(&signed_report, invocation->format,
                   !invocation->output && is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour),
                   &text);
     int status = invocation->output ? file_write(invocation->output, text.data, text.size, err)

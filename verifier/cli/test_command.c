@@ -75,8 +75,8 @@ static int run(const struct invocation *invocation, struct report *report, struc
     struct project *project = ARENA_NEW(invocation->arena, struct project);
     struct test_result result;
     if (read_options(invocation, &options, err) != 0 ||
-        project_load(option_text(invocation, "file"), USE_SANDBOX | (options.sandbox ? 0 : USE_OWN_SANDBOX),
-                     invocation->arena, project, err) != 0)
+        project_load_noted(invocation, option_text(invocation, "file"),
+                           USE_SANDBOX | (options.sandbox ? 0 : USE_OWN_SANDBOX), project, err) != 0)
         return -1;
     options.state = project_state_folder(invocation, project);
     struct recording recording;

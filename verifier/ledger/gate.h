@@ -50,8 +50,9 @@ struct gate {
         LIST_FIELDS(struct exception);
     } exceptions;
     struct strings warnings;
-    struct runs shadow_runs; /* all of them, the newest first */
-    size_t clean_runs;       /* the first so many of those count */
+    const struct run_record *test; /* the one that decides, or NULL; it lives until the ledger is closed */
+    struct runs shadow_runs;       /* all of them, the newest first */
+    size_t clean_runs;             /* the first so many of those count */
     int64_t span;
 };
 

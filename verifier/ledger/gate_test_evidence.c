@@ -186,6 +186,7 @@ static int check_last_test(struct checklist *checklist, const struct run *run,
     const struct run_record *record;
     if (ledger_record(checklist->ledger, run, &record, checklist->err) != 0)
         return -1;
+    checklist->gate->test = record;
     check_verdict(checklist, run, &record->test);
     checklist_except_clock(checklist, record, "the last test");
     if (run->outcome == VERDICT_CLEAN && !record->test.names_histories)

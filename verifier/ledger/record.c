@@ -256,6 +256,7 @@ const struct run_record *record_decode(struct arena *arena, json_t *stored)
         .verdict = text_in(stored, "verdict"),
         .at = text_in(stored, "at"),
         .trouble = error ? text_in(error, "message") : text_in(stored, "doubt"),
+        .databases = decode_texts(arena, member(stored, "databases")),
         .seconds = figure_in(stored, "duration_s"),
         .injected_clock = json_is_true(member(stored, "injected_clock")),
         .fingerprint = {decode_hashes(stored, "fingerprint", "fingerprint_parts"),

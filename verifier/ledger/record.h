@@ -137,7 +137,8 @@ struct recorded_cost {
 struct run_record {
     json_t *stored; /* only for printing it as it is */
     const char *id, *project, *kind, *verdict, *at;
-    const char *trouble; /* the error, or else the doubt */
+    const char *trouble;      /* the error, or else the doubt */
+    struct strings databases; /* that a shadow run read */
     double seconds;
     bool injected_clock;
     struct project_fingerprint fingerprint;

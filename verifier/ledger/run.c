@@ -1,6 +1,7 @@
 #include "verifier/ledger/run.h"
 
 #include "common/base/random.h"
+#include "verifier/project/databases.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +10,11 @@ static const char *injected_time(void)
 {
     const char *text = getenv("LOCKSTEP_NOW");
     return text && *text ? text : NULL;
+}
+
+bool run_clock_is_injected(void)
+{
+    return injected_time() != NULL;
 }
 
 int run_clock(int64_t *now, struct error *err)
@@ -29,7 +35,9 @@ int run_stamp(const struct project *project, const char *kind, struct arena *are
         .kind = kind,
         .project = project->name,
         .started = clock_elapsed(),
-        .injected_clock = injected_time() != NULL};
+        .injected_clock = run_clock_is_injected()};
+    if (text_same(kind, RUN_SHADOW))
+        out->databases = project_databases(project, arena);
     project_fingerprint(project, arena, &out->fingerprint);
     return run_clock(&out->at, err);
 }

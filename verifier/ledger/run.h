@@ -36,13 +36,15 @@ struct runs {
 /* What is known of a run as it starts. */
 struct run_stamp {
     const char *id, *kind, *project;
-    int64_t at, started; /* the second is by clock_elapsed */
+    struct strings databases; /* of a shadow run */
+    int64_t at, started;      /* the second is by clock_elapsed */
     bool injected_clock;
     struct project_fingerprint fingerprint;
 };
 
 /* The time of day, or $LOCKSTEP_NOW if that is set. */
 int run_clock(int64_t *now, struct error *err);
+bool run_clock_is_injected(void);
 int run_stamp(const struct project *project, const char *kind, struct arena *arena, struct run_stamp *out,
               struct error *err);
 

@@ -1,6 +1,7 @@
 verifier_sources += files(
     'checks.c',
     'comparison.c',
+    'databases.c',
     'files.c',
     'fingerprint.c',
     'foreign_keys.c',

@@ -21,6 +21,9 @@ struct report_cell {
 struct report_row {
     LIST_FIELDS(struct report_cell);
     bool continues; /* belongs with the row above */
+    /* Of a board, and shown only where the format can. Either may be NULL. */
+    const char *subtitle;
+    const struct block *timeline;
 };
 
 enum block_kind {
@@ -33,6 +36,8 @@ enum block_kind {
     BLOCK_BARS,     /* a table whose second column is also drawn, where the format can */
     BLOCK_TIMELINE, /* a row for each run, the oldest first: its time, in the tone of its verdict; its keys
                        that differ; its verdict */
+    BLOCK_BOARD,    /* a table whose rows are cards, where the format can: a title, a verdict, facts, and last
+                       a sentence */
 };
 
 struct block {
@@ -40,6 +45,7 @@ struct block {
     enum tone tone;
     const char *text;
     const char *caption; /* of a timeline */
+    bool opens_part;     /* a heading that was the verdict of a report of its own */
     /* Of a table: drawn above it, where the format can. */
     const struct plot *plot;
     LIST_FIELDS(struct report_row *);
@@ -54,12 +60,19 @@ struct report_case {
     size_t first_block, end_block; /* that tell the story */
 };
 
+/* What a page that is passed around must say of itself. */
+struct report_origin {
+    struct strings databases; /* without their secrets */
+    const char *time;
+};
+
 /* Text that is put in it is borrowed, so it should live in its arena. */
 struct report {
     struct arena *arena;
     const char *title, *verdict;
     enum exit_status status;
     json_t *json;
+    struct report_origin origin;
     struct {
         LIST_FIELDS(struct block *);
     } blocks;

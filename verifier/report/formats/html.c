@@ -18,10 +18,21 @@ static const char head[] =
     "--panel:#1b2129;--good:#5fcf82;--bad:#ff8b85;--doubt:#e3b341;--mark:#4d2226;--less:#6cb0ff}}\n"
     "body{max-width:66rem;margin:0 auto;padding:1rem;font:16px/1.5 system-ui,sans-serif;\n"
     "color:var(--ink);background:var(--paper);overflow-wrap:anywhere}\n"
-    "header{color:var(--quiet);font-size:.9rem}\n"
+    "header{color:var(--quiet);font-size:.85rem}header strong{margin-right:.5rem}\n"
     "h1{font-size:1.35rem;margin:1rem 0;padding:.7rem 1rem;border-left:.4rem solid;\n"
     "background:var(--panel)}\n"
     "h2{font-size:1.1rem;margin:2rem 0 .5rem}p{margin:.5rem 0}\n"
+    "section{margin-top:3rem}section h2{padding:.5rem 1rem;border-left:.4rem solid;background:var(--panel)}\n"
+    "h3{font-size:1rem;margin:1.5rem 0 .5rem}\n"
+    "code{font-size:.9em;padding:.1rem .25rem;background:var(--panel);border-radius:.2rem}\n"
+    "article{margin:.6rem 0;padding:.5rem .9rem;border:1px solid var(--line);border-left:.4rem solid;\n"
+    "display:grid;grid-template-columns:3fr 2fr;gap:0 1.5rem;break-inside:avoid}\n"
+    "article>*{color:var(--ink);min-width:0}article h2{margin:0;font-size:1rem}article h2 "
+    "span{margin-left:.5rem}\n"
+    "article p{margin:.2rem 0 0;grid-column:1/-1;font-size:.9rem}small{color:var(--quiet)}\n"
+    "article figure{margin:.2rem 0}article figure svg{height:2.8rem}article figcaption{font-size:.75rem}\n"
+    "dl{display:flex;flex-wrap:wrap;gap:.2rem 1.3rem;margin:.2rem 0;font-size:.9rem}\n"
+    "dt{font-size:.75rem;color:var(--quiet)}dd{margin:0}.key{font-size:.85rem}.key span{white-space:nowrap}\n"
     ".scroll,pre{overflow-x:auto;margin:1rem 0}\n"
     "pre{padding:.7rem 1rem;background:var(--panel);font-size:.85rem}\n"
     "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}\n"
@@ -46,6 +57,7 @@ static const char head[] =
     ".plot line.first{stroke-dasharray:8 4}\n"
     ".plot .label{font-weight:600;paint-order:stroke;stroke:var(--paper);stroke-width:4}\n"
     "@media(max-width:40rem){\n"
+    "article{display:block}\n"
     "h1{font-size:1.1rem}table{font-size:.82rem}th,td{padding:.25rem .3rem}td svg{width:12vw}\n"
     ".wide,.wide tbody{display:block}.wide tr:first-child,.wide td:empty{display:none}\n"
     ".wide tr{display:flex;flex-wrap:wrap;gap:0 .4rem;padding:.2rem 0}\n"
@@ -58,10 +70,32 @@ static const char *const tone_classes[] = {
     [TONE_PLAIN] = "plain", [TONE_GOOD] = "good",   [TONE_BAD] = "bad",
     [TONE_DOUBT] = "doubt", [TONE_QUIET] = "quiet", [TONE_MARKED] = "plain"};
 
+static const char timeline_key[] =
+    "<span class=\"good\">■ equal</span> <span class=\"bad\">■ different, by keys</span> "
+    "<span class=\"doubt\">■ no verdict</span>";
+
+/* Our own commands are set as code. Other backticks may be a user's, and stay. */
+static void add_prose(struct buffer *out, const char *text)
+{
+    struct arena arena = {0};
+    for (const char *start, *end; (start = strstr(text, "`lockstep ")) && (end = strchr(start + 1, '`'));
+         text = end + 1) {
+        add_markup_text(out, arena_copy(&arena, text, (size_t)(start - text)));
+        buffer_add_text(out, "<code>");
+        add_markup_text(out, arena_copy(&arena, start + 1, (size_t)(end - start - 1)));
+        buffer_add_text(out, "</code>");
+    }
+    add_markup_text(out, text);
+    arena_free(&arena);
+}
+
 static void add_element(struct buffer *out, const char *name, enum tone tone, const char *text)
 {
     buffer_printf(out, "<%s class=\"%s\">", name, tone_classes[tone]);
-    add_markup_text(out, text);
+    if (text_same(name, "pre"))
+        add_markup_text(out, text);
+    else
+        add_prose(out, text);
     buffer_printf(out, "</%s>", name);
 }
 
@@ -113,7 +147,7 @@ static double mark_height(const struct report_row *row, double most)
 }
 
 /* A clean run is a low mark, and one that differs is as high as its keys are many. */
-static void add_timeline(const struct block *timeline, struct buffer *out)
+static void add_timeline(const struct block *timeline, const char *key, struct buffer *out)
 {
     enum { FEWEST_SLOTS = 14 };
     double most = 1, slot = 100.0 / (double)MAX_OF(timeline->count, FEWEST_SLOTS);
@@ -136,9 +170,7 @@ static void add_timeline(const struct block *timeline, struct buffer *out)
     }
     buffer_add_text(out, "</svg><figcaption>");
     add_markup_text(out, timeline->caption);
-    buffer_add_text(out,
-                    ". <span class=\"good\">■ equal</span> <span class=\"bad\">■ different, by keys</span> "
-                    "<span class=\"doubt\">■ no verdict</span></figcaption></figure>");
+    buffer_printf(out, ". %s</figcaption></figure>", key);
 }
 
 static void add_table(const struct block *table, struct buffer *out)
@@ -180,27 +212,107 @@ static void add_steps(const struct block *steps, struct buffer *out)
     buffer_add_text(out, "</ol>");
 }
 
-void render_html(const struct report *report, struct buffer *out)
+static void add_card(const struct report_row *header, const struct report_row *row, struct buffer *out)
+{
+    struct report_cell verdict = cell_at(row, 1), sentence = cell_at(row, header->count - 1);
+    buffer_printf(out, "<article class=\"%s\"><div><h2>", tone_classes[verdict.tone]);
+    add_markup_text(out, cell_at(row, 0).text);
+    buffer_add_char(out, ' ');
+    add_element(out, "span", verdict.tone, verdict.text);
+    buffer_add_text(out, "</h2>");
+    if (row->subtitle)
+        add_element(out, "small", TONE_PLAIN, row->subtitle);
+    buffer_add_text(out, "<dl>");
+    for (size_t i = 2; i + 1 < header->count; i++) {
+        struct report_cell fact = cell_at(row, i);
+        if (!*fact.text)
+            continue;
+        buffer_add_text(out, "<div>");
+        add_element(out, "dt", TONE_PLAIN, cell_at(header, i).text);
+        add_element(out, "dd", fact.tone, fact.text);
+        buffer_add_text(out, "</div>");
+    }
+    buffer_add_text(out, "</dl></div>\n");
+    if (row->timeline)
+        add_timeline(row->timeline, "", out);
+    add_element(out, "p", sentence.tone, sentence.text);
+    buffer_add_text(out, "</article>\n");
+}
+
+static void add_board(const struct block *board, struct buffer *out)
+{
+    bool has_timeline = false;
+    LIST_EACH (row, board)
+        has_timeline |= (*row)->timeline != NULL;
+    if (has_timeline)
+        buffer_printf(out, "<p class=\"key quiet\">Shadow runs, the oldest first: %s</p>\n", timeline_key);
+    for (size_t i = 1; i < board->count; i++)
+        add_card(board->items[0], board->items[i], out);
+}
+
+static void add_databases(const struct strings *databases, struct buffer *out)
+{
+    enum { MOST_IN_A_LINE = 2 };
+    if (databases->count > MOST_IN_A_LINE) {
+        buffer_printf(out, "<details><summary>%zu databases</summary>", databases->count);
+        LIST_EACH (name, databases)
+            add_element(out, "div", TONE_PLAIN, *name);
+        buffer_add_text(out, "</details>");
+        return;
+    }
+    buffer_add_text(out, databases->count ? "<div>Database: " : "<div>No database");
+    LIST_EACH (name, databases) {
+        buffer_add_text(out, name == databases->items ? "" : " and ");
+        add_markup_text(out, *name);
+    }
+    buffer_add_text(out, "</div>");
+}
+
+static void add_header(const struct report *report, struct buffer *out)
+{
+    buffer_add_text(out, "<header>");
+    add_element(out, "strong", TONE_PLAIN, report->title);
+    buffer_add_text(out, " version " LOCKSTEP_VERSION);
+    if (report->origin.time)
+        buffer_printf(out, ", %s", report->origin.time);
+    add_databases(&report->origin.databases, out);
+    buffer_add_text(out, "</header>\n");
+}
+
+static void add_block(const struct block *block, bool in_part, struct buffer *out)
 {
     static const char *const elements[] = {
         [BLOCK_VERDICT] = "h1", [BLOCK_HEADING] = "h2", [BLOCK_PARAGRAPH] = "p", [BLOCK_CODE] = "pre"};
+    if (block->plot)
+        plot_render(block->plot, out);
+    if (block->kind == BLOCK_HEADING && in_part && !block->opens_part)
+        add_element(out, "h3", block->tone, block->text);
+    else if (block->text)
+        add_element(out, elements[block->kind], block->tone, block->text);
+    else if (block->kind == BLOCK_TIMELINE)
+        add_timeline(block, timeline_key, out);
+    else if (block->kind == BLOCK_STEPS)
+        add_steps(block, out);
+    else if (block->kind == BLOCK_BOARD)
+        add_board(block, out);
+    else
+        add_table(block, out);
+    buffer_add_char(out, '\n');
+}
+
+void render_html(const struct report *report, struct buffer *out)
+{
+    bool in_part = false;
     buffer_add_text(out, head);
     add_markup_text(out, report->title);
     buffer_add_text(out, "</title>\n</head>\n<body>\n");
-    add_element(out, "header", TONE_PLAIN, report->title);
-    buffer_add_text(out, "\n<main>\n");
+    add_header(report, out);
+    buffer_add_text(out, "<main>\n");
     LIST_EACH (block, &report->blocks) {
-        if ((*block)->plot)
-            plot_render((*block)->plot, out);
-        if ((*block)->text)
-            add_element(out, elements[(*block)->kind], (*block)->tone, (*block)->text);
-        else if ((*block)->kind == BLOCK_TIMELINE)
-            add_timeline(*block, out);
-        else if ((*block)->kind == BLOCK_STEPS)
-            add_steps(*block, out);
-        else
-            add_table(*block, out);
-        buffer_add_char(out, '\n');
+        if ((*block)->opens_part)
+            buffer_add_text(out, in_part ? "</section>\n<section>\n" : "<section>\n");
+        in_part |= (*block)->opens_part;
+        add_block(*block, in_part, out);
     }
-    buffer_add_text(out, "</main>\n</body>\n</html>\n");
+    buffer_printf(out, "%s</main>\n</body>\n</html>\n", in_part ? "</section>\n" : "");
 }

@@ -20,6 +20,8 @@ void report_stamp(struct report *report, const struct run_stamp *stamp)
     json_put(object, "id", json_of_text(stamp->id));
     json_put(object, "kind", json_of_text(stamp->kind));
     json_put(object, "project", json_of_text(stamp->project));
+    if (stamp->databases.count)
+        json_put(object, "databases", json_of_strings(&stamp->databases));
     json_put(object, "at", json_of_text(instant_text(report->arena, stamp->at)));
     json_put(object, "injected_clock", json_boolean(stamp->injected_clock));
     json_put(object, "duration_s", json_real((double)milliseconds / 1000));

@@ -51,6 +51,7 @@ static void add_part(struct report *report, const struct project_run *part)
         struct block *block = arena_copy(arena, *each, sizeof **each);
         if (block->kind == BLOCK_VERDICT) {
             block->kind = BLOCK_HEADING;
+            block->opens_part = true;
             block->text = with_place(arena, block->text, part);
         }
         LIST_ADD(arena, &report->blocks, block);
