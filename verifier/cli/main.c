@@ -7,19 +7,10 @@
 
 #include <unistd.h>
 
-const struct command *const commands[] = {&diff_command,
-                                          &test_command,
-                                          &shadow_command,
-                                          &gate_command,
-                                          &history_command,
-                                          &explain_command,
-                                          &check_command,
-                                          &cost_command,
-                                          &lint_command,
-                                          &init_command,
-                                          &demo_command,
-                                          &generate_command,
-                                          NULL};
+const struct command *const commands[] = {
+    &diff_command,    &test_command,    &shadow_command,   &gate_command, &status_command,
+    &history_command, &explain_command, &check_command,    &cost_command, &lint_command,
+    &init_command,    &demo_command,    &generate_command, NULL};
 
 static bool json_expected;
 

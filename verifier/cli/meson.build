@@ -16,7 +16,9 @@ cli_sources = files(
     'options.c',
     'project_options.c',
     'recording.c',
+    'several_projects.c',
     'shadow_command.c',
+    'status_command.c',
     'terminal.c',
     'test_command.c',
 )

@@ -1,7 +1,7 @@
 #include "common/base/secret.h"
 #include "common/os/interrupt.h"
-#include "verifier/cli/project_options.h"
 #include "verifier/cli/recording.h"
+#include "verifier/cli/several_projects.h"
 #include "verifier/cli/terminal.h"
 #include "verifier/report/views/test_report.h"
 
@@ -37,58 +37,83 @@ static int read_options(const struct invocation *invocation, struct test_options
     return 0;
 }
 
-static const char *replay_command(const struct invocation *invocation)
+static const char *replay_command(const struct invocation *invocation, const char *file)
 {
     struct arena *arena = invocation->arena;
-    const char *file = option_text(invocation, "file"), *sandbox = option_text(invocation, "sandbox");
+    const char *sandbox = option_text(invocation, "sandbox");
     return arena_printf(arena, "lockstep test%s%s%s%s", file ? " -f " : "",
                         file ? text_for_shell(arena, file) : "", sandbox ? " --sandbox " : "",
                         sandbox ? text_for_shell(arena, secret_hide(arena, sandbox)) : "");
 }
 
-/* Without a result, it records the error and fails with it. To be stopped is no evidence either way. */
-static int record(const struct invocation *invocation, struct recording *recording,
-                  const struct test_result *result, struct report *report, struct error *err)
+/* What the tests of several projects share. */
+struct testing {
+    const struct invocation *invocation;
+    struct test_options options;
+    struct progress progress;
+};
+
+/* It records the report of an error too. */
+static int record(const struct invocation *invocation, struct recording *recording, struct report *report,
+                  struct error *err)
 {
-    if (!result && interrupt_signalled())
-        return -1;
-    if (result) {
-        terminal_warn(&result->warnings);
-        report_of_test(report, invocation->arena, result, replay_command(invocation));
-    } else {
-        report_of_error(report, invocation->arena, "lockstep test", err);
-    }
     recording_take(recording, report);
-    bool kept = ledger_add(recording->ledger, recording->record, err) >= 0 &&
-                recording_export(invocation, recording, err) == 0;
-    return result && kept ? 0 : -1;
+    if (ledger_add(recording->ledger, recording->record, err) < 0)
+        return -1;
+    return recording_export(invocation, recording, err);
+}
+
+static int test_project(void *context, const char *path, const struct project *project, struct report *report,
+                        struct error *err)
+{
+    struct testing *testing = context;
+    const struct invocation *invocation = testing->invocation;
+    struct test_options options = testing->options;
+    struct test_result result;
+    struct recording recording;
+    options.state = project_state_folder(invocation, project);
+    testing->progress = progress_start(invocation);
+    int status = recording_open(invocation, project, options.scenarios.count ? RUN_SCENARIO : RUN_TEST,
+                                &recording, err);
+    if (status != 0)
+        goto done;
+    status = test_run(project, &options, invocation->arena, &result, err);
+    progress_clear(&testing->progress);
+    if (status == 0) {
+        terminal_warn(&result.warnings);
+        report_of_test(report, invocation->arena, &result, replay_command(invocation, path));
+        status = record(invocation, &recording, report, err);
+    } else if (!interrupt_signalled()) { /* to be stopped is no evidence either way */
+        report_of_error(report, invocation->arena, "lockstep test", err);
+        record(invocation, &recording, report, err);
+    }
+done:
+    recording_close(&recording);
+    return status;
 }
 
 static int run(const struct invocation *invocation, struct report *report, struct error *err)
 {
-    struct progress progress = progress_start(invocation);
-    struct test_options options = {.sandbox = option_text(invocation, "sandbox"),
-                                   .scenarios = invocation->operands,
-                                   .seed = 1,
-                                   .on_progress = on_progress,
-                                   .context = &progress};
-    struct project *project = ARENA_NEW(invocation->arena, struct project);
-    struct test_result result;
-    if (read_options(invocation, &options, err) != 0 ||
-        project_load_noted(invocation, option_text(invocation, "file"),
-                           USE_SANDBOX | (options.sandbox ? 0 : USE_OWN_SANDBOX), project, err) != 0)
-        return -1;
-    options.state = project_state_folder(invocation, project);
-    struct recording recording;
-    int status = recording_open(invocation, project, options.scenarios.count ? RUN_SCENARIO : RUN_TEST,
-                                &recording, err);
-    if (status == 0) {
-        status = test_run(project, &options, invocation->arena, &result, err);
-        progress_clear(&progress);
-        status = record(invocation, &recording, status == 0 ? &result : NULL, report, err);
+    struct testing testing = {invocation,
+                              {.sandbox = option_text(invocation, "sandbox"),
+                               .seed = 1,
+                               .on_progress = on_progress,
+                               .context = &testing.progress}};
+    struct strings projects = {0};
+    struct chosen_projects chosen;
+    LIST_EACH (operand, &invocation->operands) {
+        bool is_project = path_is_folder(*operand) || file_is_project(*operand);
+        LIST_ADD(invocation->arena, is_project ? &projects : &testing.options.scenarios, *operand);
     }
-    recording_close(&recording);
-    return status;
+    if (read_options(invocation, &testing.options, err) != 0 ||
+        projects_choose(invocation, &projects, &chosen, err) != 0)
+        return -1;
+    if (chosen.found.count > 1 && option_text(invocation, "record") && !recording_to_folder(invocation))
+        return FAIL(err, "Name a folder, with a / at its end.",
+                    "--record FILE holds one run, and there would be more");
+    unsigned uses = USE_SANDBOX | (testing.options.sandbox ? 0 : USE_OWN_SANDBOX);
+    return projects_run(invocation, &chosen, &(struct project_command){uses, test_project, &testing}, report,
+                        err);
 }
 
 static const struct option_group test_options = {
@@ -108,7 +133,7 @@ static const struct option_group test_options = {
 const struct command test_command = {
     .name = "test",
     .summary = "drive the real job through corrections, replays and crashes in a sandbox",
-    .usage = "lockstep test [SCENARIO.yml...] [OPTIONS]",
+    .usage = "lockstep test [PROJECT|FOLDER...] [SCENARIO.yml...] [OPTIONS]",
     .examples = "lockstep test\n"
                 "lockstep test -f revenue/lockstep.yml --seed 7 --format junit -o report.xml",
     .description =
@@ -116,7 +141,8 @@ const struct command test_command = {
         "compares\n"
         "its result with the rebuild after every run. Each failure is shrunk to a few steps and saved as a\n"
         "scenario. With scenarios named, plays only those. It never connects to the live database.\n"
-        "Exits 0 on a pass, 1 on a finding, and 3 if the evidence is short.",
+        "Exits 0 on a pass, 1 on a finding, and 3 if the evidence is short. A folder with no project file\n"
+        "stands for all the projects below it; of several, the gravest gives the exit status.",
     .groups = {&project_options, &test_options, &recording_options, &output_options},
     .run = run,
 };

@@ -15,5 +15,6 @@ verifier_sources += files(
     'project.c',
     'result_order.c',
     'results.c',
+    'search.c',
     'sources.c',
 )

@@ -1,7 +1,6 @@
 #include "common/os/file.h"
 #include "verifier/project/loader.h"
-
-#include <sys/stat.h>
+#include "verifier/project/search.h"
 
 #define SQL_TIMEOUT (60 * SECOND)
 #define PROGRAM_TIMEOUT (5 * MINUTE)
@@ -174,11 +173,10 @@ static int load_root(const struct loader *loader, struct project *project)
 
 int project_load(const char *path, unsigned uses, struct arena *arena, struct project *out, struct error *err)
 {
-    struct stat status;
-    if (!path)
-        path = !file_exists(PROJECT_FILE) && file_exists("lockstep.yaml") ? "lockstep.yaml" : PROJECT_FILE;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        path = path_join(arena, path, PROJECT_FILE);
+    if (!path || path_is_folder(path)) {
+        const char *folder = path ? path : ".", *file = project_file_in(folder, arena);
+        path = file ? file : path_join(arena, folder, PROJECT_FILE);
+    }
     if (!file_exists(path))
         return FAIL(err, "Name the project file with -f, or write one with `lockstep init URL TABLE`.",
                     "there is no project file %s", path);

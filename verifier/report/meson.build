@@ -17,7 +17,9 @@ verifier_sources += files(
     'views/diff_report.c',
     'views/explain_report.c',
     'views/figures.c',
+    'views/gate_page.c',
     'views/gate_report.c',
+    'views/gate_risk.c',
     'views/history_report.c',
     'views/lint_annotations.c',
     'views/lint_report.c',
@@ -29,6 +31,7 @@ verifier_sources += files(
     'views/rows_file.c',
     'views/shadow_report.c',
     'views/shown_report.c',
+    'views/status_report.c',
     'views/story.c',
     'views/test_report.c',
 )

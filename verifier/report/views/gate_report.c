@@ -29,7 +29,7 @@ static void add_json(struct report *report, const struct gate *gate)
     json_put(object, "warnings", json_of_strings(&gate->warnings));
 }
 
-static void add_checklist(struct report *report, const struct gate *gate)
+void report_gate_checklist(struct report *report, const struct gate *gate)
 {
     static const char *const marks[] = {"yes", "NO", "not yet"};
     static const enum tone tones[] = {TONE_GOOD, TONE_BAD, TONE_DOUBT};
@@ -100,7 +100,7 @@ static void add_exceptions(struct report *report, const struct gate *gate)
     }
 }
 
-void report_of_gate(struct report *report, struct arena *arena, const struct gate *gate)
+void report_start_gate(struct report *report, struct arena *arena, const struct gate *gate)
 {
     static const char *const verdicts[] = {"pass", "fail", "error", "inconclusive"};
     const char *name = gate->project->name;
@@ -114,11 +114,16 @@ void report_of_gate(struct report *report, struct arena *arena, const struct gat
                    name);
     else
         report_say(report, BLOCK_VERDICT, TONE_DOUBT, "CLOSED: not enough evidence for %s", name);
+}
+
+void report_of_gate(struct report *report, struct arena *arena, const struct gate *gate)
+{
+    report_start_gate(report, arena, gate);
     report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Only runs with the project's fingerprint count: %s",
                gate->fingerprint.exact.whole);
     LIST_EACH (warning, &gate->warnings)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Warning: %s.", *warning);
     report_timeline(report, &gate->shadow_runs);
-    add_checklist(report, gate);
+    report_gate_checklist(report, gate);
     add_exceptions(report, gate);
 }

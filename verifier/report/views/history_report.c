@@ -38,6 +38,13 @@ void report_timeline(struct report *report, const struct runs *shadow_runs)
         each > 1 ? arena_printf(arena, "; a mark is the worst of %zu", each) : "");
 }
 
+const struct block *timeline_of_runs(struct arena *arena, const struct runs *shadow_runs)
+{
+    struct report scratch = {arena};
+    report_timeline(&scratch, shadow_runs);
+    return scratch.blocks.count ? scratch.blocks.items[0] : NULL;
+}
+
 static json_t *json_of_time(struct arena *arena, const struct run *run)
 {
     return json_of_text(run ? instant_text(arena, run->at) : NULL);

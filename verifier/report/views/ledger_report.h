@@ -13,6 +13,12 @@ void report_of_import(struct report *report, struct arena *arena, const char *le
                       const struct import_result *result);
 
 /* The parts, for other reports. */
+/* The gate's verdict, its JSON and nothing else. */
+void report_start_gate(struct report *report, struct arena *arena, const struct gate *gate);
+/* Its conditions, and their remedies. */
+void report_gate_checklist(struct report *report, const struct gate *gate);
+/* NULL if there are no runs. */
+const struct block *timeline_of_runs(struct arena *arena, const struct runs *shadow_runs);
 void report_timeline(struct report *report, const struct runs *shadow_runs);
 /* When it began, and whether the project changed then. */
 void report_episode_start(struct report *report, const struct episode *episode);

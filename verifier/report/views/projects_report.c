@@ -1,5 +1,6 @@
-/* Several projects' reports as one. */
-#include "verifier/report/views/shadow_report.h"
+#include "verifier/report/views/projects_report.h"
+
+#include "common/base/text.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,11 @@ static const struct {
               [EXIT_INCONCLUSIVE] = {1, TONE_DOUBT},
               [EXIT_FAILED] = {2, TONE_BAD},
               [EXIT_ERROR] = {3, TONE_DOUBT}};
+
+int exit_gravity(enum exit_status status)
+{
+    return grades[status].gravity;
+}
 
 static int gravest_first(const void *first, const void *second)
 {
@@ -83,4 +89,13 @@ void report_of_projects(struct report *report, struct arena *arena, const struct
         json_push(projects, json_incref(parts[i].report.json)); /* in the order given */
         add_part(report, order[i]);
     }
+}
+
+void report_fragments(struct report *report, const struct strings *paths)
+{
+    json_put(report->json, "included", json_of_strings(paths));
+    if (paths->count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
+                   "Not counted as projects, since others include them: %s.",
+                   strings_join(report->arena, paths, ", "));
 }

@@ -1,0 +1,119 @@
+#include "verifier/cli/several_projects.h"
+
+#include "common/os/file.h"
+#include "common/os/interrupt.h"
+#include "verifier/cli/terminal.h"
+#include "verifier/report/views/projects_report.h"
+
+int projects_choose(const struct invocation *invocation, const struct strings *paths,
+                    struct chosen_projects *out, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    struct strings named = option_all(invocation, "file"), folders = {0};
+    *out = (struct chosen_projects){0};
+    LIST_EACH (path, paths)
+        LIST_ADD(arena, &named, *path);
+    LIST_EACH (path, &named) {
+        if (path_is_folder(*path) && !project_file_in(*path, arena))
+            LIST_ADD(arena, &folders, *path);
+        else
+            projects_add_named(*path, arena, &out->found);
+    }
+    out->is_list = named.count > 1 || folders.count;
+    out->only = named.count ? named.items[0] : NULL;
+    return projects_search(&folders, arena, &out->found, err);
+}
+
+int project_claim_ledger(const struct invocation *invocation, const struct project *project,
+                         struct map *claims, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    /* The state folder may not be there yet, and then has no one path. */
+    const char *state = project_state_folder(invocation, project);
+    const char *ledger =
+        file_exists(state)
+            ? path_absolute(arena, state)
+            : path_join(arena, path_absolute(arena, path_folder(arena, state)), path_name(state));
+    const char *place = arena_printf(arena, "%s\n%s", ledger, project->name);
+    const char **holder = map_enter(arena, claims, place, strlen(place), sizeof *holder);
+    if (*holder)
+        return FAIL(err, "Give each a name of its own.", "%s and %s are both named %s, and share a ledger",
+                    *holder, project->path, project->name);
+    *holder = project->path;
+    return 0;
+}
+
+struct turns {
+    const struct invocation *invocation;
+    const struct project_command *command;
+    struct map claims;
+};
+
+static int take_turn(struct turns *turns, const char *path, struct project *project, struct report *report,
+                     struct error *err)
+{
+    const struct project_command *command = turns->command;
+    if (project_load_noted(turns->invocation, path, command->uses, project, err) != 0 ||
+        project_claim_ledger(turns->invocation, project, &turns->claims, err) != 0)
+        return -1;
+    return command->run(command->context, path, project, report, err);
+}
+
+static void take_turn_in_list(struct turns *turns, const struct found_project *found, struct project_run *out)
+{
+    struct arena *arena = turns->invocation->arena;
+    struct project *project = ARENA_NEW(arena, struct project);
+    struct error err;
+    if (found->trouble)
+        err = *found->trouble;
+    int status = found->trouble ? -1 : take_turn(turns, found->path, project, &out->report, &err);
+    out->name = project->name ? project->name : found->path;
+    if (status != 0) {
+        error_place(&err, "%s", out->name);
+        terminal_complain(&err);
+        report_free(&out->report);
+        report_of_error(&out->report, arena,
+                        arena_printf(arena, "lockstep %s: %s", turns->invocation->command->name, out->name),
+                        &err);
+        json_put(out->report.json, "project", json_of_text(out->name));
+    } else if (out->report.cases.count) {
+        /* The whole takes a part's first case to name its project. */
+        struct report_case *first = out->report.cases.items;
+        first->name = arena_printf(arena, "%s: %s", out->name, first->name);
+    }
+    json_put(out->report.json, "path", json_of_text(found->path));
+}
+
+static bool has_namesake(const struct project_run *runs, size_t count, size_t index)
+{
+    for (size_t i = 0; i < count; i++)
+        if (i != index && text_same(runs[i].name, runs[index].name))
+            return true;
+    return false;
+}
+
+int projects_run(const struct invocation *invocation, const struct chosen_projects *chosen,
+                 const struct project_command *command, struct report *report, struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    struct turns turns = {invocation, command};
+    if (!chosen->is_list)
+        return take_turn(&turns, chosen->only, ARENA_NEW(arena, struct project), report, err);
+    size_t count = chosen->found.count;
+    struct project_run *runs = ARENA_ARRAY(arena, struct project_run, count);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        take_turn_in_list(&turns, &chosen->found.items[i], &runs[i]);
+        status = interrupt_signalled() ? interrupt_check(err) : 0;
+    }
+    for (size_t i = 0; status == 0 && i < count; i++)
+        runs[i].place = has_namesake(runs, count, i) ? chosen->found.items[i].path : NULL;
+    if (status == 0) {
+        report_of_projects(report, arena, runs, count);
+        report->title = arena_printf(arena, "lockstep %s", invocation->command->name);
+        report_fragments(report, &chosen->found.fragments);
+    }
+    for (size_t i = 0; i < count; i++)
+        report_free(&runs[i].report);
+    return status;
+}

@@ -1,0 +1,203 @@
+#include "verifier/report/views/gate_page.h"
+
+#include "common/values/datetime.h"
+#include "verifier/project/databases.h"
+#include "verifier/report/views/ledger_report.h"
+
+static void add_decision(struct report *report, const struct standing *standing)
+{
+    const struct gate *gate = &standing->gate;
+    size_t unmet = 0;
+    LIST_EACH (condition, &gate->conditions)
+        unmet += condition->status != CONDITION_MET;
+    report_say(
+        report, BLOCK_PARAGRAPH, TONE_PLAIN,
+        "The job updates its tables with what is new. The rebuild works them out again from all the data. "
+        "This page says whether the job has earned the right to run alone.");
+    LIST_EACH (warning, &gate->warnings)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Warning: %s.", *warning);
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "The next step");
+    if (unmet) {
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s %zu of the %zu conditions below %s not met.",
+                   standing->rotates ? "Do not rely on the job alone:" : "Keep the rebuild running:", unmet,
+                   gate->conditions.count, unmet == 1 ? "is" : "are");
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s", standing->next_step);
+    } else if (standing->rotates) {
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "All %zu conditions below are still met. %s",
+                   gate->conditions.count, standing->next_step);
+    } else {
+        report_say(
+            report, BLOCK_PARAGRAPH, TONE_PLAIN,
+            "All %zu conditions below are met. If you accept the risk that remains, take the rebuild off its "
+            "schedule. Keep its code: it is how the tables are checked and repaired.",
+            gate->conditions.count);
+    }
+    if (gate->project->owner)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The job's owner is %s.", gate->project->owner);
+}
+
+/* A query would fill the page. */
+static const char *side_words(const struct job_spec *job)
+{
+    const char *text = job->live ? job->live : job->result;
+    if (!text)
+        return "";
+    return strpbrk(text, " \n") && strlen(text) > 60 ? "a query" : text;
+}
+
+static void add_table_line(struct report *report, struct block *table, const struct standing *standing,
+                           const struct project *result)
+{
+    const struct gate *gate = &standing->gate;
+    struct report_row *row = report_row(report, table);
+    report_cell(report, row, TONE_PLAIN, side_words(&result->jobs[INCREMENTAL]));
+    report_cell(report, row, TONE_PLAIN, side_words(&result->jobs[REBUILD]));
+    (void)gate;
+}
+
+static void add_tables(struct report *report, const struct standing *standing)
+{
+    const struct project *project = standing->gate.project;
+    struct strings sources = {0};
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "Which tables");
+    LIST_EACH (source, &project->sources)
+        LIST_ADD(report->arena, &sources, source->name);
+    struct block *table =
+        report_table(report, BLOCK_TABLE, "table\tcompared with\tlast comparison\trows that agreed");
+    EACH_RESULT (result, project)
+        add_table_line(report, table, standing, result);
+    if (sources.count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The data comes from %s.",
+                   strings_join(report->arena, &sources, ", "));
+    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+               "If the rebuild makes any other table, this page says nothing of it.");
+}
+
+/* False for one that was not tried, which is told among the risks. */
+static bool describe_hazard(struct arena *arena, const struct recorded_hazard *hazard,
+                            struct report_cell *out)
+{
+    if (hazard->outcome == RECORDED_PASS)
+        *out =
+            (struct report_cell){arena_printf(arena, "right, in %s",
+                                              text_counted(arena, (uint64_t)MAX_OF(hazard->runs, 0), "run")),
+                                 TONE_GOOD};
+    else if (hazard->outcome == RECORDED_FAIL && hazard->accepted)
+        *out = (struct report_cell){"wrong, and that was accepted", TONE_DOUBT};
+    else if (hazard->outcome == RECORDED_FAIL)
+        *out = (struct report_cell){"wrong", TONE_BAD};
+    else
+        return false;
+    return true;
+}
+
+static void add_hazards(struct report *report, const struct recorded_test *test)
+{
+    struct block *table = NULL;
+    for (enum hazard hazard = 0; hazard < HAZARDS; hazard++) {
+        struct report_cell outcome;
+        if (!describe_hazard(report->arena, &test->hazards[hazard], &outcome))
+            continue;
+        if (!table)
+            table = report_table(report, BLOCK_TABLE, "what happened\tthe job's result");
+        struct report_row *row = report_row(report, table);
+        report_cell(report, row, TONE_PLAIN, hazard_in_words(hazard));
+        report_cell(report, row, outcome.tone, outcome.text);
+    }
+}
+
+static const struct condition *condition_named(const struct gate *gate, const char *name)
+{
+    LIST_EACH (condition, &gate->conditions)
+        if (text_same(condition->name, name))
+            return condition;
+    return NULL;
+}
+
+static void add_test(struct report *report, const struct gate *gate)
+{
+    struct arena *arena = report->arena;
+    const struct condition *last = condition_named(gate, "test"), *others = condition_named(gate, "failures");
+    int64_t at;
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "What was tested");
+    if (last && last->status != CONDITION_MET)
+        report_say(report, BLOCK_PARAGRAPH, last->status == CONDITION_FAILED ? TONE_BAD : TONE_DOUBT,
+                   "The job as it is now has no passing test: %s.", last->finding);
+    if (others && others->status != CONDITION_MET)
+        report_say(report, BLOCK_PARAGRAPH, TONE_BAD, "A fault that another test found still stands: %s.",
+                   others->finding);
+    if (!gate->test || gate->test->test.comparisons <= 0 || !instant_parse(gate->test->at, &at))
+        return;
+    report_say(
+        report, BLOCK_PARAGRAPH, TONE_PLAIN,
+        "On %s the job ran on test data in a throwaway database, and was compared with the rebuild %s.",
+        date_text(arena, at), text_counted(arena, (uint64_t)gate->test->test.comparisons, "time"));
+    add_hazards(report, &gate->test->test);
+}
+
+/* The variable that names the database may not be what it was for the runs. */
+static void add_live_database(struct report *report, const struct standing *standing)
+{
+    struct arena *arena = report->arena;
+    struct strings named = project_databases(standing->gate.project, arena);
+    const char *read = strings_join(arena, &standing->shadow.databases, " and ");
+    if (*read && !text_same(read, strings_join(arena, &named, " and ")))
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "The last comparison was made in %s.", read);
+}
+
+static void add_agreement(struct report *report, const struct standing *standing)
+{
+    struct arena *arena = report->arena;
+    const struct gate *gate = &standing->gate;
+    const struct gate_spec *rules = &gate->project->gate;
+    const struct run *row = gate->shadow_runs.items;
+    const struct condition *runs = condition_named(gate, "runs");
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "How long they agreed");
+    if (gate->clean_runs > 1)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "On the live data, the job and the rebuild agreed for %s: in %s in a row, from %s to %s.",
+                   duration_roughly(arena, gate->span), text_counted(arena, gate->clean_runs, "comparison"),
+                   date_text(arena, row[gate->clean_runs - 1].at), date_text(arena, row[0].at));
+    else if (gate->clean_runs)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "On the live data, they have agreed once so far, on %s.", date_text(arena, row[0].at));
+    else if (!standing->shadow.exists)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "They have never been compared on the live data.");
+    else if (runs)
+        report_say(report, BLOCK_PARAGRAPH, runs->status == CONDITION_FAILED ? TONE_BAD : TONE_DOUBT,
+                   "No comparison on the live data counts: %s.", runs->finding);
+    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+               "The gate asks for %s in a row, over %s. Each is called a shadow run.",
+               text_counted(arena, rules->runs, "clean comparison"), text_counted(arena, rules->days, "day"));
+    add_live_database(report, standing);
+    report_timeline(report, &gate->shadow_runs);
+}
+
+static void add_savings(struct report *report, const char *savings)
+{
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "What it saves");
+    if (savings)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s", savings);
+    else
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "That has not been measured. `lockstep cost measure` times a run of the rebuild on the "
+                   "live database.");
+}
+
+void report_of_gate_page(struct report *report, struct arena *arena, const struct standing *standing,
+                         const char *savings)
+{
+    const struct gate *gate = &standing->gate;
+    report_start_gate(report, arena, gate);
+    add_decision(report, standing);
+    add_tables(report, standing);
+    add_test(report, gate);
+    add_agreement(report, standing);
+    add_savings(report, savings);
+    report_remaining_risk(report, standing);
+    report_say(report, BLOCK_HEADING, TONE_PLAIN, "The conditions");
+    report_gate_checklist(report, gate);
+    report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
+               "This evidence is for the job, the rebuild and the settings with the fingerprint %s.",
+               gate->fingerprint.exact.whole);
+}

@@ -1,0 +1,4 @@
+verifier_sources += files(
+    'next_step.c',
+    'standing.c',
+)
