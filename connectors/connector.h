@@ -72,8 +72,9 @@ struct connection_ops {
     /* Every table and view of the user's, as SQL names it. */
     int (*list_tables)(struct connection *connection, struct arena *arena, struct strings *out,
                        struct error *err);
-    /* Optional. Adds SQL that would create the tables, and what they depend on, in an empty database. */
-    int (*write_schema)(struct connection *connection, const struct strings *tables, struct buffer *out,
+    /* Optional. Adds SQL that would create these, and what they depend on, in an empty database. Each is a
+     * table, a routine by its DEPLOYED_LABEL, or a quoted word that may name a type or the like. */
+    int (*write_schema)(struct connection *connection, const struct strings *names, struct buffer *out,
                         struct error *err);
     /* Optional. Makes two reading connections to one database see the same data, for these queries.
      * Returns 0, or -1, or 1 or 2 if that query is at fault. */

@@ -103,6 +103,7 @@ struct dialect {
     /* Does at once the upkeep that a live server does in time, and its planner relies on; or NULL. */
     const char *after_bulk_load;
     const char *deployed_query;          /* as deployed.h says; or NULL */
+    const char *search_path_query;       /* the schemas that a session looks in, unless a new one would too */
     const struct script_dialect *script; /* NULL if too little is known of the engine */
     const struct check_dialect *checks;  /* likewise */
     /* Where a string does not take the type of the column that it is compared with. */

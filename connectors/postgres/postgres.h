@@ -10,7 +10,7 @@ int postgres_open_sandbox(const char *url, const struct sandbox_options *options
 
 /* Also for PostgreSQL reached through another driver. */
 extern const struct dialect postgres_dialect;
-int postgres_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
+int postgres_write_schema(struct connection *connection, const struct strings *names, struct buffer *out,
                           struct error *err);
 extern const char postgres_deployed_query[];
 extern const struct script_dialect postgres_script;

@@ -132,12 +132,12 @@ int sqlite_list_tables(struct connection *connection, struct arena *arena, struc
 }
 
 /* A SQLite file serves one purpose, so its whole schema is written, whichever tables were asked for. */
-int sqlite_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
+int sqlite_write_schema(struct connection *connection, const struct strings *names, struct buffer *out,
                         struct error *err)
 {
     struct arena arena = {0};
     struct rows rows = {0};
-    (void)tables;
+    (void)names;
     int status =
         connection_fetch(connection,
                          "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*' "

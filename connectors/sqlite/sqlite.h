@@ -19,7 +19,7 @@ void wal_guard_close(struct wal_guard *guard);
 
 /* Also for SQLite reached through another driver. */
 extern const struct dialect sqlite_dialect;
-int sqlite_write_schema(struct connection *connection, const struct strings *tables, struct buffer *out,
+int sqlite_write_schema(struct connection *connection, const struct strings *names, struct buffer *out,
                         struct error *err);
 extern const char sqlite_deployed_query[];
 extern const struct script_dialect sqlite_script;

@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'accesses.c',
     'edits.c',
     'clues.c',
     'essence.c',

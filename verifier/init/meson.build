@@ -1,0 +1,18 @@
+verifier_sources += files(
+    'copies.c',
+    'footprint.c',
+    'guess.c',
+    'init.c',
+    'inventory.c',
+    'jobs.c',
+    'names.c',
+    'project_file.c',
+    'references.c',
+    'result_keys.c',
+    'results.c',
+    'sample.c',
+    'schema_file.c',
+    'seeds.c',
+    'sources.c',
+    'starting_rows.c',
+)

@@ -1,0 +1,402 @@
+/* The project file, with a comment on each line that says where it came from. */
+#include "common/base/secret.h"
+#include "common/os/file.h"
+#include "verifier/init/names.h"
+#include "verifier/init/plan.h"
+
+#define COMMENT_COLUMN ((size_t)34)
+
+/* Variables expand in most values of a project file, so ${ is escaped. */
+static void add_value(struct buffer *out, const char *text)
+{
+    struct buffer escaped = {0};
+    for (; *text; text++)
+        buffer_add(&escaped, text_starts(text, "${") ? "$$" : text, text_starts(text, "${") ? 2 : 1);
+    yaml_add_text(out, escaped.data, escaped.size);
+    buffer_free(&escaped);
+}
+
+static void add_comment(struct buffer *out, const char *comment)
+{
+    size_t column = 0;
+    while (column < out->size && out->data[out->size - 1 - column] != '\n')
+        column++;
+    buffer_repeat(out, ' ', COMMENT_COLUMN - MIN_OF(column, COMMENT_COLUMN - 2));
+    buffer_printf(out, "# %s\n", comment);
+}
+
+static void add_line(struct buffer *out, const char *key, const char *value, const char *comment)
+{
+    buffer_printf(out, "%s: ", key);
+    add_value(out, value);
+    add_comment(out, comment);
+}
+
+static void add_list(struct buffer *out, const char *key, const struct strings *names, const char *comment)
+{
+    buffer_printf(out, "%s: [", key);
+    LIST_EACH (name, names) {
+        buffer_add_text(out, name == names->items ? "" : ", ");
+        add_value(out, *name);
+    }
+    buffer_add_char(out, ']');
+    add_comment(out, comment);
+}
+
+static void add_map(struct buffer *out, const char *key, const struct column_settings *pairs,
+                    const char *comment)
+{
+    if (!pairs->count)
+        return;
+    buffer_printf(out, "%s: {", key);
+    LIST_EACH (pair, pairs) {
+        buffer_add_text(out, pair == pairs->items ? "" : ", ");
+        yaml_add_text(out, pair->column, strlen(pair->column));
+        buffer_add_text(out, ": ");
+        add_value(out, pair->value);
+    }
+    buffer_add_char(out, '}');
+    add_comment(out, comment);
+}
+
+static void add_heading(struct buffer *out, const char *name, const char *comment)
+{
+    buffer_add_text(out, "  ");
+    yaml_add_text(out, name, strlen(name));
+    buffer_add_char(out, ':');
+    add_comment(out, comment);
+}
+
+static void add_operation(const struct source_guess *guess, struct buffer *out)
+{
+    static const char *const keys[OPERATIONS] = {"insert", "update", "delete", "snapshot"};
+    static const char *const debezium[OPERATIONS] = {"c", "u", "d", "r"};
+    bool was_seen = guess->operation_labels[OPERATION_INSERT] &&
+                    !text_same(guess->operation_labels[OPERATION_INSERT], "c");
+    const char *const *labels = was_seen ? guess->operation_labels : debezium;
+    buffer_add_text(out, "    op: {column: ");
+    add_value(out, guess->roles[ROLE_OP]);
+    for (enum operation operation = 0; operation < OPERATIONS; operation++) {
+        if (!labels[operation])
+            continue;
+        buffer_printf(out, ", %s: ", keys[operation]);
+        add_value(out, labels[operation]);
+    }
+    buffer_add_char(out, '}');
+    if (!labels[OPERATION_DELETE])
+        add_comment(out, "guess: no delete was seen, so NONE IS TESTED; add delete: and its label");
+    else
+        add_comment(out, was_seen ? "guess: the labels seen" : "guess: Debezium's letters");
+}
+
+/* What was only seen is no promise, so none of this takes effect until a person says so. */
+static void add_suggestions(struct plan *plan, const struct planned_source *source, struct buffer *out)
+{
+    const struct source_guess *guess = &source->guess;
+    const char *stamp = guess->roles[ROLE_LOADED_AT];
+    bool records_updates = guess->roles[ROLE_CHANGE_ID] || (stamp && !name_has(stamp, "inserted received"));
+    if (guess->delivery == DELIVERY_IN_PLACE && !records_updates) {
+        buffer_add_text(out, "    # never: [correct, move, delete]");
+        add_comment(out, "no column records a change; switch this on if rows are only ever added");
+    } else if (guess->delivery != DELIVERY_APPEND) {
+        buffer_add_text(out, "    # never: [delete]");
+        add_comment(out, "switch this on if the sender never deletes a row");
+    }
+    if (guess->lateness == UNBOUNDED)
+        return;
+    buffer_printf(out, "    # within: {late: %lldd}",
+                  (long long)MAX_OF((guess->lateness + DAY - 1) / DAY, 1));
+    add_comment(out,
+                arena_printf(plan->arena, "none of %s came later; switch this on if the sender promises it",
+                             text_counted(plan->arena, source->table->sample->rows.count, "sampled row")));
+}
+
+static int add_seed(struct plan *plan, const struct planned_source *source, struct buffer *out,
+                    struct error *err)
+{
+    struct buffer csv = {0};
+    if (!plan->options->seed_rows) {
+        buffer_add_text(out, "    # seed: rows.csv");
+        add_comment(out, "a few real-looking rows; without it they are made up");
+        return 0;
+    }
+    char *name = arena_printf(plan->arena, "%s.csv", source->table->name);
+    for (char *c = name; *c; c++)
+        *c = (char)(is_letter(*c) || is_digit(*c) || (*c == '.' && c > name) ? *c : '_');
+    add_line(out, "    seed", name, "real rows: look before you commit them");
+    int status = plan_copy_seed(plan, source, &csv, err);
+    plan_file(plan, name, arena_take(plan->arena, &csv));
+    return status;
+}
+
+static int add_source(struct plan *plan, const struct planned_source *source, struct buffer *out,
+                      struct error *err)
+{
+    static const char *const meanings[ROLES] = {
+        "guess: when the thing happened",        "guess: when the row arrived",
+        "guess: rises with each row sent",       "guess: rises with each batch",
+        "guess: 1 adds a row, -1 takes it back", "guess: true marks a deleted row"};
+    const struct source_guess *guess = &source->guess;
+    add_heading(out, source->table->name, source->why);
+    add_line(out, "    delivery", delivery_names[guess->delivery],
+             arena_printf(plan->arena, "guess: %s; or in_place, versions, signed, append", guess->why));
+    if (add_seed(plan, source, out, err) != 0)
+        return -1;
+    if (guess->key.count)
+        add_list(out, "    key", &guess->key, "guess: what identifies a row to its sender");
+    for (enum role role = 0; role < ROLE_OP; role++)
+        if (guess->roles[role])
+            add_line(out, arena_printf(plan->arena, "    %s", role_names[role]), guess->roles[role],
+                     meanings[role]);
+    if (guess->roles[ROLE_OP])
+        add_operation(guess, out);
+    add_map(out, "    references", &source->references, "guess: made-up rows name rows of that table");
+    add_suggestions(plan, source, out);
+    return 0;
+}
+
+static void add_database(const struct plan *plan, struct buffer *out)
+{
+    const char *url = plan->options->url;
+    const struct connector *connector = connector_for(url);
+    bool is_file = text_starts(url, "sqlite:");
+    if (is_file && !text_same(path_folder(plan->arena, plan->options->path), "."))
+        url = plan->inventory.connection->database; /* paths in a project are relative to it */
+    if (is_file || text_same(url, secret_hide(plan->arena, url))) {
+        add_line(out, "database", url, "the live one: only ever read, and never by `test`");
+    } else {
+        buffer_add_text(out, "database: ${DATABASE_URL}");
+        add_comment(out, "the live one: only ever read, and never by `test`");
+    }
+    if (connector->has_private_sandbox) {
+        add_line(out, "sandbox", connector->name, "a throwaway database, made for each test");
+    } else {
+        buffer_add_text(out, "sandbox: ${SANDBOX_URL}");
+        add_comment(out, "the URL of an empty scratch database");
+    }
+}
+
+/* The folder may not be there yet. */
+static const char *resolve_folder(struct arena *arena, const char *folder)
+{
+    const char *parent = path_folder(arena, folder);
+    if (file_exists(folder) || text_same(parent, folder))
+        return path_absolute(arena, folder);
+    return path_join(arena, resolve_folder(arena, parent), path_name(folder));
+}
+
+static const char *from_project(const struct plan *plan, const char *path)
+{
+    const char *folder = resolve_folder(plan->arena, path_folder(plan->arena, plan->options->path));
+    return path_relative(plan->arena, path_absolute(plan->arena, path), folder);
+}
+
+/* The user's own job and rebuild may be there already, and are then used as they are. */
+static const char *placeholder(struct plan *plan, const char *name, const char *comment)
+{
+    if (!file_exists(plan_path(plan, name))) {
+        plan_file(plan, name, comment);
+        LIST_ADD(plan->arena, &plan->to_fill, plan_path(plan, name));
+    }
+    return name;
+}
+
+/* Statements that follow each other share a file. */
+static struct strings files_of_job(struct plan *plan, enum side side)
+{
+    const struct planned_job *job = &plan->jobs[side];
+    const char *stem = side == INCREMENTAL ? "job" : "rebuild";
+    struct strings files = {0};
+    struct buffer text = {0};
+    size_t written = 0;
+    if (plan->inventory.search_path.count)
+        LIST_ADD(plan->arena, &files, "search_path.sql");
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->items[i].file) {
+            LIST_ADD(plan->arena, &files, from_project(plan, job->items[i].file));
+            continue;
+        }
+        buffer_printf(&text, "%s;\n", job->items[i].statement);
+        if (i + 1 < job->count && job->items[i + 1].statement)
+            continue;
+        const char *number = written++ ? arena_printf(plan->arena, "%zu", written) : "";
+        const char *name = plan_free_name(plan, arena_printf(plan->arena, "%s%s.sql", stem, number));
+        plan_file(plan, name, arena_take(plan->arena, &text));
+        LIST_ADD(plan->arena, &files, name);
+    }
+    return files;
+}
+
+static void add_run(struct buffer *out, const struct strings *files, const char *comment)
+{
+    if (files->count == 1)
+        add_line(out, "  run", files->items[0], comment);
+    else
+        add_list(out, "  run", files, comment);
+}
+
+static void add_job(struct plan *plan, struct buffer *out)
+{
+    const struct planned_job *job = &plan->jobs[INCREMENTAL];
+    struct strings files = files_of_job(plan, INCREMENTAL);
+    struct buffer text = {0};
+    if (!job->count) {
+        buffer_add_text(&text, "-- The incremental job goes here, exactly as it runs in production.\n");
+        LIST_EACH (routine, &plan->writers)
+            buffer_printf(&text, "-- This writes the result: %s;\n",
+                          plan_comment_text(plan, plan_call(plan, *routine, NULL)));
+        LIST_ADD(plan->arena, &files, placeholder(plan, "job.sql", arena_take(plan->arena, &text)));
+    }
+    buffer_add_text(out, "\nincremental:\n");
+    add_run(out, &files, "or command: python job.py, or dbt: {select: MODEL}; neither, for triggers");
+    if (job->date_parameter)
+        add_map(out, "  params",
+                &(struct column_settings){&(struct column_setting){job->date_parameter, "today"}, 1},
+                "guess: it runs for the newest day; or changed_days, for each day that changed");
+}
+
+static bool needs_filling(const struct planned_result *result)
+{
+    return !result->query && !(result->copy && result->copy->table.is_view);
+}
+
+/* Returns false if there is nothing to run. */
+static bool add_rebuild(struct plan *plan, struct buffer *out)
+{
+    const struct planned_job *job = &plan->jobs[REBUILD];
+    struct strings unfilled = {0};
+    LIST_EACH (result, &plan->results)
+        if (needs_filling(result) && (result->copy || plan->results.count > 1))
+            LIST_ADD(plan->arena, &unfilled, result->copy ? result->copy->name : result->table->name);
+    if (!job->count && !unfilled.count)
+        return false;
+    struct strings files = files_of_job(plan, REBUILD);
+    if (!job->count)
+        LIST_ADD(plan->arena, &files,
+                 placeholder(
+                     plan, "rebuild.sql",
+                     arena_printf(plan->arena,
+                                  "-- The statements go here that fill these from the sources alone: %s.\n",
+                                  plan_comment_text(plan, strings_join(plan->arena, &unfilled, ", ")))));
+    buffer_add_text(out, "rebuild:\n");
+    add_run(out, &files,
+            job->is_guess && job->count ? "guess: it makes the same results from scratch"
+                                        : "makes the same results from scratch");
+    return true;
+}
+
+/* NULL if it fills a table of the result's own name. */
+static const char *rebuild_of(struct plan *plan, const struct planned_result *result)
+{
+    if (result->query)
+        return result->query->file ? from_project(plan, result->query->file) : result->query->sql;
+    if (result->copy && result->copy != result->table)
+        return result->copy->name;
+    if (plan->jobs[REBUILD].count)
+        inventory_note(&plan->inventory,
+                       "The rebuild has no table of its own for %s. That does for `test`; `shadow` needs "
+                       "one, or a query, under the rebuild's `live`.",
+                       result->table->name);
+    return NULL;
+}
+
+static void add_comparison(struct plan *plan, const struct planned_result *result, const char *indent,
+                           struct buffer *out)
+{
+    struct arena *arena = plan->arena;
+    add_list(out, arena_printf(arena, "%skey", indent), &result->key,
+             result->key.count ? result->why_key
+                               : "the columns that name a group; with none, whole rows are compared");
+    if (result->surrogate)
+        add_line(out, "    surrogate", result->surrogate, "guess: each side numbers it its own way");
+    add_map(out, "    through", &result->through, "guess: compared as the row that it names");
+    if (result->ignore.count)
+        add_list(out, arena_printf(arena, "%signore", indent), &result->ignore,
+                 "guess: these only record how a row was written");
+    add_map(out, arena_printf(arena, "%smap", indent), &result->map, "guess: what the rebuild calls them");
+    if (result->partition)
+        add_line(out, arena_printf(arena, "%spartition", indent), result->partition,
+                 "guess: what reports are broken down by");
+}
+
+static void add_one_result(struct plan *plan, struct buffer *out)
+{
+    const struct planned_result *result = plan->results.items;
+    add_comparison(plan, result, "", out);
+    add_job(plan, out);
+    add_line(out, "  result", result->table->name, "a table, a query or a .sql file");
+    bool runs = add_rebuild(plan, out);
+    const char *rebuild = rebuild_of(plan, result);
+    if (!runs)
+        buffer_add_text(out, "rebuild:\n");
+    if (!rebuild && !runs)
+        rebuild =
+            placeholder(plan, "rebuild.sql",
+                        "-- One SELECT goes here: the whole result, computed from the sources alone.\n");
+    add_line(out, "  result", rebuild ? rebuild : result->table->name,
+             runs ? "guess: the table that it fills"
+                  : "the same result from scratch; it may have a run or command too");
+}
+
+static void add_results(struct plan *plan, struct buffer *out)
+{
+    add_job(plan, out);
+    add_rebuild(plan, out);
+    buffer_add_text(out, "\nresults:\n");
+    LIST_EACH (result, &plan->results) {
+        const char *rebuild = rebuild_of(plan, result);
+        add_heading(out, result->table->name, "the job keeps it");
+        add_comparison(plan, result, "    ", out);
+        if (rebuild)
+            add_line(out, "    rebuild", rebuild, "guess: the same rows, made from scratch");
+    }
+}
+
+static void add_notes(const struct plan *plan, struct buffer *out)
+{
+    buffer_add_text(out, plan->inventory.notes.count ? "\n" : "");
+    LIST_EACH (note, &plan->inventory.notes)
+        buffer_printf(out, "# %s\n", plan_comment_text(plan, *note));
+}
+
+static void add_search_path(struct plan *plan)
+{
+    if (!plan->inventory.search_path.count)
+        return;
+    const char *schemas = strings_join(plan->arena, &plan->inventory.search_path, ", ");
+    plan_file(
+        plan, "search_path.sql",
+        arena_printf(plan->arena, "-- As the live database has it.\nSET search_path TO %s;\n", schemas));
+    inventory_note(&plan->inventory,
+                   "The live search path is %s. The job and the rebuild set it; a query or a source's "
+                   "trigger must name its schemas.",
+                   schemas);
+}
+
+int plan_project_file(struct plan *plan, const char *schema_file, struct error *err)
+{
+    struct buffer text = {0};
+    int status = 0;
+    bool is_one = plan->results.count == 1;
+    const char *job_name = plan->jobs[INCREMENTAL].name;
+    buffer_add_text(&text, "# Written from the live database. Check each line that is marked as a guess, and "
+                           "run `lockstep test`.\n"
+                           "version: 1\n");
+    add_line(&text, "name",
+             is_one || !job_name || text_same(job_name, "job") ? plan->results.items[0].table->name
+                                                               : job_name,
+             "for reports");
+    add_database(plan, &text);
+    add_line(&text, "setup", schema_file,
+             "makes the tables in the sandbox; add any rows that the job needs to start");
+    add_search_path(plan);
+    (is_one ? add_one_result : add_results)(plan, &text);
+    buffer_add_text(&text, plan->sources.count ? "\nsources:\n"
+                                               : "\n# No table could be guessed to feed the result: name "
+                                                 "them with --source, or here.\nsources:\n");
+    for (size_t i = 0; status == 0 && i < plan->sources.count; i++)
+        status = add_source(plan, &plan->sources.items[i], &text, err);
+    add_notes(plan, &text);
+    plan_file(plan, path_name(plan->options->path), arena_take(plan->arena, &text));
+    return status;
+}
