@@ -121,6 +121,30 @@ s/rebuild: totals.sql/&, kye: [shop]/|kye
 END
 }
 
+# write_numbered REBUILD_STATEMENT...: the rebuild makes its table on PostgreSQL, and `n` counts from 1 on each side.
+write_numbered() {
+    lines schema.sql 'CREATE TABLE items (id int PRIMARY KEY, grams int NOT NULL);' 'CREATE TABLE copy (id int, grams int, n bigint);' \
+        'CREATE SEQUENCE numbers;'
+    lines job.sql 'DELETE FROM copy; INSERT INTO copy SELECT *, row_number() OVER (ORDER BY id) FROM items;'
+    lines rebuild.sql "$@"
+    lines lockstep.yml 'sandbox: postgres' 'setup: schema.sql' 'incremental: {run: job.sql}' 'rebuild: {run: rebuild.sql}' \
+        'results: {copy: {key: [id], rebuild: fresh}}' 'sources: {items: {delivery: in_place}}'
+    lines steps.yml 'steps: [run, insert, run, correct, run, replay, run]'
+}
+
+test_a_rebuild_is_rolled_back_only_where_that_changes_nothing() {
+    write_numbered 'BEGIN;' 'CREATE TABLE fresh AS SELECT *, row_number() OVER (ORDER BY id) AS n FROM items;' 'COMMIT;'
+    expect 0 test steps.yml
+    sed -i 's/FROM items/& WHERE (SELECT count(*) FROM items) < 8/' job.sql
+    expect 1 test steps.yml
+    # A sequence would count on from one rolled-back run to the next, here only once the seed has grown.
+    write_numbered "CREATE TABLE fresh AS SELECT *, CASE WHEN count(*) OVER () < 8 THEN row_number() OVER (ORDER BY id) ELSE nextval('numbers') END AS n" \
+        'FROM (SELECT * FROM items ORDER BY id) sorted;'
+    expect 0 test steps.yml
+    write_numbered 'CREATE TABLE fresh AS SELECT *, row_number() OVER (ORDER BY id) AS n FROM items;' 'VACUUM fresh;'
+    expect 0 test steps.yml
+}
+
 fingerprint() {
     lockstep gate --format json "$@" | jq -r .fingerprint || true
 }

@@ -112,6 +112,7 @@ verifier_sources += files(
     'rig/sightings.c',
     'rig/straggler.c',
     'rig/tables.c',
+    'rig/undone_rebuild.c',
     'rig/workspace.c',
     'rig/workspace_compare.c',
     'rig/workspace_copy.c',

@@ -21,6 +21,7 @@ struct play *play_start(const struct play_setting *setting, struct outcome *outc
                           arena,
                           .sender = sender_make(setting->model, &setting->rig->clock, arena),
                           .judge = judge_make(setting->model, setting->rig, arena)};
+    play->judge.oracle.undoes = setting->rig->undoes_rebuild && !setting->options.seeks_dependence;
     world_start(&play->world, setting->model, setting->options.limits, arena);
     if (interrupt_check(err) == 0 && rig_reset(play->rig, err) == 0 &&
         sent_tables_start(&play->sent, play->model, play->rig, arena, err) == 0)

@@ -2,6 +2,7 @@
 #include "verifier/test/campaign/probes.h"
 #include "verifier/test/judge/compare.h"
 #include "verifier/test/judge/independence.h"
+#include "verifier/test/rig/undone_rebuild.h"
 
 #include <stdlib.h>
 
@@ -156,5 +157,24 @@ int probe_echo(struct probe *probe)
     for (size_t i = 0; i < project_result_count(probe->model->project); i++)
         if (probe_result(probe, i) != 0)
             return -1;
+    return 0;
+}
+
+/* Twice, since a sequence is not rolled back. */
+int probe_undoing(struct probe *probe)
+{
+    struct oracle oracle = {probe->rig, &probe->arena, .undoes = rig_might_undo_rebuild(probe->rig)};
+    for (int round = 0; round < 2 && oracle.undoes; round++) {
+        struct result_set results;
+        enum effect effect = oracle_rebuild(&oracle, &probe->seed, &probe->arena, &results, probe->err);
+        if (effect != EFFECT_DONE)
+            return effect == EFFECT_ERROR ? -1 : 0;
+        for (size_t i = 0; i < results.count; i++) {
+            const struct result_shape *shape = &probe->model->shapes[i];
+            oracle.undoes &=
+                compare_digest(shape, &results.items[i], REBUILD, ALL_COLUMNS) == shape->seed_digest;
+        }
+    }
+    probe->rig->undoes_rebuild = oracle.undoes;
     return 0;
 }

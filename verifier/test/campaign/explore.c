@@ -4,6 +4,8 @@
 
 /* Probes that break the SQL this often are more hindrance than help. */
 #define MOST_FALSE_ALARMS 12
+/* As against a rebuild that is only a query. */
+#define PRICE_OF_A_REBUILD_THAT_IS_RUN 3
 
 struct effort {
     size_t round; /* histories that are drawn at once, from what was reached before them */
@@ -37,8 +39,10 @@ static bool is_worth_going_on(const struct phase *phase, size_t work_before)
     /* With a finding the verdict stands, and the job is better mended before the search goes deep. */
     if (phase->campaign->known.failed || phase->campaign->empty_start_fails || phase->campaign->result->quick)
         return false;
-    return phase->work - work_before < effort->most_work &&
-           phase->work - MAX_OF(phase->work_at_last_news, work_before) < effort->patience;
+    size_t price = phase->campaign->stage.rig.undoes_rebuild ? PRICE_OF_A_REBUILD_THAT_IS_RUN : 1;
+    size_t spent = price * (phase->work - work_before);
+    size_t spent_in_vain = price * (phase->work - MAX_OF(phase->work_at_last_news, work_before));
+    return spent < effort->most_work && spent_in_vain < effort->patience;
 }
 
 static void stop_watching_if_unreliable(struct phase *phase)

@@ -14,7 +14,8 @@ enum run_cost phase_run_cost(const struct rig *rig)
         return RUNS_A_PROGRAM;
     if (rig->sandbox->in_process)
         return RUNS_IN_PROCESS;
-    return job_exists(rig->jobs[REBUILD].spec) ? RUNS_A_PROGRAM : RUNS_ON_A_SERVER;
+    bool copies_database = job_exists(rig->jobs[REBUILD].spec) && !rig->undoes_rebuild;
+    return copies_database ? RUNS_A_PROGRAM : RUNS_ON_A_SERVER;
 }
 
 struct phase phase_make(struct campaign *campaign, const char *activity)

@@ -94,7 +94,7 @@ int stage_open(const struct project *project, const struct stage_options *option
         status = check_baseline(out, err);
     if (status == 0) {
         learn_from_baseline(out, probe.model);
-        if (probe_echo(&probe) != 0 || probe_grouping(&probe) != 0 ||
+        if (probe_echo(&probe) != 0 || probe_undoing(&probe) != 0 || probe_grouping(&probe) != 0 ||
             probe_horizon(&probe, options->depth) != 0)
             status = -1;
     }

@@ -44,6 +44,16 @@ static int rebuild_from(struct judge *judge, const struct checkpoint *checkpoint
     return effect == EFFECT_ERROR ? -1 : 0;
 }
 
+/* Only the rebuild as it really runs may show a job to be wrong. False if that is what was used. */
+static bool stop_undoing(struct judge *judge)
+{
+    bool was_undoing = judge->oracle.undoes;
+    judge->oracle.undoes = false;
+    if (was_undoing)
+        judge->rebuild.set = (struct result_set){0};
+    return was_undoing;
+}
+
 /* Sets *out to NULL if the two are equal. */
 static int compare_result(struct judge *judge, size_t index, const struct rows *incremental,
                           const struct rows *rebuild, struct diff_result **out, struct error *err)
@@ -156,6 +166,11 @@ static int compare_results(struct judge *judge, const struct checkpoint *checkpo
     if (find_differences(judge, &checkpoint->incremental, &judge->rebuild.set, &wrong, err) != 0 ||
         allow_for_clock(judge, checkpoint, &wrong, err) != 0)
         return -1;
+    if (wrong.diff && stop_undoing(judge)) {
+        if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0)
+            return -1;
+        return judge->verdict.ending ? 0 : compare_results(judge, checkpoint, err);
+    }
     if (wrong.diff && straddles_midnight(judge, checkpoint)) {
         error_set(err, "Run it again.", "midnight came between the job and its rebuild");
         judge_end(judge, ENDING_ABANDONED, checkpoint->step, err);
@@ -212,7 +227,8 @@ static int judge_pair(struct judge *judge, struct checkpoint *checkpoint, struct
         compare_digest_all(judge->shapes, &judge->rebuild.set, REBUILD))
         return 0;
     if (checkpoint->kind == AFTER_REPLAY)
-        return judge_replay(judge, checkpoint, &before, err);
+        return stop_undoing(judge) ? judge_pair(judge, checkpoint, err)
+                                   : judge_replay(judge, checkpoint, &before, err);
     judge->evidence.moved_rebuild |= checkpoint->hazards & EDIT_HAZARDS;
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "verifier/test/judge/oracle.h"
 
 #include "verifier/test/rig/job.h"
+#include "verifier/test/rig/undone_rebuild.h"
 
 enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *input, struct arena *arena,
                            struct result_set *out, struct error *err)
@@ -9,7 +10,16 @@ enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *in
     struct job_result result = {0};
     if (input->date)
         LIST_ADD(arena, &request.dates, input->date);
+    if (!oracle->undoes && oracle->rig->rebuild.has_rolled_back)
+        oracle->rig->rebuild.is_known = false;
     enum effect effect = rig_load_rebuild(oracle->rig, &input->tables, err);
+    if (effect == EFFECT_DONE && oracle->undoes) {
+        effect = rig_rebuild_and_undo(oracle->rig, input->date, arena, out, err);
+        if (effect != EFFECT_FAULT)
+            return effect;
+        oracle->undoes = false;
+        effect = rig_load_rebuild(oracle->rig, &input->tables, err);
+    }
     if (effect == EFFECT_DONE)
         effect = job_run(oracle->rig, &request, arena, &result, err);
     oracle->escaped_clock |= result.escaped_clock;

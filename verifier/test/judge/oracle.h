@@ -17,6 +17,7 @@ struct oracle {
     struct arena *arena;
     struct strings changed_files;
     bool escaped_clock;
+    bool undoes; /* it may roll the rebuild back, which leaves none of its tables to look at */
 };
 
 enum effect oracle_rebuild(struct oracle *oracle, const struct rebuild_input *input, struct arena *arena,

@@ -176,6 +176,7 @@ static void inherit_from(struct rig *rig, const struct rig *parent)
     rig->setup = parent->setup;
     rig->setup_tables = parent->setup_tables;
     rig->source_names = parent->source_names;
+    rig->undoes_rebuild = parent->undoes_rebuild;
     for (enum side side = 0; side < SIDES; side++) {
         rig->jobs[side].statements = parent->jobs[side].statements;
         rig->jobs[side].has_run = parent->jobs[side].has_run;

@@ -44,7 +44,8 @@ struct loaded_table {
 
 /* What the rebuild's database holds beyond the setup, so that only what has changed need be loaded. */
 struct rebuild_database {
-    bool is_known; /* false once anything else has written to it */
+    bool is_known;        /* false once anything else has written to it */
+    bool has_rolled_back; /* a rebuild, which may have moved its sequences on */
     struct arena arena;
     struct {
         LIST_FIELDS(struct loaded_table);
@@ -80,6 +81,7 @@ struct rig {
     struct rig_job jobs[SIDES];
     struct connection *sessions[SESSIONS];
     struct rebuild_database rebuild;
+    bool undoes_rebuild; /* as undone_rebuild.h says, which was seen to give the same rows */
     struct private_folder dbt_folder;
     struct rig_probes probes;
     struct observer *observer; /* or NULL */
