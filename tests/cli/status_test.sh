@@ -56,7 +56,7 @@ test_status_gives_each_gate_and_exits_with_the_gravest() {
     holds '.projects[3] | .days == 0 and .next == "Run `lockstep shadow` 1 more time."'
     on_day 3 1 status team
     [[ $(grep -o 'team/[a-z]*' out | xargs) == "team/wrong team/new team/young team/open" ]] || fail "the worst is not first"
-    mentions out "4 projects: 1 failing, 2 not yet open, 1 open" "pass 2d ago" "different just now" "1 of 1"
+    mentions out "4 projects: 1 failing, 2 short of evidence, 1 open" "pass 2d ago" "different just now" "0 of 1"
     on_day 3 1 status --format junit
     mentions out 'tests="4" failures="1" errors="2"'
     on_day 3 1 status --format html

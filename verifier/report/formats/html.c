@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define DOUBT_HEIGHT 30.0
+
 /* At the width of a phone, each row of a wide table becomes a card of named cells. */
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -49,6 +51,7 @@ static const char head[] =
     "svg{display:block;width:min(22vw,22rem);height:1.3rem}line{stroke:var(--quiet)}\n"
     "rect{fill:var(--bad)}rect.less{fill:var(--less)}\n"
     "figure{margin:1rem 0}figure svg{width:100%;height:4.5rem}figure rect{fill:currentColor}\n"
+    "figure svg.low{height:1.35rem}\n"
     "figcaption{color:var(--quiet);font-size:.85rem}figcaption span{white-space:nowrap}\n"
     ".plot{max-width:46rem;font-size:.8rem}.plot text{fill:currentColor}.plot circle{fill:currentColor}\n"
     ".plot svg{width:calc(100% - 5.5rem);height:16rem;margin:2rem 0 3.2rem 4rem;overflow:visible}\n"
@@ -137,13 +140,14 @@ static void add_bar(const struct block *table, const struct report_row *row, str
         zero);
 }
 
-/* In percent. A run that found a difference is the taller, the more keys differ. */
+/* In percent of the tallest that there may be. A run that found a difference is the taller, the more keys
+ * differ. */
 static double mark_height(const struct report_row *row, double most)
 {
     enum tone tone = cell_at(row, 0).tone;
     if (tone == TONE_BAD)
         return 45 + 55 * bar_length(row) / most;
-    return tone == TONE_GOOD ? 15 : 30;
+    return tone == TONE_GOOD ? DOUBT_HEIGHT / 2 : DOUBT_HEIGHT;
 }
 
 /* A clean run is a low mark, and one that differs is as high as its keys are many. */
@@ -151,13 +155,17 @@ static void add_timeline(const struct block *timeline, const char *key, struct b
 {
     enum { FEWEST_SLOTS = 14 };
     double most = 1, slot = 100.0 / (double)MAX_OF(timeline->count, FEWEST_SLOTS);
-    LIST_EACH (row, timeline)
+    bool has_difference = false;
+    LIST_EACH (row, timeline) {
         most = fmax(most, bar_length(*row));
-    buffer_add_text(out, "<figure><svg role=\"img\" aria-label=\"timeline of shadow runs\">\n");
+        has_difference |= cell_at(*row, 0).tone == TONE_BAD;
+    }
+    buffer_printf(out, "<figure><svg%s role=\"img\" aria-label=\"timeline of shadow runs\">\n",
+                  has_difference ? "" : " class=\"low\"");
     for (size_t i = 0; i < timeline->count; i++) {
         const struct report_row *row = timeline->items[i];
         enum tone tone = cell_at(row, 0).tone;
-        double height = mark_height(row, most);
+        double height = mark_height(row, most) * (has_difference ? 1 : 100 / DOUBT_HEIGHT);
         buffer_printf(
             out,
             "<rect class=\"%s\" x=\"%.2f%%\" y=\"%.1f%%\" width=\"%.2f%%\" height=\"%.1f%%\" rx=\"2\">"

@@ -67,42 +67,35 @@ static void add_tables(struct report *report, const struct standing *standing)
     EACH_RESULT (result, project)
         add_table_line(report, table, standing, result);
     if (sources.count)
-        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The data comes from %s.",
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Sources: %s.",
                    strings_join(report->arena, &sources, ", "));
     report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                "If the rebuild makes any other table, this page says nothing of it.");
 }
 
-/* False for one that was not tried, which is told among the risks. */
-static bool describe_hazard(struct arena *arena, const struct recorded_hazard *hazard,
-                            struct report_cell *out)
+static struct report_cell hazard_verdict(const struct recorded_hazard *hazard)
 {
     if (hazard->outcome == RECORDED_PASS)
-        *out =
-            (struct report_cell){arena_printf(arena, "right, in %s",
-                                              text_counted(arena, (uint64_t)MAX_OF(hazard->runs, 0), "run")),
-                                 TONE_GOOD};
-    else if (hazard->outcome == RECORDED_FAIL && hazard->accepted)
-        *out = (struct report_cell){"wrong, and that was accepted", TONE_DOUBT};
-    else if (hazard->outcome == RECORDED_FAIL)
-        *out = (struct report_cell){"wrong", TONE_BAD};
-    else
-        return false;
-    return true;
+        return (struct report_cell){"right", TONE_GOOD};
+    if (hazard->accepted)
+        return (struct report_cell){"wrong, and accepted", TONE_DOUBT};
+    return (struct report_cell){"wrong", TONE_BAD};
 }
 
+/* Those that were not tried are told among the risks. */
 static void add_hazards(struct report *report, const struct recorded_test *test)
 {
     struct block *table = NULL;
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++) {
-        struct report_cell outcome;
-        if (!describe_hazard(report->arena, &test->hazards[hazard], &outcome))
+        const struct recorded_hazard *tried = &test->hazards[hazard];
+        if (tried->outcome != RECORDED_PASS && tried->outcome != RECORDED_FAIL)
             continue;
         if (!table)
-            table = report_table(report, BLOCK_TABLE, "what happened\tthe job's result");
+            table = report_table(report, BLOCK_TABLE, "what happened\truns\tresult");
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, hazard_in_words(hazard));
-        report_cell(report, row, outcome.tone, outcome.text);
+        report_number(report, row, TONE_PLAIN, text_count(report->arena, (uint64_t)MAX_OF(tried->runs, 0)));
+        LIST_ADD(report->arena, row, hazard_verdict(tried));
     }
 }
 

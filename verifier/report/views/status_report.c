@@ -16,7 +16,7 @@ static const struct {
 } grades[] = {[EXIT_PASSED] = {"pass", "open", "open", TONE_GOOD, CASE_PASSED},
               [EXIT_FAILED] = {"fail", "FAILING", "failing", TONE_BAD, CASE_FAILED},
               [EXIT_ERROR] = {"error", "ERROR", "unreadable", TONE_BAD, CASE_ERROR},
-              [EXIT_INCONCLUSIVE] = {"inconclusive", "not yet", "not yet open", TONE_DOUBT, CASE_ERROR}};
+              [EXIT_INCONCLUSIVE] = {"inconclusive", "closed", "short of evidence", TONE_DOUBT, CASE_ERROR}};
 
 static enum exit_status status_of(const struct project_status *one)
 {
@@ -135,6 +135,12 @@ static void add_last_run(struct report *report, struct report_row *row, const st
                              age_words(report->arena, standing->now, run->at), caveat ? caveat : ""));
 }
 
+static const char *days_words(struct arena *arena, const struct gate *gate)
+{
+    size_t days = (size_t)(gate->span / DAY), wanted = gate->project->gate.days;
+    return days < wanted ? arena_printf(arena, "%zu of %zu", days, wanted) : text_count(arena, days);
+}
+
 static const char *oldest_words(struct arena *arena, const struct standing *standing)
 {
     if (!standing->rotates)
@@ -169,9 +175,7 @@ static void add_evidence(struct report *report, struct report_row *row, const st
     const struct standing *standing = &one->standing;
     add_last_run(report, row, standing, &standing->test, test_verdict(&standing->test));
     add_last_run(report, row, standing, &standing->shadow, shadow_verdict(&standing->shadow));
-    report_number(
-        report, row, TONE_PLAIN,
-        arena_printf(arena, "%lld of %zu", (long long)(standing->gate.span / DAY), one->project.gate.days));
+    report_number(report, row, TONE_PLAIN, days_words(arena, &standing->gate));
     if (shows_oldest)
         report_cell(report, row, TONE_PLAIN, oldest_words(arena, standing));
     row->subtitle = subtitle_of(arena, one);
