@@ -9,7 +9,7 @@ inputs:
     description: The command and its options. Quotes group words; nothing is expanded.
     default: test
   working-directory:
-    description: The folder that holds lockstep.yml
+    description: The folder that holds lockstep.yml, or the projects that the arguments name
     default: .
   postgres:
     description: "true to install PostgreSQL's server programs, which `sandbox: postgres` needs"

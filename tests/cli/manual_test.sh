@@ -61,6 +61,7 @@ test_the_readme_and_the_guides() {
     page docs/lint.md '0 0 0'
     page docs/cost.md 0
     page docs/scheduling.md 0
+    page docs/status.md '3 3 3 0'
 }
 
 test_the_pages_on_trino() {

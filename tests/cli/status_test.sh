@@ -133,6 +133,8 @@ test_an_included_file_is_no_project_unless_it_stands_alone() {
     holds '.included == ["lockstep.yml", "sides.yml"] and all(.projects[]; .owner == "team")'
     expect 3 status
     mentions out "others include them: lockstep.yml, sides.yml"
+    expect 3 gate . --format json
+    found a/lockstep.yml a/staging.yml b/orders.yml
 }
 
 test_a_project_that_cannot_be_read_is_a_line() {

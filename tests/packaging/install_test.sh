@@ -89,6 +89,7 @@ test_each_shell_completes() {
     local shell
     for shell in bash zsh fish; do
         completes $shell 'lockstep sha' shadow
+        completes $shell 'lockstep sta' status
         completes $shell 'lockstep shadow --rech' --recheck
         completes $shell 'lockstep diff --format mark' markdown
         completes $shell 'lockstep cost brea' breakeven

@@ -14,7 +14,7 @@ int projects_choose(const struct invocation *invocation, const struct strings *p
     LIST_EACH (path, paths)
         LIST_ADD(arena, &named, *path);
     LIST_EACH (path, &named) {
-        if (path_is_folder(*path) && !project_file_in(*path, arena))
+        if (path_is_folder(*path) && !folder_is_project(*path))
             LIST_ADD(arena, &folders, *path);
         else
             projects_add_named(*path, arena, &out->found);

@@ -125,6 +125,19 @@ bool file_is_project(const char *path)
     return has_usual_name(path) || (is_plain_file(path) && has_keys_of_project(path));
 }
 
+bool folder_is_project(const char *folder)
+{
+    struct arena arena = {0};
+    struct error ignored;
+    const struct loader loader = {&arena, 0, &ignored, project_file_in(folder, &arena)};
+    const struct node *root;
+    bool is_project = loader.path != NULL;
+    if (is_project && is_plain_file(loader.path) && load_with_includes(&loader, &root) == 0 && is_map(root))
+        is_project = node_get(root, "incremental") || node_get(root, "rebuild") || node_get(root, "results");
+    arena_free(&arena);
+    return is_project;
+}
+
 static bool is_vendored(const char *parent, const char *name, struct arena *arena)
 {
     static const char *const names[] = {"node_modules", "vendor",      "third_party",
@@ -272,19 +285,17 @@ void projects_add_named(const char *path, struct arena *arena, struct found_proj
 }
 
 /* A folder's own project comes before the others in it and below it. */
-static const char *sort_key(const struct found_project *project, size_t *size)
+static size_t sort_length(const char *path)
 {
-    *size = has_usual_name(project->path) ? (size_t)(path_name(project->path) - project->path)
-                                          : strlen(project->path);
-    return project->path;
+    return has_usual_name(path) ? (size_t)(path_name(path) - path) : strlen(path);
 }
 
 static int by_path(const void *first, const void *second)
 {
-    size_t a_size, b_size;
-    const char *a = sort_key(first, &a_size), *b = sort_key(second, &b_size);
-    int order = bytes_compare(a, a_size, b, b_size);
-    return order ? order : strcmp(b, a);
+    const char *a = ((const struct found_project *)first)->path,
+               *b = ((const struct found_project *)second)->path;
+    int order = bytes_compare(a, sort_length(a), b, sort_length(b));
+    return order ? order : strcmp(b, a); /* .yml before .yaml */
 }
 
 int projects_search(const struct strings *folders, struct arena *arena, struct found_projects *out,

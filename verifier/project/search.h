@@ -26,6 +26,8 @@ int projects_search(const struct strings *folders, struct arena *arena, struct f
 bool path_is_folder(const char *path);
 /* The project file that a folder has under a usual name, or NULL. */
 const char *project_file_in(const char *folder, struct arena *arena);
+/* False if it has no project file, or one with only settings for others to include. */
+bool folder_is_project(const char *folder);
 /* By its name or by its keys. It may still have mistakes. */
 bool file_is_project(const char *path);
 

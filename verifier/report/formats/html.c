@@ -21,6 +21,7 @@ static const char head[] =
     "body{max-width:66rem;margin:0 auto;padding:1rem;font:16px/1.5 system-ui,sans-serif;\n"
     "color:var(--ink);background:var(--paper);overflow-wrap:anywhere}\n"
     "header{color:var(--quiet);font-size:.85rem}header strong{margin-right:.5rem}\n"
+    "header span{white-space:nowrap}\n"
     "h1{font-size:1.35rem;margin:1rem 0;padding:.7rem 1rem;border-left:.4rem solid;\n"
     "background:var(--panel)}\n"
     "h2{font-size:1.1rem;margin:2rem 0 .5rem}p{margin:.5rem 0}\n"
@@ -29,8 +30,7 @@ static const char head[] =
     "code{font-size:.9em;padding:.1rem .25rem;background:var(--panel);border-radius:.2rem}\n"
     "article{margin:.6rem 0;padding:.5rem .9rem;border:1px solid var(--line);border-left:.4rem solid;\n"
     "display:grid;grid-template-columns:3fr 2fr;gap:0 1.5rem;break-inside:avoid}\n"
-    "article>*{color:var(--ink);min-width:0}article h2{margin:0;font-size:1rem}article h2 "
-    "span{margin-left:.5rem}\n"
+    "article>*{color:var(--ink);min-width:0}article h2{margin:0;font-size:1rem}\n"
     "article p{margin:.2rem 0 0;grid-column:1/-1;font-size:.9rem}small{color:var(--quiet)}\n"
     "article figure{margin:.2rem 0}article figure svg{height:2.8rem}article figcaption{font-size:.75rem}\n"
     "dl{display:flex;flex-wrap:wrap;gap:.2rem 1.3rem;margin:.2rem 0;font-size:.9rem}\n"
@@ -225,7 +225,7 @@ static void add_card(const struct report_row *header, const struct report_row *r
     struct report_cell verdict = cell_at(row, 1), sentence = cell_at(row, header->count - 1);
     buffer_printf(out, "<article class=\"%s\"><div><h2>", tone_classes[verdict.tone]);
     add_markup_text(out, cell_at(row, 0).text);
-    buffer_add_char(out, ' ');
+    buffer_add_text(out, ": ");
     add_element(out, "span", verdict.tone, verdict.text);
     buffer_add_text(out, "</h2>");
     if (row->subtitle)
@@ -282,7 +282,7 @@ static void add_header(const struct report *report, struct buffer *out)
     add_element(out, "strong", TONE_PLAIN, report->title);
     buffer_add_text(out, " version " LOCKSTEP_VERSION);
     if (report->origin.time)
-        buffer_printf(out, ", %s", report->origin.time);
+        buffer_printf(out, ", <span>%s</span>", report->origin.time);
     add_databases(&report->origin.databases, out);
     buffer_add_text(out, "</header>\n");
 }

@@ -14,6 +14,11 @@ static void add_decision(struct report *report, const struct standing *standing)
         report, BLOCK_PARAGRAPH, TONE_PLAIN,
         "The job updates its tables with what is new. The rebuild works them out again from all the data. "
         "This page says whether the job has earned the right to run alone.");
+    if (standing->shadow.is_current && standing->shadow.outcome == VERDICT_WRONG)
+        report_say(report, BLOCK_PARAGRAPH, TONE_BAD, "At the last comparison, the live tables %s.",
+                   standing->shadow.differs ? "differed from the rebuild" : "failed a check");
+    else if (gate->outcome == VERDICT_WRONG)
+        report_say(report, BLOCK_PARAGRAPH, TONE_BAD, "In a test, the job gave a wrong result.");
     LIST_EACH (warning, &gate->warnings)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Warning: %s.", *warning);
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "The next step");
