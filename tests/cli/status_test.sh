@@ -162,15 +162,16 @@ test_a_project_that_cannot_be_read_is_a_line() {
 }
 
 test_a_folder_that_cannot_be_read_is_a_line() {
-    local as=()
+    local unprivileged=() status=0
+    # Root reads any folder, unless it gives that up.
+    ((EUID != 0)) || unprivileged=(setpriv --bounding-set '-dac_override,-dac_read_search')
+    "${unprivileged[@]}" true || skip "root cannot give up its privileges here"
     new_project open
     new_project closed/inside
-    cp "$build/lockstep" .
-    chmod 755 .
     chmod 0 closed
-    ((EUID != 0)) || as=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-    "${as[@]}" ./lockstep status --format json >out 2>err && fail "it passed"
-    chmod 755 closed
+    "${unprivileged[@]}" lockstep status --format json >out 2>err || status=$?
+    chmod 700 closed
+    ((status == 2)) || fail "status exited $status"
     holds '[.projects[] | [.path, .verdict]] == [["closed", "error"], ["open/lockstep.yml", "inconclusive"]]'
 }
 
