@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # `status`, and `gate` and `test` on several projects.
+# shellcheck disable=SC2016  # the backticks are the reports' own
 # shellcheck source=tests/support/live.sh
 source "$(dirname "$0")/../support/live.sh"
 
