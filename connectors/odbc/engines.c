@@ -107,7 +107,7 @@ static int learn_mariadb_mode(struct odbc_connection *connection, struct error *
     .learn_dialect = learn_mariadb_mode, .complete_table = complete_mariadb_table,                           \
     .for_loading = "SET time_zone = '+00:00', foreign_key_checks = 0, sql_mode = CONCAT(@@sql_mode, "        \
                    "',NO_AUTO_VALUE_ON_ZERO')",                                                              \
-    .silence = mariadb_silence, .definitions_commit = true
+    .silence = mariadb_silence, .definitions_commit = true, .write_schema = mariadb_write_schema
 
 static const struct odbc_engine mariadb = {
     MARIADB_AND_MYSQL,

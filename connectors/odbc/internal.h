@@ -59,7 +59,7 @@ struct odbc_engine {
     int (*complete_table)(struct connection *connection, const struct table_name *name, struct arena *arena,
                           struct table *table, struct error *err);
 
-    int (*write_schema)(struct connection *connection, const struct strings *tables, struct buffer *out,
+    int (*write_schema)(struct connection *connection, const struct strings *names, struct buffer *out,
                         struct error *err);
 
     /* The rest is for a sandbox. */
@@ -86,6 +86,8 @@ const struct odbc_engine *odbc_engine_for(const char *dbms_name, const char *ver
 extern const struct dialect mariadb_dialect, mysql_dialect, sql_server_dialect, snowflake_dialect,
     bigquery_dialect, databricks_dialect, oracle_dialect, unknown_dialect;
 extern const char mysql_deployed_query[];
+int mariadb_write_schema(struct connection *connection, const struct strings *names, struct buffer *out,
+                         struct error *err);
 
 struct odbc_connection {
     struct connection base;

@@ -8,6 +8,7 @@ connector_sources += files(
     'engines.c',
     'exact_columns.c',
     'mariadb_commits.c',
+    'mariadb_schema.c',
     'mariadb_script.c',
     'reactions.c',
     'reading.c',

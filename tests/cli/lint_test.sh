@@ -205,4 +205,79 @@ test_the_schema_says_what_can_be_null() {
     done
 }
 
+# routine HEAD LINE...: a schema file whose routine has its first line of body on line 6.
+routine() {
+    lines schema.sql 'CREATE TABLE sales (id int PRIMARY KEY, sold_on date NOT NULL, cents int NOT NULL, loaded_at timestamptz NOT NULL);' \
+        'CREATE TABLE totals (day date PRIMARY KEY, cents bigint NOT NULL); CREATE TABLE progress (upto date, stamp timestamptz);' \
+        "CREATE FUNCTION newest() RETURNS date LANGUAGE sql AS 'SELECT max(day) FROM totals';" \
+        "CREATE PROCEDURE inner_load(since date) LANGUAGE sql BEGIN ATOMIC INSERT INTO totals SELECT sold_on, cents FROM sales WHERE sold_on > since; END;" \
+        "CREATE $1 LANGUAGE plpgsql AS \$body\$" "${@:2}" '$body$;'
+}
+
+test_a_watermark_is_followed_through_a_routines_variables() {
+    local line body load='INSERT INTO totals SELECT sold_on, cents FROM sales WHERE sold_on >'
+    lines job.sql '-- The job.' 'CALL nightly();'
+    while IFS='|' read -r line body; do
+        IFS='~' read -ra body <<<"${body//…/$load}"
+        routine 'PROCEDURE nightly()' "${body[@]}"
+        expect 1 lint job.sql --schema schema.sql --format json
+        found "event-time-watermark:$line"
+        holds '.findings[0].file == "schema.sql" and .not_analysed == [] and .files == ["job.sql", "schema.sql"]'
+    done <<'END'
+8|DECLARE w date := (SELECT max(day) FROM totals);~BEGIN~… w;~END
+9|DECLARE w date; n int;~BEGIN SELECT count(*), max(day)~INTO STRICT n, w FROM totals;~… w; END
+9|<<top>> DECLARE w date; BEGIN~SELECT max(day) FROM totals INTO w;~IF w IS NULL THEN w := '1900-01-01'; ELSE RAISE NOTICE 'from %', w; END IF;~… w;~EXCEPTION WHEN others THEN RAISE; END top
+7|DECLARE r record; BEGIN FOR r IN SELECT 1 AS n, max(day) AS upto FROM totals LOOP~… r.upto;~END LOOP; END
+7|DECLARE was progress := (SELECT progress FROM progress); BEGIN~… was.upto;~UPDATE progress SET upto = (SELECT max(sold_on) FROM sales); END
+7|BEGIN CASE WHEN (SELECT CASE WHEN true THEN 1 END) = 1 THEN~… newest();~ELSE NULL; END CASE; END
+4|DECLARE w date; BEGIN w = newest(); CALL inner_load(since => w); END
+END
+    routine 'PROCEDURE nightly()' "DECLARE w date := '2020-01-01'; BEGIN $load w; END"
+    expect 0 lint job.sql --schema schema.sql
+}
+
+test_a_call_is_one_transaction_until_it_commits() {
+    local add='UPDATE totals t SET cents = t.cents + s.cents FROM sales s WHERE s.sold_on = t.day AND s.loaded_at > (SELECT stamp FROM progress);'
+    local save='UPDATE progress SET stamp = (SELECT max(loaded_at) FROM sales);'
+    lines job.sql 'CALL nightly();'
+    routine 'PROCEDURE nightly()' BEGIN "$add" "$save" END
+    expect 0 lint job.sql --schema schema.sql
+    routine 'PROCEDURE nightly()' BEGIN "$add" 'COMMIT;' "$save" END
+    expect 1 lint job.sql --schema schema.sql --format json
+    found additive-no-transaction:7
+    expect 1 lint schema.sql --format json
+    found additive-no-transaction:7
+    lines job.sql 'CALL nightly(); -- lockstep: ignore additive-no-transaction'
+    expect 0 lint job.sql --schema schema.sql
+    routine 'FUNCTION add_up() RETURNS void' BEGIN "$add" 'PERFORM add_up() WHERE false;' END
+    lines job.sql 'SELECT add_up();' "DO \$\$ BEGIN $save END \$\$;"
+    expect 1 lint job.sql --schema schema.sql --format json
+    found additive-no-transaction:7
+}
+
+test_a_routine_that_cannot_be_read_is_never_clean() {
+    lines job.sql 'CALL nightly();'
+    routine 'PROCEDURE nightly()' BEGIN "EXECUTE format('DELETE FROM %I', 'totals');" 'CALL elsewhere();' END
+    expect 3 lint job.sql --schema schema.sql --format json
+    holds '[.not_analysed[] | [.file, .line]] == [["schema.sql", 7], ["schema.sql", 8]]'
+    sed -i 's/plpgsql/plpython3u/' schema.sql
+    expect 3 lint job.sql --schema schema.sql
+    lines job.sql 'SELECT unknown_job();'
+    expect 3 lint job.sql --schema schema.sql
+}
+
+test_each_of_several_results_has_its_own_key_and_partition() {
+    DATABASE_URL=unused expect 0 lint "$examples/warehouse" --format json
+    holds '.not_analysed == [] and .statements >= 9 and .rebuild.class == "expensive" and (.rebuild.parts[0].file | endswith("procedures.sql"))'
+    lines schema.sql 'CREATE TABLE s (id int PRIMARY KEY, day date NOT NULL); CREATE TABLE a (LIKE s); CREATE TABLE b (LIKE s);'
+    for table in a b; do
+        echo "MERGE INTO $table t USING s ON t.id = s.id AND t.day = s.day WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.day);"
+    done >job.sql
+    lines lockstep.yml 'version: 1' 'setup: schema.sql' 'incremental: {run: job.sql}' 'sources: {s: {delivery: in_place}}' 'results:' \
+        '  a: {key: [id, day], partition: day, rebuild: "SELECT * FROM s"}' '  b: {key: [id], partition: day, rebuild: "SELECT id, max(day) FROM s GROUP BY 1"}'
+    expect 1 lint --format json
+    found partition-in-match:2
+    holds '.rebuild.class == "expensive" and .rebuild.parts[0].line == 7'
+}
+
 main "$@"

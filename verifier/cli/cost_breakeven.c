@@ -3,7 +3,9 @@
 #include "common/base/secret.h"
 #include "common/os/file.h"
 #include "verifier/cli/project_options.h"
+#include "verifier/cli/recording.h"
 #include "verifier/cli/terminal.h"
+#include "verifier/cost/savings.h"
 #include "verifier/report/views/cost_report.h"
 
 #include <math.h>
@@ -119,6 +121,29 @@ static void on_progress(void *context, double done, size_t rows)
     progress_draw(context, done, detail);
 }
 
+/* For the gate's page. The timings are worth having even where the ledger cannot be written. */
+static void keep_fit(const struct invocation *invocation, const struct project *project,
+                     const struct report *report)
+{
+    struct report copy = {.arena = invocation->arena, .json = json_deep_copy(report->json)};
+    struct recording recording;
+    struct error why;
+    int status = recording_open(invocation, project, RUN_COST, &recording, &why);
+    if (status == 0 && copy.json) {
+        recording.stamp.project = savings_job_name(invocation->arena, project);
+        json_object_del(copy.json, "fit");
+        recording_take(&recording, &copy);
+        status = ledger_add(recording.ledger, recording.record, &why);
+    }
+    if (status < 0) {
+        const char *warning =
+            arena_printf(invocation->arena, "the timings were not recorded: %s", why.message);
+        terminal_warn(&(struct strings){&warning, 1});
+    }
+    recording_close(&recording);
+    json_decref(copy.json);
+}
+
 /* Whatever was given stands, and the rest is fitted. */
 static int fit_project(const struct invocation *invocation, const struct cost_model *given, double changed,
                        struct report *report, struct error *err)
@@ -146,6 +171,8 @@ static int fit_project(const struct invocation *invocation, const struct cost_mo
     model.fixed = isnan(given->fixed) ? model.fixed : given->fixed;
     terminal_warn(&fit.warnings);
     report_of_breakeven(report, arena, &model, changed, &fit);
+    if (fit.conclusive)
+        keep_fit(invocation, &project, report);
     return 0;
 }
 

@@ -6,6 +6,7 @@ verifier_sources += files(
     'job_history.c',
     'measure.c',
     'rank.c',
+    'savings.c',
     'timing.c',
     'workload.c',
 )

@@ -49,6 +49,8 @@ int rank_ledger(struct ledger *ledger, const char *by, struct arena *arena, stru
             continue;
         if (ledger_record(ledger, &runs.items[0], &record, err) != 0)
             return -1;
+        if (!record->cost.table) /* a project's breakeven */
+            continue;
         struct ranked_job job = {.name = *name,
                                  .runs = runs.count,
                                  .written = record->cost.written,

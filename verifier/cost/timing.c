@@ -61,9 +61,9 @@ static int drain(struct connection *connection, const char *query, struct error 
 }
 
 /* A real rebuild stores its rows, so this one does too, unless the engine will not have it. */
-static enum effect time_rebuild_query(struct timer *timer, int64_t *spent, struct error *err)
+static enum effect time_rebuild_query(struct timer *timer, const struct project *project, int64_t *spent,
+                                      struct error *err)
 {
-    const struct project *project = timer->rig.project;
     struct sandbox *sandbox = timer->rig.sandbox;
     struct arena *arena = &timer->workload.arena;
     struct connection *connection;
@@ -82,9 +82,21 @@ static enum effect time_rebuild_query(struct timer *timer, int64_t *spent, struc
         status = connection_check_wanted(connection, err) == 0 ? drain(connection, relation.query, err) : -1;
     enum effect effect = effect_of(connection, status);
     connection_close(connection);
-    *spent = clock_elapsed() - started;
-    if (status != 0)
+    *spent += clock_elapsed() - started;
+    if (status != 0 && project->result.name)
+        error_place(err, "the rebuild of %s", project->result.name);
+    else if (status != 0)
         error_place(err, "rebuild.result");
+    return effect;
+}
+
+static enum effect time_rebuild_queries(struct timer *timer, int64_t *spent, struct error *err)
+{
+    enum effect effect = EFFECT_DONE;
+    *spent = 0;
+    EACH_RESULT (result, timer->rig.project)
+        if (effect == EFFECT_DONE)
+            effect = time_rebuild_query(timer, result, spent, err);
     return effect;
 }
 
@@ -92,7 +104,7 @@ static enum effect time_rebuild(struct timer *timer, int64_t *spent, struct erro
 {
     struct sandbox *sandbox = timer->rig.sandbox;
     if (!job_exists(timer->rig.jobs[REBUILD].spec))
-        return time_rebuild_query(timer, spent, err);
+        return time_rebuild_queries(timer, spent, err);
     rig_disconnect(&timer->rig, SLOT_WORK);
     rig_disconnect(&timer->rig, SLOT_REBUILD);
     if (sandbox->ops->copy && sandbox->ops->copy(sandbox, SLOT_WORK, SLOT_REBUILD, err) != 0)

@@ -139,17 +139,27 @@ static bool names_table(struct inventory *inventory, const char *name, const str
     return describe(inventory, name, &other) && text_same(other.identity, table->identity);
 }
 
+static bool needs_quotes(const struct dialect *dialect, const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if ((!is_letter(*at) && !is_digit(*at) && *at != '_') ||
+            (dialect->fold_name && dialect->fold_name(*at) != *at))
+            return true;
+    return is_digit(*name);
+}
+
 /* As the list of tables spells it, and with its schema where the sandbox would not look there. */
 static const char *name_in_sandbox(struct inventory *inventory, const char *name, const struct table *table)
 {
     struct arena *arena = inventory->arena;
-    LIST_EACH (listed, namesakes(inventory, split(inventory, table->sql_name).bare)) {
-        bool is_plain = text_same(sql_plain_name(arena, inventory->dialect, table->sql_name), *listed);
-        if (is_plain ||
-            (inventory->connection->ops->write_schema && names_table(inventory, *listed, table))) {
-            name = *listed;
-            break;
-        }
+    const char *bare = split(inventory, table->sql_name).bare;
+    LIST_EACH (listed, namesakes(inventory, bare)) {
+        if (!names_table(inventory, *listed, table))
+            continue;
+        /* ODBC lists a name as it is, even where SQL needs quotes. */
+        bool is_raw = text_same(*listed, bare) && needs_quotes(inventory->dialect, bare);
+        name = is_raw ? sql_quote_name(arena, inventory->dialect, bare) : *listed;
+        break;
     }
     LIST_EACH (schema, &inventory->search_path) {
         const char *whole = arena_printf(arena, "%s.%s", *schema, name);

@@ -30,7 +30,9 @@ struct planned_result {
     struct live_table *copy; /* what the rebuild makes of it, which may be the table itself; or NULL */
     const struct rebuild_query *query;
     struct strings key, ignore;
-    const char *why_key, *surrogate, *partition;
+    const char *why_key, *partition;
+    const char *numbered;  /* a column that each side makes up */
+    const char *surrogate; /* the same, if the project can say so; or else it is ignored */
     struct column_settings through, map;
 };
 

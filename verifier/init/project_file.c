@@ -94,11 +94,14 @@ static void add_suggestions(struct plan *plan, const struct planned_source *sour
 {
     const struct source_guess *guess = &source->guess;
     const char *stamp = guess->roles[ROLE_LOADED_AT];
+    bool can_delete = guess->delivery == DELIVERY_VERSIONS
+                          ? guess->roles[ROLE_DELETED] || guess->roles[ROLE_OP]
+                          : guess->delivery != DELIVERY_APPEND;
     bool records_updates = guess->roles[ROLE_CHANGE_ID] || (stamp && !name_has(stamp, "inserted received"));
     if (guess->delivery == DELIVERY_IN_PLACE && !records_updates) {
         buffer_add_text(out, "    # never: [correct, move, delete]");
         add_comment(out, "no column records a change; switch this on if rows are only ever added");
-    } else if (guess->delivery != DELIVERY_APPEND) {
+    } else if (can_delete) {
         buffer_add_text(out, "    # never: [delete]");
         add_comment(out, "switch this on if the sender never deletes a row");
     }
@@ -373,19 +376,26 @@ static void add_search_path(struct plan *plan)
                    schemas);
 }
 
+static const char *project_name(const struct plan *plan)
+{
+    const char *job = plan->jobs[INCREMENTAL].name;
+    const char *folder =
+        path_name(resolve_folder(plan->arena, path_folder(plan->arena, plan->options->path)));
+    if (plan->results.count > 1 && job && *job && !text_same(job, "job"))
+        return job;
+    return plan->results.count > 1 && *folder ? folder : plan->results.items[0].table->name;
+}
+
 int plan_project_file(struct plan *plan, const char *schema_file, struct error *err)
 {
     struct buffer text = {0};
     int status = 0;
     bool is_one = plan->results.count == 1;
-    const char *job_name = plan->jobs[INCREMENTAL].name;
+
     buffer_add_text(&text, "# Written from the live database. Check each line that is marked as a guess, and "
                            "run `lockstep test`.\n"
                            "version: 1\n");
-    add_line(&text, "name",
-             is_one || !job_name || text_same(job_name, "job") ? plan->results.items[0].table->name
-                                                               : job_name,
-             "for reports");
+    add_line(&text, "name", project_name(plan), "for reports");
     add_database(plan, &text);
     add_line(&text, "setup", schema_file,
              "makes the tables in the sandbox; add any rows that the job needs to start");

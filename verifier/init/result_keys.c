@@ -220,6 +220,7 @@ void plan_result_keys(struct plan *plan)
         LIST_EACH (column, &result->table->table.columns)
             if (!result->surrogate && is_surrogate_key(plan, result, column))
                 result->surrogate = column->name;
+        result->numbered = result->surrogate;
         match_columns(plan, result);
         choose_key(plan, result);
         choose_partition(result);

@@ -18,9 +18,14 @@ static void add_footprint(struct plan *plan, const struct footprint *footprint, 
     LIST_EACH (use, footprint)
         if ((*use)->table->exists)
             tables_add_once(plan->arena, &needs->tables, (*use)->table);
-    LIST_EACH (code, &footprint->code)
+    LIST_EACH (code, &footprint->code) {
         LIST_ADD(plan->arena, &needs->code, *code);
-    /* A routine may name a table as a type, or in a string. */
+        if (!(*code)->text || !*(*code)->text)
+            inventory_note(&plan->inventory,
+                           "The text of %s could not be read, so what it does was not followed.",
+                           (*code)->label);
+    }
+    /* Any may name a type, a sequence, or a table whose row is a variable. */
     LIST_EACH (word, &footprint->words) {
         const char *name = sql_quote_name(plan->arena, plan->inventory.dialect, *word);
         strings_add_once(plan->arena, &needs->words, name);
@@ -33,6 +38,17 @@ static void add_footprint(struct plan *plan, const struct footprint *footprint, 
         inventory_note(&plan->inventory,
                        "%s builds SQL as it runs, so tables that it reads or writes may have been missed.",
                        *place);
+}
+
+/* One that the job reads and does not refresh would stay empty, on both sides alike. */
+static void note_stale_views(struct plan *plan)
+{
+    LIST_EACH (use, &plan->jobs[INCREMENTAL].footprint)
+        if ((*use)->table->table.is_materialized && !(*use)->writes)
+            inventory_note(&plan->inventory,
+                           "The job reads %s, and nothing in it refreshes that. Add the REFRESH to `run`, as "
+                           "production has it.",
+                           (*use)->table->name);
 }
 
 static struct needs find_needs(struct plan *plan)
@@ -56,7 +72,7 @@ static struct needs find_needs(struct plan *plan)
 static void add_plain_table(const struct dialect *dialect, const struct live_table *live, struct buffer *out)
 {
     const struct table *table = &live->table;
-    buffer_printf(out, "CREATE TABLE %s (", table->sql_name);
+    buffer_printf(out, "CREATE TABLE %s (", live->name);
     LIST_EACH (column, &table->columns) {
         buffer_add_text(out, column == table->columns.items ? "\n    " : ",\n    ");
         sql_add_name(out, dialect, column->name);
@@ -126,12 +142,35 @@ static bool is_connection_string(const char *text)
            text_starts(text, "password=");
 }
 
+struct declaration {
+    bool names_secret, assigns;
+    struct sql_token previous;
+};
+
+/* True for the token after `api_key text :=`. */
+static bool follow_declaration(struct plan *plan, struct declaration *declaration, struct sql_token token)
+{
+    bool is_value = declaration->names_secret && declaration->assigns;
+    declaration->assigns =
+        sql_is(token, "default") || (sql_is(token, "=") && sql_is(declaration->previous, ":"));
+    declaration->previous = token;
+    if (sql_is(token, ";") || sql_is(token, ","))
+        declaration->names_secret = false;
+    else if (token.kind == SQL_WORD)
+        declaration->names_secret |=
+            mentions_any(sql_unquote(plan->arena, token),
+                         "password passwd secret api_key apikey api_token access_token auth_token");
+    return is_value;
+}
+
 /* Routines and settings hold connection strings, as for dblink. */
 static const char *without_secrets(struct plan *plan, const char *sql, size_t depth)
 {
     struct buffer out = {0};
     const char *at = sql;
+    struct declaration declaration = {0};
     for (struct sql_token token; (token = sql_next(plan->inventory.dialect, &at)).kind != SQL_END;) {
+        bool is_secret = follow_declaration(plan, &declaration, token);
         if (token.kind != SQL_STRING || token.size < 2)
             continue;
         const char *body = sql_body_of(plan->arena, token);
@@ -139,6 +178,8 @@ static const char *without_secrets(struct plan *plan, const char *sql, size_t de
                    *safe = text;
         if (body && depth < DEEPEST_QUOTING)
             safe = without_secrets(plan, body, depth + 1);
+        else if (is_secret && *token.text == '\'' && *text)
+            safe = "***";
         else if (is_connection_string(text))
             safe = secret_hide(plan->arena, text);
         if (text_same(safe, text))
@@ -157,6 +198,7 @@ int plan_schema_file(struct plan *plan, const char *name, struct error *err)
     struct needs needs = find_needs(plan);
     struct buffer sql = {0}, rows = {0};
     int status = 0;
+    note_stale_views(plan);
     buffer_add_text(&sql, plan_has_job(plan) ? "-- Written from the catalog: all that the job and the "
                                                "rebuild need. Any rows to start with are at the end.\n\n"
                                              : "-- Written from the catalog, without rows. Add whatever else "

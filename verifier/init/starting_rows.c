@@ -177,14 +177,22 @@ static void add_position(struct plan *plan, struct live_table *table, struct buf
 }
 
 /* A dimension may be given a row for "unknown" when it is made, under a number that no sequence gives. */
-static void add_unknown_members(struct plan *plan, const struct live_table *table, const char *surrogate,
+static void add_unknown_members(struct plan *plan, struct live_table *table, const char *surrogate,
                                 struct buffer *sql)
 {
     const struct table_column *column = table_find_column(&table->table, surrogate);
-    if (!column || column->type != TYPE_NUMBER || table->table.is_view || table->table.is_materialized)
+    /* Without an index, looking for the row would scan the table. */
+    bool is_cheap = strings_find(&table->table.primary_key, surrogate) == 0 ||
+                    sample_of(&plan->inventory, table)->is_whole;
+    if (!column || !is_cheap || column->type != TYPE_NUMBER || table->table.is_view ||
+        table->table.is_materialized)
         return;
     const char *name = sql_quote_name(plan->arena, plan->inventory.dialect, column->name);
-    copy_rows(plan, table, arena_printf(plan->arena, "WHERE %s BETWEEN -9 AND 0", name), MOST_UNKNOWN_MEMBERS,
+    /* An engine that numbers on from the highest gives 0 to the first real row after -1. */
+    const char *condition = arena_printf(
+        plan->arena, "WHERE %s BETWEEN -9 AND -1 OR (%s = 0 AND NOT EXISTS (SELECT 1 FROM %s WHERE %s = -1))",
+        name, name, table->table.sql_name, name);
+    copy_rows(plan, table, condition, MOST_UNKNOWN_MEMBERS,
               "the dimension starts with its row for \"unknown\".", sql);
 }
 
@@ -196,8 +204,10 @@ void plan_add_starting_rows(struct plan *plan, struct buffer *sql)
     LIST_EACH (table, &plan->positions)
         add_position(plan, *table, sql);
     LIST_EACH (result, &plan->results) {
-        add_unknown_members(plan, result->table, result->surrogate, sql);
+        if (!result->numbered)
+            continue;
+        add_unknown_members(plan, result->table, result->numbered, sql);
         if (result->copy && result->copy != result->table)
-            add_unknown_members(plan, result->copy, result->surrogate, sql);
+            add_unknown_members(plan, result->copy, result->numbered, sql);
     }
 }

@@ -264,7 +264,8 @@ const struct run_record *record_decode(struct arena *arena, json_t *stored)
         .deployment = decode_deployment(arena, member(stored, "deployed")),
         .contradictions = decode_contradictions(arena, member(stored, "contradictions")),
         .cost = {text_in(stored, "table"), figure_in(stored, "written"), figure_in(stored, "changed"),
-                 figure_in(stored, "gap"), figure_in(stored, "wal_bytes")},
+                 figure_in(stored, "gap"), figure_in(stored, "wal_bytes"), figure_in(stored, "rows"),
+                 figure_in(stored, "rebuild_s"), figure_in(stored, "incremental_s")},
     };
     decode_test(arena, stored, &record->test);
     decode_comparison(arena, stored, &record->comparison);

@@ -132,6 +132,7 @@ struct recorded_check {
 struct recorded_cost {
     const char *table;
     double written, changed, gap, wal_bytes;
+    double rows, rebuild_s, incremental_s; /* from `cost breakeven`, which has no table */
 };
 
 struct run_record {

@@ -16,6 +16,12 @@ static void add_write(struct lint_job *job, const struct tree *node, const struc
              (struct table_write){node, relation, job_table(job, relation), scratch});
 }
 
+void job_add(struct lint_job *job, struct statement *statement)
+{
+    LIST_ADD(job->arena, &job->statements, statement);
+    schema_learn(job->schema, statement);
+}
+
 void job_prepare(struct lint_job *job)
 {
     LIST_EACH (statement, &job->statements) {
@@ -98,11 +104,15 @@ static bool names_table(struct lint_job *job, const char *given, const char *tab
            (!dot || !*parts[0] || text_is_word(table, (size_t)(dot - table), parts[0]));
 }
 
-bool job_is_result(struct lint_job *job, const char *table)
+const struct project *job_result(struct lint_job *job, const char *table)
 {
     const struct project *project = job->request->project;
-    return project &&
-           (text_same(table, THIS_TABLE) || names_table(job, project->jobs[INCREMENTAL].result, table));
+    if (!project || text_same(table, THIS_TABLE))
+        return project;
+    EACH_RESULT (result, project)
+        if (names_table(job, result->jobs[INCREMENTAL].result, table))
+            return result;
+    return NULL;
 }
 
 const char *job_partition(struct lint_job *job, const struct tree *relation)
@@ -115,8 +125,10 @@ const char *job_partition(struct lint_job *job, const struct tree *relation)
             return given->value;
     if (model && model->partition)
         return model->partition;
-    if (job_is_result(job, table) && job->request->project->partition)
-        return job->request->project->partition;
+    const struct project *result = job_result(
+        job, model && job->request->project && job->request->project->results.count ? model_name : table);
+    if (result && result->partition)
+        return result->partition;
     const struct schema_table *known = schema_table_of(job->schema, relation);
     return known ? known->partition : NULL;
 }

@@ -28,6 +28,8 @@ struct lint_job {
     struct map outputs; /* of each query and FROM item, once worked out */
 };
 
+/* Adds it to the job and to the schema. */
+void job_add(struct lint_job *job, struct statement *statement);
 /* Lists the writes of its statements. */
 void job_prepare(struct lint_job *job);
 /* Calls `visit` on each node of each statement. */
@@ -40,7 +42,8 @@ void job_leave(struct lint_job *job);
 /* One spelling for each table. */
 NEVER_NULL const char *job_table(struct lint_job *job, const struct tree *relation);
 bool job_writes(const struct lint_job *job, const char *table);
-bool job_is_result(struct lint_job *job, const char *table);
+/* The result that the job keeps in that table, or NULL. */
+const struct project *job_result(struct lint_job *job, const char *table);
 /* These give NULL where nothing says. */
 const char *job_partition(struct lint_job *job, const struct tree *relation);
 const struct source_spec *job_source(struct lint_job *job, const char *table);

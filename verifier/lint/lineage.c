@@ -1,6 +1,7 @@
 #include "verifier/lint/lineage.h"
 
 #include "common/os/clock.h"
+#include "verifier/sql/routines.h"
 
 #include <stdlib.h>
 
@@ -164,6 +165,15 @@ static void trace_column(struct lint_job *job, struct term term, struct origin w
     }
 }
 
+/* The query for what a function returns, if its body was read. */
+static const struct tree *returned_by(struct lint_job *job, const struct tree *call)
+{
+    const char *name = SAY(job, "%s" RESULT_OF_FUNCTION, tree_name(call, "funcname"));
+    const struct schema_table *result =
+        schema_find(job->schema, "", variable_table(job->arena, 0, name), call->statement);
+    return result ? result->query : NULL;
+}
+
 static void trace_expression(struct lint_job *job, const struct tree *node, struct origin way,
                              struct lineage *out)
 {
@@ -179,6 +189,11 @@ static void trace_expression(struct lint_job *job, const struct tree *node, stru
         query_column(job, tree_get(node, "subselect"), 0, &outputs);
         trace_outputs(job, &outputs, way, out);
         return;
+    }
+    const struct tree *returned = tree_is(node, "FuncCall") ? returned_by(job, node) : NULL;
+    if (returned) {
+        query_column(job, returned, 0, &outputs);
+        trace_outputs(job, &outputs, way, out);
     }
     out->parameter |= tree_is(node, "ParamRef");
     out->clock |= tree_calls(node, CLOCKS) ||
@@ -257,7 +272,8 @@ void direct_columns(struct lint_job *job, const struct tree *expression, struct 
 {
     if (tree_is(expression, "ColumnRef")) {
         struct term term = is_date_part(expression) ? (struct term){0} : term_of(job, expression);
-        if (term.item && !tree_is(term.item, "SelectStmt")) /* not a variable */
+        if (term.item && !tree_is(term.item, "SelectStmt") &&
+            term.item->statement == expression->statement) /* not a variable */
             LIST_ADD(job->arena, out, term);
     } else if (expression && !tree_is(expression, "SubLink")) {
         for (const struct tree *child = expression->first; child; child = child->next)

@@ -6,6 +6,7 @@
 #include "verifier/dbt/files.h"
 #include "verifier/dbt/model.h"
 #include "verifier/diff/side.h"
+#include "verifier/lint/calls.h"
 #include "verifier/lint/upkeep.h"
 #include "verifier/sql/paste.h"
 
@@ -23,6 +24,7 @@ struct linter {
     struct {
         LIST_FIELDS(struct lint_job *);
     } jobs;
+    struct routines routines;
 };
 
 static int read_source(struct linter *linter, const char *path, struct script_source *out)
@@ -53,10 +55,29 @@ static struct lint_job *new_job(struct linter *linter)
 
 static size_t add_script(struct linter *linter, struct lint_job *job, const struct script_source *source)
 {
-    size_t first = job->statements.count, variants = dbt_read_script(linter->arena, source, &job->statements);
-    for (size_t i = first; i < job->statements.count; i++)
-        schema_learn(&linter->schema, job->statements.items[i]);
+    struct statements statements = {0};
+    size_t variants = dbt_read_script(linter->arena, source, &statements);
+    LIST_EACH (statement, &statements) {
+        if (source->is_schema) {
+            calls_learn(&linter->routines, linter->arena, *statement);
+            job_add(job, *statement);
+        } else {
+            calls_add(&linter->routines, job, *statement);
+        }
+    }
     return variants;
+}
+
+/* Those that stand for a routine's variables are not the user's. */
+static size_t count_analysed(const struct lint_job *job, size_t first)
+{
+    size_t count = 0;
+    for (size_t i = first; i < job->statements.count; i++) {
+        const struct statement *statement = job->statements.items[i];
+        const char *made = tree_text(tree_get(tree_get(statement->tree, "into"), "rel"), "relname");
+        count += statement->tree && !(statement->is_called && *made == '@');
+    }
+    return count;
 }
 
 static void add_gaps(struct linter *linter, const struct lint_job *job)
@@ -93,8 +114,7 @@ static int add_file(struct linter *linter, struct lint_job *job, const char *pat
     source.is_schema = is_schema;
     size_t before = job->statements.count, variants = add_script(linter, job, &source);
     LIST_ADD(linter->arena, &linter->result->files, source.file);
-    LIST_EACH (statement, &job->statements)
-        linter->result->statements += statement >= job->statements.items + before && (*statement)->tree;
+    linter->result->statements += count_analysed(job, before);
     if (variants > MOST_VARIANTS)
         result_add_gap(linter->arena, linter->result,
                        (struct sql_gap){source.file, 1, "an `if` has more than 16 branches"});
@@ -148,48 +168,72 @@ static int add_project_job(struct linter *linter)
     return 0;
 }
 
-/* Classes each query that stands alone and, with `writes`, each that fills the result. */
-static void class_queries(struct lint_job *job, const char *writes)
+static bool is_rebuilt(const struct project *project, const struct tree *relation)
+{
+    EACH_RESULT (result, project)
+        if (result->jobs[REBUILD].result &&
+            text_ends(result->jobs[REBUILD].result, tree_text(relation, "relname")))
+            return true;
+    return false;
+}
+
+/* Classes each query that stands alone and, with a project, each that fills a result. */
+static void class_queries(struct lint_job *job, const struct project *project)
 {
     LIST_EACH (statement, &job->statements) {
         const struct tree *tree = (*statement)->tree, *into = tree_get(tree_get(tree, "into"), "rel");
         const struct tree *target = into ? into : tree_get(tree, "relation");
         bool alone = tree_is(tree, "SelectStmt") && !tree_get(tree, "intoClause") &&
-                     (tree_get(tree, "fromClause") || tree_get(tree, "larg"));
-        bool fills = writes && (into || tree_is(tree, "InsertStmt") || tree_is(tree, "MergeStmt")) &&
-                     text_ends(writes, tree_text(target, "relname"));
+                     !(*statement)->is_called && (tree_get(tree, "fromClause") || tree_get(tree, "larg"));
+        bool fills = project && (into || tree_is(tree, "InsertStmt") || tree_is(tree, "MergeStmt")) &&
+                     is_rebuilt(project, target);
         if (alone || fills)
             upkeep_add(job, tree);
     }
 }
 
-static int class_project_rebuild(struct linter *linter)
+static int add_rebuild_file(struct linter *linter, struct lint_job *job, const char *path)
 {
-    const struct project *project = linter->request->project;
-    const struct job_spec *spec = &project->jobs[REBUILD];
-    struct strings files = sql_files(linter, spec);
-    struct lint_job *job = new_job(linter);
     struct script_source source;
-    struct side_spec result = side_in_database(NULL, spec->result ? spec->result : "");
-    if (result.kind == SIDE_QUERY && result.query.in_file)
-        LIST_ADD(linter->arena, &files, path_join(linter->arena, project->folder, spec->result));
-    LIST_EACH (path, &files) {
-        if (read_source(linter, *path, &source) != 0)
-            return -1;
-        source.full_refresh = true;
-        add_script(linter, job, &source);
-    }
-    const struct node *node = node_get(node_get(project->root, "rebuild"), "result");
+    if (read_source(linter, path, &source) != 0)
+        return -1;
+    source.full_refresh = true;
+    add_script(linter, job, &source);
+    return 0;
+}
+
+/* A result's rebuild may be a query, in a file or in the project file, or else a view in the setup. */
+static int add_rebuild_query(struct linter *linter, struct lint_job *job, const struct project *result,
+                             bool has_script)
+{
+    const struct job_spec *spec = &result->jobs[REBUILD];
+    struct side_spec side = side_in_database(NULL, spec->result ? spec->result : "");
+    if (side.kind == SIDE_QUERY && side.query.in_file)
+        return add_rebuild_file(linter, job, path_join(linter->arena, result->folder, spec->result));
     const struct schema_table *view =
-        spec->result && !files.count && job->schema->statements
+        spec->result && !has_script && job->schema->statements
             ? schema_find(job->schema, "", spec->result, &(struct statement){.order = SIZE_MAX})
             : NULL;
     if (view && view->query)
         upkeep_add(job, view->query);
-    else if (node && result.kind == SIDE_QUERY && !result.query.in_file)
-        add_script(linter, job, &(struct script_source){project->path, spec->result, node->line});
+    else if (spec->result_node && side.kind == SIDE_QUERY)
+        add_script(linter, job, &(struct script_source){result->path, spec->result, spec->result_node->line});
+    return 0;
+}
+
+static int class_project_rebuild(struct linter *linter)
+{
+    const struct project *project = linter->request->project;
+    struct strings files = sql_files(linter, &project->jobs[REBUILD]);
+    struct lint_job *job = new_job(linter);
+    LIST_EACH (path, &files)
+        if (add_rebuild_file(linter, job, *path) != 0)
+            return -1;
+    EACH_RESULT (result, project)
+        if (add_rebuild_query(linter, job, result, files.count) != 0)
+            return -1;
     job_prepare(job);
-    class_queries(job, spec->result);
+    class_queries(job, project);
     if (!linter->request->files.count)
         add_gaps(linter, job);
     return 0;
@@ -209,16 +253,38 @@ static void class_named_files(struct linter *linter, struct lint_job *job)
     class_queries(job, NULL);
 }
 
+/* SELECT nightly() would otherwise pass, with nothing read. */
+static void doubt_idle_job(struct linter *linter, const struct lint_job *job)
+{
+    const struct statement *caller = NULL;
+    LIST_EACH (each, &job->statements) {
+        const struct tree *tree = (*each)->tree, *first = tree_get(tree_first(tree, "targetList"), "val");
+        const struct tree *from = tree_first(tree, "fromClause");
+        if ((*each)->is_called)
+            return;
+        if (tree_is(tree, "SelectStmt") &&
+            (from ? tree_is(from, "RangeFunction") : tree_is(first, "FuncCall")))
+            caller = *each;
+    }
+    if (caller && !job->writes.count)
+        result_add_gap(linter->arena, linter->result,
+                       (struct sql_gap){caller->file, caller->line,
+                                        "the function that it calls is not in the setup or a schema file"});
+}
+
 static void check_job(struct linter *linter, struct lint_job *job)
 {
     struct strings names = {0};
     job_prepare(job);
     add_gaps(linter, job);
+    doubt_idle_job(linter, job);
     for (job->rule = lint_rules; job->rule->name; job->rule++) {
         LIST_ADD(linter->arena, &names, job->rule->name);
         job->rule->check(job);
     }
     LIST_EACH (statement, &job->statements) {
+        if ((*statement)->is_called)
+            strings_add_once(linter->arena, &linter->result->files, (*statement)->file);
         if ((*statement)->model && (*statement)->model->hooks)
             job_note(job, "%s: the model's hooks are not read.", (*statement)->file);
         LIST_EACH (name, &(*statement)->silenced) {
@@ -240,6 +306,19 @@ static int by_place(const void *left, const void *right)
     return order ? order : strcmp(a->reason, b->reason);
 }
 
+/* Each is a job of its own. The last come first, since they may call the earlier. */
+static void add_uncalled_routines(struct linter *linter)
+{
+    for (size_t i = linter->routines.count; i--;) {
+        struct known_routine *known = linter->routines.items[i];
+        if (!known->is_in_job || known->was_read)
+            continue;
+        struct lint_job *job = start_job(linter);
+        calls_add_routine(&linter->routines, job, known);
+        linter->result->statements += count_analysed(job, 0);
+    }
+}
+
 static int read_all(struct linter *linter)
 {
     const struct lint_request *request = linter->request;
@@ -254,7 +333,10 @@ static int read_all(struct linter *linter)
     LIST_EACH (path, &request->files)
         if (add_file(linter, start_job(linter), *path, false) != 0)
             return -1;
-    return project && !request->files.count ? add_project_job(linter) : 0;
+    if (project && !request->files.count && add_project_job(linter) != 0)
+        return -1;
+    add_uncalled_routines(linter);
+    return 0;
 }
 
 int lint_run(const struct lint_request *request, struct arena *arena, struct lint_result *out,

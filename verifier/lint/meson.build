@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'calls.c',
     'conditions.c',
     'job.c',
     'lineage.c',

@@ -58,7 +58,7 @@ static size_t *number_commits(struct lint_job *job)
             open = tree_get(statement->tree, "chain") != NULL;
             commit++;
         }
-        commit += !open;
+        commit += !open && !statement->is_called;
     }
     return commits;
 }

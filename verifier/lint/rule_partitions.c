@@ -70,7 +70,8 @@ static bool identifies_row(struct lint_job *job, const struct search *search, co
                            const struct lineage *incoming)
 {
     const struct dbt_model *model = search->target->statement->model;
-    const struct strings *key = job_is_result(job, search->table) ? &job->request->project->rules.key : NULL;
+    const struct project *result = job_result(job, search->table);
+    const struct strings *key = result ? &result->rules.key : NULL;
     if (key && key->count)
         return names_find(key, column) != NOT_FOUND;
     bool other_key = false;

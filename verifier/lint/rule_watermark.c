@@ -37,7 +37,7 @@ static bool is_watermark(struct lint_job *job, const struct lineage *bound, cons
         if (text_same(origin->table, read->table) || job_source(job, origin->table) ||
             (origin->per_key && !appends))
             continue;
-        bool written = job_writes(job, origin->table) || job_is_result(job, origin->table);
+        bool written = job_writes(job, origin->table) || job_result(job, origin->table);
         if (origin->newest && (written || !job->writes.count))
             return true;
         LIST_EACH (write, &job->writes) {
@@ -92,7 +92,7 @@ static void judge(struct lint_job *job, const struct comparison *comparison, boo
     const struct tree *write = comparison->at->statement->tree;
     bool appends = tree_is(write, "InsertStmt") && !tree_get(write, "onConflictClause");
     bool own_table = text_same(origin->table, job_table(job, tree_get(write, "relation"))) ||
-                     job_is_result(job, origin->table);
+                     job_result(job, origin->table);
     struct lineage bound = lineage_of(job, comparison->right);
     LIST_EACH (each, &bound) /* past all of them is past the newest */
         each->newest |= against_all;

@@ -1,5 +1,7 @@
 #include "verifier/lint/scope.h"
 
+#include "verifier/sql/routines.h"
+
 #include <stdlib.h>
 
 enum presence { ABSENT, PERHAPS, PRESENT };
@@ -255,6 +257,15 @@ static struct trees visible_items(struct lint_job *job, const struct tree *state
     return items;
 }
 
+/* A routine's variable that holds a row, as an item of a FROM list; or NULL. */
+static const struct tree *record_named(struct lint_job *job, const struct tree *name)
+{
+    const char *table = variable_table(job->arena, name->statement->scope,
+                                       SAY(job, "%s" FIELDS_OF_VARIABLE, name->text ? name->text : ""));
+    const struct schema_table *fields = schema_find(job->schema, "", table, name->statement);
+    return fields ? tree_first(fields->query, "fromClause") : NULL;
+}
+
 struct term term_of(struct lint_job *job, const struct tree *expression)
 {
     if (!tree_is(expression, "ColumnRef"))
@@ -262,7 +273,8 @@ struct term term_of(struct lint_job *job, const struct tree *expression)
     size_t parts = tree_count(expression, "fields");
     const struct tree *qualifier = parts > 1 ? tree_at(expression, "fields", parts - 2) : NULL;
     const char *column = tree_name(expression, "fields");
-    const char *variable_name = *column == '@' ? column : SAY(job, "@%s", column);
+    size_t scope = expression->statement->scope;
+    const char *variable_name = *column == '@' ? column : variable_table(job->arena, scope, column);
     const struct schema_table *variable = schema_find(job->schema, "", variable_name, expression->statement);
     if (!qualifier && variable && variable->query)
         return (struct term){expression, variable->query, column};
@@ -281,7 +293,7 @@ struct term term_of(struct lint_job *job, const struct tree *expression)
         if (term.item)
             return term;
     }
-    return (struct term){expression, NULL, column};
+    return (struct term){expression, qualifier && scope ? record_named(job, qualifier) : NULL, column};
 }
 
 static void add_term(struct lint_job *job, struct term term, struct terms *out)

@@ -10,6 +10,7 @@ verifier_sources += files(
     'outline_statements.c',
     'parser.c',
     'paste.c',
+    'routines.c',
     'script.c',
     'statements.c',
     'tables.c',

@@ -42,7 +42,7 @@ bool statement_starts(const struct statement *statement, const char *words)
 static const char *hidden_work(const struct tree *tree)
 {
     if (tree_is(tree, "DoStmt") || tree_is(tree, "CreateFunctionStmt"))
-        return "the body of a DO block or a routine is not read";
+        return "the body of this routine is not read";
     if (tree_is(tree, "CallStmt"))
         return "the procedure that it calls is not read";
     return NULL;
@@ -74,6 +74,7 @@ void statement_parse(struct arena *arena, struct statement *statement)
     if (!failure.message)
         return;
     size_t line = line_at(statement, failure.offset);
+    statement->hidden = statement->tree;
     statement->tree = NULL;
     statement->gap = (struct sql_gap){statement->file, statement->line,
                                       line == statement->line

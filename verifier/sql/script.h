@@ -18,6 +18,9 @@ struct statement {
     size_t line;
     const struct tree *tree; /* NULL if it cannot be read, and `gap` says why */
     struct sql_gap gap;
+    const struct tree *hidden;     /* in place of `tree`, for a statement whose work is in a routine */
+    bool is_called;                /* it runs as part of a later statement, and commits with that */
+    size_t scope;                  /* the call whose variables it sees, or 0 */
     bool tangled;                  /* following its names was given up */
     struct strings silenced;       /* rules */
     const struct dbt_model *model; /* if it is from a template */
