@@ -77,6 +77,26 @@ test_the_real_job_is_run_on_real_changes_and_never_on_the_live_database() {
     [[ $(head -n 2 "$signals/seen" | xargs) == '200|200|1 205|205|-1' ]] || fail "the job saw $(head -n 2 "$signals/seen")"
 }
 
+test_several_results_are_timed_and_the_fit_is_kept_for_the_gate() {
+    local slow='WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50) SELECT id, sum(cents) AS cents FROM sales, n GROUP BY 1'
+    lines schema.sql 'CREATE TABLE sales (id int PRIMARY KEY, cents int NOT NULL); CREATE TABLE a (id, cents); CREATE TABLE b (id, cents);'
+    lines job.sql 'DELETE FROM a; INSERT INTO a SELECT * FROM sales;'
+    lines lockstep.yml 'version: 1' 'sandbox: sqlite' 'setup: schema.sql' 'incremental: {run: job.sql}' 'sources: {sales: {delivery: in_place}}' \
+        'results:' '  a: {key: [id], rebuild: "SELECT * FROM sales"}' "  b: {key: [id], rebuild: \"$slow\"}"
+    expect 0 cost breakeven --sizes 100,400,3200 --rows 1M
+    expect 0 cost rank --format json
+    holds '.jobs == []'
+    expect 3 gate --format html
+    mentions out 'an estimate for 1,000,000 rows'
+    echo 'DELETE FROM b;' >>job.sql
+    expect 3 gate --format html
+    lacks out 'an estimate for'
+    sqlite3 live.db <schema.sql
+    expect 0 cost measure sqlite:live.db b --job full -- true
+    expect 3 gate --format html
+    mentions out 'measured on the live database'
+}
+
 test_a_job_that_does_nothing_is_pointed_out() {
     use_example revenue
     lines idle.sql 'SELECT 1;'

@@ -12,6 +12,7 @@ use_shop() {
     echo 'checks: [{not_null: region}]' >>lockstep.yml
     send "(1, 1, 1, 1, 'north', '2025-03-04', 100)"
     live <job.sql
+    live "CREATE PROCEDURE nightly() LANGUAGE sql AS 'INSERT INTO orders SELECT sale_id FROM sales'"
     mkdir revenue orders records models
     cp ./*.sql lockstep.yml revenue
     cp ./*.sql orders
@@ -54,6 +55,7 @@ test_the_readme_and_the_guides() {
     use_shop
     page README.md '1 0'
     page docs/test.md '0 0'
+    page docs/init.md '0 0'
     page docs/shadow.md '0 0 3 0'
     page docs/explain.md '0 0 1'
     page docs/diff.md '1 0 0'

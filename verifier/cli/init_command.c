@@ -87,8 +87,7 @@ const struct command init_command = {
     .summary = "write a project for a job, from its live database",
     .usage = "lockstep init URL [TABLE…] --job FILE|ROUTINE [--rebuild FILE|ROUTINE] [OPTIONS]\n"
              "lockstep init URL TABLE… [OPTIONS]",
-    .examples = "lockstep init postgresql://localhost/shop --job nightly --rebuild full_rebuild\n"
-                "lockstep init sqlite:shop.db --job job.sql --rebuild rebuild.sql\n"
+    .examples = "lockstep init postgresql://localhost/shop --job nightly\n"
                 "lockstep init sqlite:shop.db monthly_revenue --source sale_changes --seed-rows 20",
     .description = "Finds the tables that the job reads and writes, and writes a commented project file and "
                    "a setup with all\n"
