@@ -163,6 +163,23 @@ test_a_queue_that_a_trigger_fills_is_no_source() {
     [[ ! -e idle ]] || fail "something was written"
 }
 
+test_a_query_is_the_rebuild_of_the_table_that_has_its_columns() {
+    sqlite3 live.db <"$examples/revenue/schema.sql"
+    expect 0 init sqlite:live.db --job "$examples/revenue/jobs/sound.sql" --rebuild "$examples/revenue/rebuild.sql" --format json
+    parts sale_changes:source monthly_revenue:result progress:position applied:bookkeeping
+    expect 0 test --depth quick --histories 5
+}
+
+test_a_stamp_that_corrections_leave_alone_hides_no_fault() {
+    sqlite3 live.db 'CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL, inserted_at timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP);
+        CREATE TABLE kept (id int PRIMARY KEY, n int, seen_at timestamp)'
+    lines job.sql "INSERT OR REPLACE INTO kept SELECT * FROM t WHERE inserted_at >= coalesce((SELECT max(seen_at) FROM kept), '');"
+    lines rebuild.sql 'SELECT id, n FROM t'
+    expect 0 init sqlite:live.db --job job.sql --format json
+    holds '.notes == ["Only the job has the column seen_at of kept, so that is not compared."]'
+    lacks lockstep.yml loaded_at
+}
+
 test_mariadb_gives_its_routines_views_and_triggers() {
     new_mariadb
     on_mariadb <<'SQL'

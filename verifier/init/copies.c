@@ -1,4 +1,5 @@
 /* Which table is the rebuild's copy of which result, and which routine is the rebuild. */
+#include "common/os/file.h"
 #include "verifier/init/names.h"
 #include "verifier/init/plan.h"
 #include "verifier/sql/words.h"
@@ -231,16 +232,26 @@ static void take_copy(struct plan *plan, struct planned_result *result, struct l
                      .statement = arena_printf(plan->arena, "REFRESH MATERIALIZED VIEW %s", copy->name)});
 }
 
-/* The result that the file is named after, or else the one whose columns it mentions most. */
+/* In hundredths. The words of a query that cannot be run stand in for its columns. */
+static size_t fit_of_query(const struct rebuild_query *query, const struct table *table)
+{
+    size_t mentioned = 0;
+    if (query->shape.columns.count)
+        return shared_columns(&query->shape, table);
+    LIST_EACH (column, &table->columns)
+        mentioned += names_find(&query->words, column->name) != NOT_FOUND;
+    return mentioned ? 100 * mentioned / table->columns.count : 0;
+}
+
+/* The result that has its columns, or that it is named after. Of equals, the last that the job writes. */
 static void pair_query(struct plan *plan, const struct rebuild_query *query)
 {
     struct planned_result *chosen = NULL;
     size_t best = 0;
     LIST_EACH (result, &plan->results) {
-        size_t score = 1, width = result->table->table.columns.count;
-        LIST_EACH (column, &result->table->table.columns)
-            score += names_find(&query->words, column->name) == NOT_FOUND ? 0 : 100 / width;
-        score += text_mentions(query->file ? query->file : query->sql, result->table->bare) ? 100 : 0;
+        size_t score = fit_of_query(query, &result->table->table);
+        score += text_mentions(query->file ? path_name(query->file) : query->sql, result->table->bare) ? 30 : 0;
+        score += (size_t)(result - plan->results.items) < plan->options->tables.count ? 200 : 0;
         if (!result->copy && !result->query && score >= best) {
             best = score;
             chosen = result;

@@ -96,7 +96,7 @@ static bool sample_allows(struct guesser *guesser, const char *column, enum role
 static int rank(const struct table_column *column, enum role role)
 {
     if (role == ROLE_LOADED_AT)
-        return is_arrival_stamp(column);
+        return name_has(column->name, "inserted") ? -1 : is_arrival_stamp(column);
     if (role == ROLE_EVENT_TIME)
         return 2 * !name_has(column->name, "birth born due expires expiry end until to") + !column->nullable;
     return 0;
@@ -144,9 +144,16 @@ static bool acts_as_load_stamp(const struct guesser *guesser, const struct table
     return 2 * sample_distinct(guesser->sample, &own) < guesser->sample->rows.count;
 }
 
-static void guess_load_stamp(struct guesser *guesser)
+/* A test renews the stamp of a row that changes in place. If production does not, a job that misses every
+ * correction would pass. */
+static void settle_load_stamp(struct guesser *guesser)
 {
     const char **roles = guesser->guess.roles;
+    if (guesser->guess.delivery == DELIVERY_IN_PLACE) {
+        if (roles[ROLE_LOADED_AT] && name_has(roles[ROLE_LOADED_AT], "inserted"))
+            roles[ROLE_LOADED_AT] = NULL;
+        return;
+    }
     LIST_EACH (column, &guesser->table->columns)
         if (!roles[ROLE_LOADED_AT] && roles[ROLE_EVENT_TIME] &&
             acts_as_load_stamp(guesser, column, roles[ROLE_EVENT_TIME]))
@@ -181,6 +188,14 @@ static bool numbers_entries(const struct guesser *guesser, const struct table_co
            (!column_is_identifier(column) || (is_named_for_changes(guesser) && subject_column(guesser)));
 }
 
+static bool has_identity(const struct table *table, const struct strings *key)
+{
+    LIST_EACH (column, &table->columns)
+        if (column->identity && strings_find(key, column->name) != NOT_FOUND)
+            return true;
+    return false;
+}
+
 /* Takes the key from a constraint. Returns true if that lets the key repeat, or there is none. */
 static bool take_declared_key(struct guesser *guesser)
 {
@@ -195,9 +210,11 @@ static bool take_declared_key(struct guesser *guesser)
         bool is_entry = numbers_entries(guesser, column);
         if (is_entry && !guesser->guess.roles[ROLE_CHANGE_ID] && is_named_for_changes(guesser))
             guesser->guess.roles[ROLE_CHANGE_ID] = column->name;
+        /* A partitioned table must have its date in the key, though its own number would do. */
+        bool is_needless = column_holds_times(column) && has_identity(table, declared);
         if (is_entry || has_role(guesser, column->name))
             is_log = true;
-        else
+        else if (!is_needless)
             LIST_ADD(guesser->arena, &guesser->guess.key, column->name);
     }
     return is_log;
@@ -350,11 +367,11 @@ struct source_guess guess_source(struct inventory *inventory, struct live_table 
     struct guesser guesser = {inventory->arena, table, &table->table, sample_of(inventory, table),
                               name_subject(inventory->arena, table->bare)};
     guess_roles(&guesser);
-    guess_load_stamp(&guesser);
     bool is_log = take_declared_key(&guesser);
     if (!guesser.guess.key.count)
         guess_key_of_log(&guesser);
     guess_delivery(&guesser, is_log);
+    settle_load_stamp(&guesser);
     guesser.guess.lateness = measure_lateness(&guesser);
     return guesser.guess;
 }

@@ -14,6 +14,7 @@ struct job_step {
 /* A rebuild that stores nothing. */
 struct rebuild_query {
     const char *file, *sql; /* one of the two */
+    struct table shape;     /* only its columns, and none if it cannot be run */
     struct strings words;
 };
 

@@ -97,7 +97,7 @@ static void add_suggestions(struct plan *plan, const struct planned_source *sour
     bool can_delete = guess->delivery == DELIVERY_VERSIONS
                           ? guess->roles[ROLE_DELETED] || guess->roles[ROLE_OP]
                           : guess->delivery != DELIVERY_APPEND;
-    bool records_updates = guess->roles[ROLE_CHANGE_ID] || (stamp && !name_has(stamp, "inserted received"));
+    bool records_updates = guess->roles[ROLE_CHANGE_ID] || (stamp && !name_has(stamp, "received"));
     if (guess->delivery == DELIVERY_IN_PLACE && !records_updates) {
         buffer_add_text(out, "    # never: [correct, move, delete]");
         add_comment(out, "no column records a change; switch this on if rows are only ever added");
@@ -315,7 +315,7 @@ static void add_comparison(struct plan *plan, const struct planned_result *resul
     add_map(out, "    through", &result->through, "guess: compared as the row that it names");
     if (result->ignore.count)
         add_list(out, arena_printf(arena, "%signore", indent), &result->ignore,
-                 "guess: these only record how a row was written");
+                 "guess: these record how a row was written, or only one side has them");
     add_map(out, arena_printf(arena, "%smap", indent), &result->map, "guess: what the rebuild calls them");
     if (result->partition)
         add_line(out, arena_printf(arena, "%spartition", indent), result->partition,

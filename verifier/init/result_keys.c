@@ -138,28 +138,41 @@ static bool is_write_stamp(const struct plan *plan, const struct planned_result 
     return column_is_audit(column) || (is_stamp && column->has_default && is_left_to_engine);
 }
 
+/* The result's own, where the rebuild's columns are not known. */
+static const struct table *rebuilt_shape(const struct planned_result *result)
+{
+    if (result->query && result->query->shape.columns.count)
+        return &result->query->shape;
+    return result->copy && result->copy->table.columns.count ? &result->copy->table : &result->table->table;
+}
+
+static void leave_out(struct plan *plan, struct planned_result *result, const struct table_column *column, const char *side)
+{
+    LIST_ADD(plan->arena, &result->ignore, column->name);
+    if (!column_is_audit(column))
+        inventory_note(&plan->inventory, "Only the %s has the column %s of %s, so that is not compared.", side, column->name, result->table->name);
+}
+
 static void match_columns(struct plan *plan, struct planned_result *result)
 {
-    const struct table *own = &result->table->table, *copy = result->copy ? &result->copy->table : own;
-    bool lines_up = own->columns.count == copy->columns.count;
+    const struct table *own = &result->table->table, *copy = rebuilt_shape(result);
+    struct strings mapped = {0};
     LIST_EACH (column, &own->columns) {
-        const struct table_column *facing =
-            lines_up ? &copy->columns.items[column - own->columns.items] : NULL;
-        bool is_missing = copy->columns.count && !table_find_column(copy, column->name);
-        if (is_write_stamp(plan, result, column))
+        const struct table_column *facing = own->columns.count == copy->columns.count ? &copy->columns.items[column - own->columns.items] : NULL;
+        if (is_write_stamp(plan, result, column)) {
             LIST_ADD(plan->arena, &result->ignore, column->name);
-        else if (is_missing && facing && facing->type == column->type &&
-                 !table_find_column(own, facing->name))
+        } else if (table_find_column(copy, column->name)) {
+            continue;
+        } else if (facing && !table_find_column(own, facing->name)) {
             LIST_ADD(plan->arena, &result->map, (struct column_setting){column->name, facing->name});
-        else if (is_missing && !text_same(column->name, result->surrogate))
-            inventory_note(
-                &plan->inventory,
-                "%s has no column %s. Add that to the rebuild, or list it under the result's `ignore`.",
-                result->copy->name, column->name);
+            LIST_ADD(plan->arena, &mapped, facing->name);
+        } else if (!text_same(column->name, result->surrogate)) {
+            leave_out(plan, result, column, "job");
+        }
     }
     LIST_EACH (column, &copy->columns)
-        if (column_is_audit(column) && !table_find_column(own, column->name))
-            LIST_ADD(plan->arena, &result->ignore, column->name);
+        if (own->columns.count && !table_find_column(own, column->name) && strings_find(&mapped, column->name) == NOT_FOUND)
+            leave_out(plan, result, column, "rebuild");
 }
 
 static bool has_foreign_key_to(struct plan *plan, const struct table *table, const char *column,

@@ -62,8 +62,7 @@ static void add_insert(const struct plan *plan, const struct live_table *table, 
         sql_add_name(&names, dialect, column->name);
         sql_add_value(&values, dialect, cell);
     }
-    buffer_printf(sql, "INSERT INTO %s (%s) %s%sVALUES (%s);\n", table->name, buffer_text(&names),
-                  gives_identity ? dialect->write_identity : "", gives_identity ? " " : "",
+    buffer_printf(sql, "INSERT INTO %s (%s)%s VALUES (%s);\n", table->name, buffer_text(&names), gives_identity ? dialect->write_identity : "",
                   buffer_text(&values));
     buffer_free(&names);
     buffer_free(&values);
