@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every job of every example gives the verdict in its name. SEEDS="1 2 3" tries more seeds than the first.
+# Every job of every example gives the verdict in its name. SEEDS="1 2 3" plays whole tests, on those seeds.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
@@ -8,7 +8,7 @@ list_tests() {
 }
 
 test_example() {
-    local job=${1#*/} seed scenario workers=()
+    local job=${1#*/} seed scenario status workers=()
     use_example "${1%%/*}"
     unset TMPDIR # so that the sandbox is in memory
     # Workers change no history. On PostgreSQL each needs a server, and other tests want the cores; one example keeps them.
@@ -21,7 +21,10 @@ test_example() {
             holds 'all(.findings[]; .accepted) and .hazards.insert.status == "pass"'
             continue
         fi
-        JOB=$job expect 1 test --seed "$seed" "${workers[@]}" --format json
+        # A whole test plays the quick one's scripts too, so it is needed only for a fault that those miss.
+        status=0
+        [[ -n ${SEEDS:-} ]] || JOB=$job lockstep test --depth quick "${workers[@]}" --format json >out 2>err || status=$?
+        ((status == 1)) || JOB=$job expect 1 test --seed "$seed" "${workers[@]}" --format json
         holds 'all(.findings[]; .steps <= 10)'
         for scenario in $(jq -r '.findings[] | select(.accepted | not).scenario' out); do
             JOB=$job expect 1 test "$scenario"

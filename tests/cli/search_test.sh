@@ -169,6 +169,20 @@ test_numbers_are_steered_to_a_threshold_that_takes_several_rows() {
     holds '.findings[0].diff.keys.missing == 1 and .findings[0].steps <= 5'
 }
 
+test_a_stray_word_among_amounts_leaves_them_numbers() {
+    write_payments 'count(*) FILTER (WHERE cents = 1000) > 0'
+    echo '4,d,n/a' >>payments.csv
+    expect 1 test "${listed[@]}"
+    mentions out 1000
+}
+
+test_a_seed_with_points_in_whole_numbers_is_ambiguous() {
+    write_payments false
+    lines payments.csv 'id;account;cents' '1;a;1.200' '2;b;75'
+    expect 2 test "${listed[@]}"
+    mentions err 'column cents' 1.200
+}
+
 test_the_guided_search_does_not_depend_on_the_workers() {
     write_payments 'count(*) < 0'
     expect 0 test --histories 200 --jobs 1 --format json

@@ -22,7 +22,11 @@ static int map_column(const struct source *source, const struct column *column, 
     if (source_require_field(source, column->name, &out->field, err) != 0)
         return -1;
     unsigned spellings = column->survey.spellings & fitting_spellings(source, out->field);
-    if (__builtin_popcount(spellings) > 1)
+    const struct field *field = &source->fields[out->field];
+    bool has_open_point =
+        column->survey.mark == MARK_OPEN && field->type == TYPE_NUMBER && !spellings; /* 1.200 */
+
+    if (__builtin_popcount(spellings) > 1 || (has_open_point && field->column->scale == 0))
         return FAIL(err, "Write dates as 2025-12-31 and numbers as 1234.5.",
                     "nothing in column %s settles how to read \"%s\"", column->name, column->survey.example);
     if (spellings) {

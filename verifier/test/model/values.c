@@ -213,6 +213,17 @@ static void add_made_up(const struct model *model, struct arena *arena, struct f
     field->seen = field->pool.count;
 }
 
+/* SQLite lets a stray "n/a" into a column of amounts. */
+static bool is_mostly_numbers(const struct source *source, size_t index)
+{
+    size_t numbers = 0, others = 0;
+    LIST_EACH (row, &source->seed) {
+        numbers += value_is_finite_number(&(*row)[index]);
+        others += (*row)[index].kind == VALUE_TEXT;
+    }
+    return numbers > others;
+}
+
 void values_learn(const struct model *model, const struct source *source, size_t index, struct arena *arena)
 {
     struct field *field = &source->fields[index];
@@ -227,8 +238,9 @@ void values_learn(const struct model *model, const struct source *source, size_t
         LIST_ADD(arena, &field->pool, *greatest);
     LIST_EACH (row, &source->seed)
         add_to_pool(arena, field, (*row)[index], MOST_FROM_SEED);
-    if (!field->time.form && (field->type == TYPE_NUMBER ||
-                              (field->type == TYPE_AUTO && greatest && greatest->kind == VALUE_NUMBER)))
+    bool seems_numeric =
+        (greatest && greatest->kind == VALUE_NUMBER) || (!field->is_key && is_mostly_numbers(source, index));
+    if (!field->time.form && (field->type == TYPE_NUMBER || (field->type == TYPE_AUTO && seems_numeric)))
         learn_range(source, index);
     if (!field->pool.count && is_numeric(field))
         add_made_up(model, arena, field);
