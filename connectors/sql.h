@@ -102,8 +102,10 @@ struct dialect {
     const char *begin;
     /* Does at once the upkeep that a live server does in time, and its planner relies on; or NULL. */
     const char *after_bulk_load;
-    const char *deployed_query;          /* as deployed.h says; or NULL */
-    const char *search_path_query;       /* the schemas that a session looks in, unless a new one would too */
+    const char *deployed_query; /* as deployed.h says; or NULL */
+    /* How a live session differs from a sandbox's: rows of "timezone" and a zone, or "schema" and the next on
+     * its search path. */
+    const char *session_query;
     const struct script_dialect *script; /* NULL if too little is known of the engine */
     const struct check_dialect *checks;  /* likewise */
     /* Where a string does not take the type of the column that it is compared with. */

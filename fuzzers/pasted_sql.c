@@ -2,7 +2,9 @@
 #include "fuzzers/fuzzer.h"
 #include "verifier/dbt/jinja.h"
 #include "verifier/lint/lint.h"
+#include "verifier/sql/accesses.h"
 #include "verifier/sql/paste.h"
+#include "verifier/sql/routines.h"
 
 static size_t count_lines(const char *text)
 {
@@ -19,6 +21,10 @@ void fuzz(const char *data, size_t size, struct arena *arena)
     struct error err = {0};
     REQUIRE(count_lines(paste_respell(arena, data, size % 2 ? PASTED_SCHEMA : PASTED_JOB)) ==
             count_lines(data));
+    struct routine routine = {"", "f", .language = size % 4 ? LANGUAGE_PLPGSQL : LANGUAGE_SQL,
+                              .body.text = data};
+    REQUIRE(count_lines(routine_as_script(arena, &routine, 1)) == count_lines(data));
+    sql_find_accesses(arena, &pasted_sql, data, &(struct sql_accesses){0});
     jinja_render(arena, data, size % 2 ? DBT_INCREMENTAL : DBT_FULL_REFRESH, size % 3);
     LIST_ADD(arena, &request.files, fuzz_file(arena, data, size));
     REQUIRE(lint_run(&request, arena, &result, &err) == 0 || *err.message);

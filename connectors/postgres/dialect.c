@@ -11,8 +11,10 @@ const struct dialect postgres_dialect = {
     .write_identity = " OVERRIDING SYSTEM VALUE",
     .begin = "BEGIN",
     .deployed_query = postgres_deployed_query,
-    .search_path_query = "SELECT quote_ident(unnest(path)) FROM pg_catalog.current_schemas(false) path WHERE "
-                         "path <> '{public}'",
+    .session_query = "SELECT 'schema', quote_ident(unnest(path)) FROM pg_catalog.current_schemas(false) path "
+                     "WHERE path <> '{public}' "
+                     "UNION ALL SELECT 'timezone', zone FROM pg_catalog.current_setting('TimeZone') zone "
+                     "WHERE zone ~ '^[A-Z][a-z]+/' AND zone !~ '^Etc/(U|GMT$)'",
     .checks = &(const struct check_dialect){.as_text = "CAST(@ AS text)",
                                             .as_double = "CAST(@ AS float8)",
                                             .row = "ROW(@)",

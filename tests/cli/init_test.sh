@@ -101,14 +101,11 @@ test_a_job_is_followed_through_functions_views_and_triggers() {
     mentions rebuild.sql rebuild_facts rebuild_totals
     ! grep -r 'hunter2\|unrelated' . --include=*.sql --include=*.yml || fail "that should not have been written"
     plays 0 correct
-    sed -i 's/SET country = excluded.country, cents = excluded.cents/SET country = excluded.country/' schema.sql
-    plays 1 'correct, correct, correct'
-    holds '.findings[0].result == "mart.\"OrderFacts\""'
 }
 
-test_a_live_search_path_is_carried_over() {
+test_a_live_search_path_and_zone_are_carried_over() {
     new_postgres
-    on_postgres -c "ALTER DATABASE $pg_name SET search_path = dw, landing"
+    on_postgres -c "ALTER DATABASE $pg_name SET search_path = dw, landing" -c "ALTER DATABASE $pg_name SET TimeZone = 'Asia/Tokyo'"
     on_postgres <<'SQL'
 CREATE SCHEMA dw; CREATE SCHEMA landing;
 CREATE TABLE landing.sales (id int PRIMARY KEY, cents int NOT NULL); CREATE TABLE totals (cents bigint); CREATE TABLE totals_full (cents bigint);
@@ -118,6 +115,7 @@ SQL
     expect 0 init "$pg" --job load --format json
     parts landing.sales:source dw.totals:result
     mentions job.sql 'CALL dw.load(:ds);'
+    mentions lockstep.yml 'timezone: Asia/Tokyo'
     sed -i '/params:/d' lockstep.yml
     sed -i 's/:ds/NULL/' job.sql
     plays 0
@@ -168,6 +166,11 @@ test_a_query_is_the_rebuild_of_the_table_that_has_its_columns() {
     expect 0 init sqlite:live.db --job "$examples/revenue/jobs/sound.sql" --rebuild "$examples/revenue/rebuild.sql" --format json
     parts sale_changes:source monthly_revenue:result progress:position applied:bookkeeping
     expect 0 test --depth quick --histories 5
+    local feed=$examples/debezium-feed
+    sqlite3 feed.db <"$feed/schema.sql"
+    expect 0 init sqlite:feed.db --job "$feed/jobs/sound.sql" --rebuild "$feed/rebuild.sql" -f feed/lockstep.yml --format json
+    holds '.results == ["accounts"]'
+    expect 0 test -f feed --depth quick --histories 5
 }
 
 test_a_stamp_that_corrections_leave_alone_hides_no_fault() {

@@ -1,4 +1,5 @@
 #include "verifier/cli/several_projects.h"
+#include "verifier/cost/savings.h"
 #include "verifier/report/views/gate_page.h"
 #include "verifier/report/views/ledger_report.h"
 
@@ -22,9 +23,11 @@ static int write_page(const struct judging *judging, const struct project *proje
 {
     struct arena *arena = judging->invocation->arena;
     struct standing standing;
-    if (standing_read(project, ledger, judging->now, arena, &standing, err) != 0)
+    struct savings savings;
+    if (standing_read(project, ledger, judging->now, arena, &standing, err) != 0 ||
+        savings_find(ledger, project, arena, &savings, err) != 0)
         return -1;
-    report_of_gate_page(report, arena, &standing, NULL);
+    report_of_gate_page(report, arena, &standing, savings.sentence);
     return 0;
 }
 

@@ -223,6 +223,7 @@ static void take_copy(struct plan *plan, struct planned_result *result, struct l
 {
     struct planned_job *rebuild = &plan->jobs[REBUILD];
     result->copy = copy;
+    tables_add_once(plan->arena, &plan->copies, copy);
     if (footprint_use(&rebuild->footprint, copy)->writes)
         return;
     footprint_add_read(&plan->inventory, &rebuild->footprint, copy);
@@ -243,6 +244,26 @@ static size_t fit_of_query(const struct rebuild_query *query, const struct table
     return mentioned ? 100 * mentioned / table->columns.count : 0;
 }
 
+/* A job that keeps tombstones has a view without them, and it is that which the rebuild gives. */
+static void add_view_like(struct plan *plan, const struct rebuild_query *query)
+{
+    struct live_table *chosen = NULL;
+    size_t best = 0;
+    LIST_EACH (result, &plan->results)
+        best = MAX_OF(best, fit_of_query(query, &result->table->table));
+    LIST_EACH (code, &plan->inventory.code) {
+        struct live_table *view =
+            best < 100 && (*code)->kind == CODE_VIEW ? inventory_table_of(&plan->inventory, *code) : NULL;
+        if (view && !view->table.is_materialized && fit_of_query(query, &view->table) > best &&
+            echoes_results(plan, view)) {
+            best = fit_of_query(query, &view->table);
+            chosen = view;
+        }
+    }
+    if (chosen)
+        LIST_ADD(plan->arena, &plan->results, (struct planned_result){chosen});
+}
+
 /* The result that has its columns, or that it is named after. Of equals, the last that the job writes. */
 static void pair_query(struct plan *plan, const struct rebuild_query *query)
 {
@@ -250,7 +271,8 @@ static void pair_query(struct plan *plan, const struct rebuild_query *query)
     size_t best = 0;
     LIST_EACH (result, &plan->results) {
         size_t score = fit_of_query(query, &result->table->table);
-        score += text_mentions(query->file ? path_name(query->file) : query->sql, result->table->bare) ? 30 : 0;
+        score +=
+            text_mentions(query->file ? path_name(query->file) : query->sql, result->table->bare) ? 30 : 0;
         score += (size_t)(result - plan->results.items) < plan->options->tables.count ? 200 : 0;
         if (!result->copy && !result->query && score >= best) {
             best = score;
@@ -282,11 +304,11 @@ void plan_copies(struct plan *plan)
     for (size_t i = 0; i < plan->results.count; i++)
         if (copies[i])
             take_copy(plan, &plan->results.items[i], copies[i]);
-    LIST_EACH (query, &plan->queries)
-        pair_query(plan, query);
     LIST_EACH (table, &filled)
         tables_add_once(plan->arena, &plan->copies, *table);
-    for (size_t i = 0; i < plan->results.count; i++)
-        if (copies[i])
-            tables_add_once(plan->arena, &plan->copies, copies[i]);
+    LIST_EACH (query, &plan->queries) {
+        if (!plan->options->tables.count)
+            add_view_like(plan, query);
+        pair_query(plan, query);
+    }
 }

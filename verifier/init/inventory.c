@@ -103,15 +103,18 @@ int inventory_load(struct inventory *inventory)
 {
     struct connection *connection = inventory->connection;
     struct arena *arena = inventory->arena;
-    struct rows path = {0};
+    struct rows settings = {0};
     inventory->dialect = connection->dialect;
     if (connection->ops->list_tables(connection, arena, &inventory->listed, inventory->err) != 0 ||
-        (inventory->dialect->search_path_query &&
-         connection_fetch(connection, inventory->dialect->search_path_query, arena, &path, inventory->err) !=
-             0))
+        (inventory->dialect->session_query && connection_fetch(connection, inventory->dialect->session_query,
+                                                               arena, &settings, inventory->err) != 0))
         return -1;
-    for (size_t i = 0; i < path.count; i++)
-        LIST_ADD(arena, &inventory->search_path, rows_text(&path, i, 0));
+    for (size_t i = 0; i < settings.count; i++) {
+        if (text_same(rows_text(&settings, i, 0), "timezone"))
+            inventory->timezone = rows_text(&settings, i, 1);
+        else
+            LIST_ADD(arena, &inventory->search_path, rows_text(&settings, i, 1));
+    }
     LIST_EACH (name, &inventory->listed) {
         struct strings *same = namesakes(inventory, split(inventory, *name).bare);
         LIST_ADD(arena, same, *name);

@@ -39,6 +39,7 @@ struct inventory {
     struct arena *arena;
     struct strings listed;      /* every table and view */
     struct strings search_path; /* if a sandbox would have another */
+    const char *timezone;       /* likewise */
     struct live_codes code;
     struct strings notes; /* for the user: what was left out or taken for granted */
     /* Once the connection is lost, nothing more is found, and `err` says why. */

@@ -399,6 +399,9 @@ int plan_project_file(struct plan *plan, const char *schema_file, struct error *
     add_database(plan, &text);
     add_line(&text, "setup", schema_file,
              "makes the tables in the sandbox; add any rows that the job needs to start");
+    if (plan->inventory.timezone)
+        add_line(&text, "timezone", plan->inventory.timezone,
+                 "guess: the job's session has the zone that init's had");
     add_search_path(plan);
     (is_one ? add_one_result : add_results)(plan, &text);
     buffer_add_text(&text, plan->sources.count ? "\nsources:\n"
