@@ -36,6 +36,12 @@ void interrupt_after(int64_t micros)
     deadline = micros ? clock_elapsed() + micros : 0;
 }
 
+int64_t interrupt_lift_deadline(void)
+{
+    int64_t was = atomic_exchange(&deadline, 0);
+    return was ? MAX_OF(was - clock_elapsed(), 1) : 0;
+}
+
 void interrupt_hold(bool hold)
 {
     held = hold;

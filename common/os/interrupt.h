@@ -12,6 +12,8 @@
 void interrupt_catch_signals(void);
 /* Makes all work fail once `micros` have passed; 0 removes the deadline. */
 void interrupt_after(int64_t micros);
+/* Removes the deadline, and returns what interrupt_after needs to put it back with the time that was left. */
+int64_t interrupt_lift_deadline(void);
 /* While held, nothing is pending: clean-up must run to its end. */
 void interrupt_hold(bool hold);
 bool interrupt_pending(void);

@@ -20,18 +20,67 @@ static int on_row(void *context, const struct diff_result *result, const struct 
     return rows_file_add(&((struct listeners *)context)->rows, result, row, err);
 }
 
+static int check_chosen(const struct invocation *invocation, const struct project *project, struct error *err)
+{
+    static const char *const of_one_result[] = {"key", "columns", "ignore",    "map", "abs",
+                                                "rel", "type",    "partition", "rows"};
+    const char *chosen = option_text(invocation, "result");
+    struct strings names = {0};
+    LIST_EACH (one, &project->results)
+        LIST_ADD(invocation->arena, &names, one->result.name);
+    if (chosen && strings_find(&names, chosen) == NOT_FOUND) {
+        error_set(err, NULL, "the project has no result named %s", chosen);
+        error_hint(err, "Its results are %s.", strings_join(invocation->arena, &names, ", "));
+        return -1;
+    }
+    for (size_t i = 0; !chosen && i < COUNT_OF(of_one_result); i++)
+        if (option_text(invocation, of_one_result[i]))
+            return FAIL(err, "Choose it with --result NAME.", "--%s is for one result", of_one_result[i]);
+    if (chosen && option_text(invocation, "key") && project_find_result(project, chosen)->result.surrogate)
+        return FAIL(err, "Change its key in the project file.", "other results go through the key of %s",
+                    chosen);
+    return 0;
+}
+
+/* The flags add to the rules of the chosen result, or of each. */
+static int read_results(const struct invocation *invocation, struct project *project, struct error *err)
+{
+    const char *chosen = option_text(invocation, "result");
+    if (check_chosen(invocation, project, err) != 0)
+        return -1;
+    LIST_EACH (one, &project->results) {
+        struct diff_options options = {.rules = one->rules};
+        if (chosen && !text_same(chosen, one->result.name))
+            continue;
+        if (comparison_read_options(invocation, &options, err) != 0)
+            return -1;
+        one->rules = options.rules;
+        project_narrow(one, option_text(invocation, "where"), invocation->arena);
+    }
+    return 0;
+}
+
 static int read_project(const struct invocation *invocation, struct explain_options *out, struct error *err)
 {
     struct project *project = ARENA_NEW(invocation->arena, struct project);
     if (project_load_named(invocation, USE_LIVE, project, err) != 0)
         return -1;
-    project_narrow(project, option_text(invocation, "where"), invocation->arena);
     out->project = project;
+    if (project->results.count)
+        return read_results(invocation, project, err) == 0
+                   ? comparison_read_files(invocation, &out->sides.csv, err)
+                   : -1;
+    project_narrow(project, option_text(invocation, "where"), invocation->arena);
     out->diff.rules = project->rules;
     out->partition = out->partition ? out->partition : project->partition;
     return live_sides(project, &out->sides, err) == 0
                ? comparison_read_files(invocation, &out->sides.csv, err)
                : -1;
+}
+
+static bool has_results(const struct explain_options *options)
+{
+    return options->project && options->project->results.count;
 }
 
 static int read_options(const struct invocation *invocation, struct explain_options *out, struct error *err)
@@ -55,6 +104,8 @@ static int read_options(const struct invocation *invocation, struct explain_opti
         option_check_output(invocation, "rows", err) != 0 ||
         option_check_output(invocation, "repair", err) != 0)
         return -1;
+    if (option_text(invocation, "result") && !has_results(out))
+        return FAIL(err, "Leave it out.", "--result applies only to a project with results");
     out->most_queries = most_queries;
     return 0;
 }
@@ -69,12 +120,16 @@ static int refuse_project_file(const struct invocation *invocation, const struct
         return 0;
     LIST_EACH (file, &project->setup)
         LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, *file));
-    for (const struct job_spec *job = project->jobs; job < project->jobs + SIDES; job++) {
-        job_files(project, job, invocation->arena, &files);
-        if (job->result)
-            LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, job->result));
-        if (job->live)
-            LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, job->live));
+    for (enum side side = 0; side < SIDES; side++) {
+        job_files(project, &project->jobs[side], invocation->arena, &files);
+        EACH_RESULT (one, project) {
+            const struct job_spec *job = &one->jobs[side];
+            if (job->result)
+                LIST_ADD(invocation->arena, &files,
+                         path_join(invocation->arena, project->folder, job->result));
+            if (job->live)
+                LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, job->live));
+        }
     }
     LIST_EACH (file, &files)
         if (file_same(path, *file))
@@ -83,20 +138,33 @@ static int refuse_project_file(const struct invocation *invocation, const struct
     return 0;
 }
 
-static int read_onset(const struct invocation *invocation, const struct project *project,
-                      const struct deployment *deployment, struct ledger **ledger, struct onset *out,
-                      struct error *err)
+/* What one run of the command has open. */
+struct task {
+    const struct invocation *invocation;
+    struct explain_options options;
+    struct listeners listeners;
+    struct draft repair;
+    struct ledger *ledger;
+};
+
+static int read_onset(struct task *task, const struct project *one, const struct deployment *deployment,
+                      struct onset *out, struct error *err)
 {
+    const struct invocation *invocation = task->invocation;
+    const struct project *project = task->options.project;
+    const struct run_filter filter = {project->name, RUN_SHADOW, .verdicts = CONCLUSIVE};
+    (void)one;
     struct project_fingerprint fingerprint;
     struct runs runs = {0};
     const struct run_record *record;
-    if (ledger_open(project_state_folder(invocation, project), LEDGER_READ, ledger, err) != 0 ||
-        ledger_list(*ledger, (struct run_filter){project->name, RUN_SHADOW, .verdicts = CONCLUSIVE},
-                    invocation->arena, &runs, err) != 0)
+    if (!task->ledger &&
+        ledger_open(project_state_folder(invocation, project), LEDGER_READ, &task->ledger, err) != 0)
+        return -1;
+    if (ledger_list(task->ledger, filter, invocation->arena, &runs, err) != 0)
         return -1;
     if (!runs.count || runs.items[0].comparison != VERDICT_CLEAN)
-        return episode_find(*ledger, &runs, invocation->arena, &out->episode, err);
-    if (ledger_record(*ledger, runs.items, &record, err) != 0)
+        return episode_find(task->ledger, &runs, invocation->arena, &out->episode, err);
+    if (ledger_record(task->ledger, runs.items, &record, err) != 0)
         return -1;
     project_fingerprint(project, invocation->arena, &fingerprint);
     out->last_clean = runs.items;
@@ -104,59 +172,143 @@ static int read_onset(const struct invocation *invocation, const struct project 
     return 0;
 }
 
-static int inspect(const struct invocation *invocation, const struct explain_options *options,
-                   struct inspection *out, struct error *err)
+/* In an incident, the rest is worth having without the ledger. */
+static bool try_onset(struct task *task, const struct project *one, const struct deployment *deployment,
+                      struct onset *out)
 {
+    struct error err;
+    if (read_onset(task, one, deployment, out, &err) == 0)
+        return true;
+    terminal_warn_of(&err);
+    return false;
+}
+
+static int open_files(struct task *task, struct error *err)
+{
+    const char *rows = option_text(task->invocation, "rows"),
+               *repair = option_text(task->invocation, "repair");
+    if (rows && draft_open(&task->listeners.rows.draft, rows, err) != 0)
+        return -1;
+    return repair ? draft_open(&task->repair, repair, err) : 0;
+}
+
+static int finish_files(struct task *task, const struct diff_result *result, const char *script,
+                        struct error *err)
+{
+    progress_clear(&task->listeners.progress);
+    if (option_text(task->invocation, "rows") && rows_file_finish(&task->listeners.rows, result, err) != 0)
+        return -1;
+    if (!script)
+        return 0;
+    return draft_write(&task->repair, script, strlen(script), err) == 0 ? draft_commit(&task->repair, err)
+                                                                        : -1;
+}
+
+static int explain_one(struct task *task, struct report *report, struct error *err)
+{
+    const struct explain_options *options = &task->options;
+    struct arena *arena = task->invocation->arena;
+    struct explanation *explanation = ARENA_NEW(arena, struct explanation);
+    struct inspection inspection = {0};
+    struct onset onset = {0};
     if (options->project)
-        live_inspect(options->project, &options->sides, invocation->arena, out);
-    return inspection_refuse_echo(out, err);
+        live_inspect(options->project, &options->sides, arena, &inspection);
+    if (inspection_refuse_echo(&inspection, err) != 0 || open_files(task, err) != 0 ||
+        explain_run(options, arena, explanation, err) != 0 ||
+        (explanation->diff.equal && inspection_refuse_doubt(&inspection, err) != 0) ||
+        finish_files(task, &explanation->diff, explanation->repair.script, err) != 0)
+        return -1;
+    bool dated = options->project && try_onset(task, options->project, &inspection.deployment, &onset);
+    terminal_warn(&explanation->diff.warnings);
+    report_of_explanation(report, arena, explanation, dated ? &onset : NULL,
+                          option_text(task->invocation, "repair"));
+    return 0;
+}
+
+/* One for each result, as the project lists them. */
+static int inspect_results(const struct task *task, struct inspection *out, struct error *err)
+{
+    const struct project_list *results = &task->options.project->results;
+    const char *chosen = option_text(task->invocation, "result");
+    for (size_t i = 0; i < results->count; i++) {
+        const struct project *one = &results->items[i];
+        struct sides_spec spec;
+        if (chosen && !text_same(chosen, one->result.name))
+            continue;
+        if (live_sides(one, &spec, err) != 0)
+            return -1;
+        live_inspect(one, &spec, task->invocation->arena, &out[i]);
+        if (inspection_refuse_echo(&out[i], err) != 0)
+            return live_results_blame(one, err);
+    }
+    return 0;
+}
+
+static size_t place_of(const struct project *project, const struct explanation *explanation)
+{
+    return (size_t)(project_find_result(project, explanation->project->result.name) - project->results.items);
+}
+
+static void warn_of_result(struct arena *arena, const struct explanation *explanation)
+{
+    struct strings warnings = {0};
+    LIST_EACH (warning, &explanation->diff.warnings)
+        LIST_ADD(arena, &warnings,
+                 arena_printf(arena, "%s: %s", explanation->project->result.name, *warning));
+    terminal_warn(&warnings);
+}
+
+static int explain_several(struct task *task, struct report *report, struct error *err)
+{
+    const struct invocation *invocation = task->invocation;
+    const struct project *project = task->options.project;
+    struct arena *arena = invocation->arena;
+    struct inspection *inspections = ARENA_ARRAY(arena, struct inspection, project->results.count);
+    struct onset *onsets = ARENA_ARRAY(arena, struct onset, project->results.count);
+    struct explanations all;
+    if (inspect_results(task, inspections, err) != 0 || open_files(task, err) != 0 ||
+        explain_results(&task->options, option_text(invocation, "result"), arena, &all, err) != 0)
+        return -1;
+    LIST_EACH (each, &all)
+        if ((*each)->diff.equal && inspection_refuse_doubt(&inspections[place_of(project, *each)], err) != 0)
+            return live_results_blame((*each)->project, err);
+    if (finish_files(task, &all.items[0]->diff, all.repair.script, err) != 0)
+        return -1;
+    bool dated = true;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct explanation *each = all.items[i];
+        if (dated && !each->diff.equal)
+            dated =
+                try_onset(task, each->project, &inspections[place_of(project, each)].deployment, &onsets[i]);
+        warn_of_result(arena, each);
+    }
+    report_of_explanations(report, arena, &all, dated ? onsets : NULL, option_text(invocation, "repair"));
+    return 0;
 }
 
 static int run(const struct invocation *invocation, struct report *report, struct error *err)
 {
-    const char *rows_path = option_text(invocation, "rows"), *repair_path = option_text(invocation, "repair");
-    struct listeners listeners = {.progress = progress_start(invocation)};
-    struct explain_options options = {
-        .diff = {.on_progress = on_progress, .on_row = rows_path ? on_row : NULL, .context = &listeners}};
-    struct explanation *explanation = ARENA_NEW(invocation->arena, struct explanation);
-    struct draft repair = {0};
-    struct ledger *ledger = NULL;
-    struct onset onset = {0};
-    struct inspection inspection = {0};
-    int status = -1;
-    if (read_options(invocation, &options, err) != 0 ||
-        refuse_project_file(invocation, options.project, err) != 0 ||
-        inspect(invocation, &options, &inspection, err) != 0 ||
-        (rows_path && draft_open(&listeners.rows.draft, rows_path, err) != 0) ||
-        (repair_path && draft_open(&repair, repair_path, err) != 0) ||
-        explain_run(&options, invocation->arena, explanation, err) != 0 ||
-        (explanation->diff.equal && inspection_refuse_doubt(&inspection, err) != 0) ||
-        (rows_path && rows_file_finish(&listeners.rows, &explanation->diff, err) != 0) ||
-        (repair_path &&
-         (draft_write(&repair, explanation->repair.script, strlen(explanation->repair.script), err) != 0 ||
-          draft_commit(&repair, err) != 0)))
-        goto done;
-
-    progress_clear(&listeners.progress);
-    /* In an incident, the rest is worth having without the ledger. */
-    bool dated = options.project &&
-                 read_onset(invocation, options.project, &inspection.deployment, &ledger, &onset, err) == 0;
-    if (options.project && !dated)
-        terminal_warn_of(err);
-    terminal_warn(&explanation->diff.warnings);
-    report_of_explanation(report, invocation->arena, explanation, dated ? &onset : NULL, repair_path);
-    status = 0;
-done:
-    progress_clear(&listeners.progress);
-    ledger_close(ledger);
-    draft_close(&repair);
-    rows_file_close(&listeners.rows);
+    struct task task = {invocation, .listeners.progress = progress_start(invocation)};
+    struct explain_options *options = &task.options;
+    options->diff = (struct diff_options){.on_progress = on_progress,
+                                          .on_row = option_text(invocation, "rows") ? on_row : NULL,
+                                          .context = &task.listeners};
+    int status = read_options(invocation, options, err);
+    if (status == 0)
+        status = refuse_project_file(invocation, options->project, err);
+    if (status == 0)
+        status = has_results(options) ? explain_several(&task, report, err) : explain_one(&task, report, err);
+    progress_clear(&task.listeners.progress);
+    ledger_close(task.ledger);
+    draft_close(&task.repair);
+    rows_file_close(&task.listeners.rows);
     return status;
 }
 
 static const struct option_group explaining_options = {
     "Explaining",
     (const struct option[]){
+        {"result", 0, "NAME", "explain and repair just this one of the project's results"},
         {"repair", 0, "FILE", "write SQL that makes the incremental table equal to the rebuild"},
         {"trust", 0, "NAME,NAME", "triggers, rules and generated keys that need not stop a repair"},
         {"max-queries", 0, "N", "rebuild queries to spend on finding batches (default 100; 0 for none)"},

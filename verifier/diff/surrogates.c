@@ -30,6 +30,14 @@ static struct value take_text(struct arena *arena, struct buffer *text)
     return (struct value){arena_take(arena, text), size, VALUE_TEXT};
 }
 
+void surrogates_spell_key(struct buffer *out, const struct strings *names, const struct value *key)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        buffer_printf(out, "%s%s = ", i ? ", " : "", names->items[i]);
+        add_cell(out, &key[i]);
+    }
+}
+
 void surrogates_add(struct surrogates *surrogates, const struct value *surrogate, const struct value *key)
 {
     struct buffer text = {0};
@@ -37,10 +45,7 @@ void surrogates_add(struct surrogates *surrogates, const struct value *surrogate
         return;
     struct value *meaning = map_enter(surrogates->arena, &surrogates->meanings, surrogate->data,
                                       surrogate->size, sizeof *meaning);
-    for (size_t i = 0; i < surrogates->key.count; i++) {
-        buffer_printf(&text, "%s%s = ", i ? ", " : "", surrogates->key.items[i]);
-        add_cell(&text, &key[i]);
-    }
+    surrogates_spell_key(&text, &surrogates->key, key);
     bool is_another_row =
         meaning->data && (meaning->size != text.size || memcmp(meaning->data, text.data, text.size) != 0);
     if (is_another_row) { /* which of them it means must not depend on their order */

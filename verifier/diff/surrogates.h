@@ -13,6 +13,9 @@ struct surrogates {
     struct map meanings;
 };
 
+/* Adds the text that a row of that key is translated to. */
+void surrogates_spell_key(struct buffer *out, const struct strings *names, const struct value *key);
+
 /* `key` has a cell for each name. They are copied. */
 void surrogates_add(struct surrogates *surrogates, const struct value *surrogate, const struct value *key);
 

@@ -2,6 +2,7 @@
 
 #include "common/os/interrupt.h"
 #include "verifier/explain/inquiry.h"
+#include "verifier/explain/source_rows.h"
 
 #include <math.h>
 
@@ -42,6 +43,16 @@ static bool is_ever_wrong(const struct wrong_keys *wrong, size_t measure)
     return false;
 }
 
+/* Such a measure comes from another source, which this one is joined to. */
+static bool is_untouched(const struct contributions *contributions, size_t measure)
+{
+    LIST_EACH (batch, &contributions->batches)
+        LIST_EACH (term, &(*batch)->terms)
+            if (fabs(term->amounts[measure]) > term->key->slack[measure])
+                return false;
+    return measure && contributions->keeps_others;
+}
+
 /* False if no measure that is wrong adds up. */
 static bool note_what_adds_up(struct search *search, const struct contributions *contributions)
 {
@@ -50,7 +61,7 @@ static bool note_what_adds_up(struct search *search, const struct contributions 
     bool any = false;
     for (size_t i = 0; i < wrong->measures.count; i++) {
         any |= contributions->adds_up[i] && is_ever_wrong(wrong, i);
-        if (i && !contributions->adds_up[i] && is_ever_wrong(wrong, i))
+        if (i && !contributions->adds_up[i] && is_ever_wrong(wrong, i) && !is_untouched(contributions, i))
             LIST_ADD(wrong->arena, &others, wrong->result->columns[wrong->measures.items[i]].name);
     }
     const char *names = others.count ? strings_join(wrong->arena, &others, ", ") : "what differs";
@@ -64,7 +75,7 @@ static bool note_what_adds_up(struct search *search, const struct contributions 
                               "%s does not add up over batches, so they are matched on the other columns.",
                               names));
     for (size_t i = 0; any && i < wrong->measures.count; i++)
-        search->adds_up[i] &= contributions->adds_up[i];
+        search->adds_up[i] &= contributions->adds_up[i] || is_untouched(contributions, i);
     return any;
 }
 
@@ -157,11 +168,14 @@ static void name_suspect(struct search *search, const struct suspect *suspect)
                        *original = batch->copies.count ? batch->copies.items[batch->copies.count - 1] : NULL;
     const char *source = batch->source->live.spec->name;
     struct key_list keys = {0};
-    LIST_EACH (key, &suspect->keys)
-        if (is_confirmed(search, *key))
+    size_t own_keys = 0;
+    LIST_EACH (key, &suspect->keys) {
+        own_keys += !(*key)->is_inherited;
+        if (!(*key)->is_inherited && is_confirmed(search, *key))
             LIST_ADD(arena, &keys, *key);
-    if (keys.count * 2 <= suspect->keys.count) {
-        if (suspect->keys.count)
+    }
+    if (keys.count * 2 <= own_keys) {
+        if (own_keys)
             explanation_limit(search->explanation, source,
                               original
                                   ? "two batches contribute the same, and either would fit"
@@ -232,13 +246,31 @@ static int search_sources(struct search *search, struct error *err)
         if (rebuilds_reconnect(rebuilds, err) != 0)
             return -1;
     }
-    if (!rebuilds->sources.count)
-        return 0;
     rebuilds->connection->deadline = 0;
     if (confirm(search, err) != 0)
         return -1;
     for (size_t i = 0; i < rebuilds->sources.count; i++)
         name_stale_keys(search, &search->by_source[i]);
+    return 0;
+}
+
+/* Where that can be done, what kept the rebuild from being taken apart no longer matters. */
+static int match_rows(const struct rebuilds *rebuilds, size_t earlier_limits, struct error *err)
+{
+    struct explanation *explanation = rebuilds->explanation;
+    LIST_EACH (spec, &rebuilds->project->sources) {
+        struct sent_batches batches;
+        int matched = batch_column_of(spec) ? source_rows_match(rebuilds, spec, &batches, err) : 0;
+        if (matched < 0 && interrupt_pending())
+            return -1;
+        if (matched < 0) {
+            explanation_give_up(explanation, spec->name, err);
+            earlier_limits = explanation->limits.count;
+        } else if (matched) {
+            explanation->limits.count = earlier_limits;
+            sent_batches_accuse(&batches, explanation);
+        }
+    }
     return 0;
 }
 
@@ -256,9 +288,13 @@ int find_batches(struct explanation *explanation, const struct explain_options *
         explanation_limit(explanation, NULL, "that takes every wrong key. Raise --memory");
     if (!batched || explanation->wrong.sampled || !options->most_queries)
         return 0;
-    int status = rebuilds_open(&search.rebuilds, options->project, sides, explanation, err) == 0
-                     ? search_sources(&search, err)
-                     : -1;
+    if (interrupt_check(err) != 0)
+        return -1;
+    size_t earlier_limits = explanation->limits.count;
+    int status = rebuilds_open(&search.rebuilds, options, sides, explanation, err);
+    if (status == 0)
+        status = search.rebuilds.sources.count ? search_sources(&search, err)
+                                               : match_rows(&search.rebuilds, earlier_limits, err);
     rebuilds_close(&search.rebuilds);
     arena_free(&search.inquiry.arena);
     if (status == 0 || interrupt_pending())

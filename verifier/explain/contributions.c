@@ -229,7 +229,8 @@ static int read_base(struct reader *reader, struct error *err)
     struct contributions *contributions = reader->contributions;
     if (run_on(reader, "1 = 0", take_base, err) != 0)
         return -1;
-    if (!reader->base_has_amounts || contributions->rebuilds->sources.count == 1)
+    if (!reader->base_has_amounts || contributions->keeps_others ||
+        contributions->rebuilds->sources.count == 1)
         return 0;
     contributions->others_hidden = true;
     contributions->base = (struct map){0};
@@ -267,20 +268,48 @@ static int measure_with(struct contributions *out, size_t most_queries, struct e
     return 0;
 }
 
+static size_t count_wrong_measures_that_add_up(const struct contributions *contributions)
+{
+    const struct wrong_keys *wrong = &contributions->rebuilds->explanation->wrong;
+    size_t count = 0;
+    for (size_t i = 0; !contributions->obstacle && i < wrong->measures.count; i++) {
+        bool is_off = false;
+        LIST_EACH (key, &wrong->keys)
+            is_off |= wrong_key_is_off(*key, i);
+        count += is_off && contributions->adds_up[i];
+    }
+    return count;
+}
+
+/* Hiding the other sources is cheaper, but leaves no rows where they are joined to this one. */
+static int measure_either_way(struct contributions *out, size_t most_queries, struct error *err)
+{
+    struct contributions beside_others = {out->rebuilds, out->source, out->query, .keeps_others = true};
+    if (measure_with(out, most_queries, err) != 0)
+        return -1;
+    if (!out->others_hidden || out->obstacle || !rebuilds_may_join(out->rebuilds))
+        return 0;
+    if (measure_with(&beside_others, most_queries, err) != 0)
+        return -1;
+    if (count_wrong_measures_that_add_up(&beside_others) > count_wrong_measures_that_add_up(out))
+        *out = beside_others;
+    return 0;
+}
+
 int contributions_measure(struct contributions *out, struct rebuilds *rebuilds, struct batched_source *source,
                           size_t most_queries, struct error *err)
 {
     const char *unfiltered =
         sql_without_having(source->live.arena, rebuilds->connection->dialect, rebuilds->query);
     *out = (struct contributions){rebuilds, source, unfiltered};
-    if (measure_with(out, most_queries, err) == 0)
+    if (measure_either_way(out, most_queries, err) == 0)
         return 0;
     /* The HAVING may have been there to keep a division safe. */
     if (text_same(unfiltered, rebuilds->query) || interrupt_pending() ||
         rebuilds_reconnect(rebuilds, err) != 0)
         return -1;
     *out = (struct contributions){rebuilds, source, rebuilds->query};
-    return measure_with(out, most_queries, err);
+    return measure_either_way(out, most_queries, err);
 }
 
 struct splitter {

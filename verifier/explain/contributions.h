@@ -43,6 +43,7 @@ struct contributions {
     struct batched_source *source;
     const char *query;
     bool others_hidden;
+    bool keeps_others;         /* the other sources are never hidden, since a join needs their rows */
     struct batch_list batches; /* in order */
     bool *adds_up;             /* for each measure */
     struct map base;           /* by key, the amounts that the query gives with no batch at all */

@@ -1,164 +1,188 @@
-#include "verifier/explain/explain.h"
+/* The order of the steps, for one result and for several. */
+#include "common/os/interrupt.h"
+#include "verifier/explain/examination.h"
+#include "verifier/sql/words.h"
 
-#include "verifier/explain/batches.h"
-#include "verifier/explain/shapes.h"
-#include "verifier/explain/where.h"
-#include "verifier/live/lag.h"
-#include "verifier/live/watching.h"
+#define BYTES_OF_A_HELD_CELL 64
 
-struct watcher {
-    const struct explain_options *options;
-    struct explanation *explanation;
-    struct arena *arena;
-    struct sides sides;
-    struct rebuild_point point;
-    struct traces newer;
-    struct survey survey;
-    struct repair *repair;
-    int64_t started;
-    struct scratches scratches;
-};
-
-static int planned(void *context, const struct diff_result *result, struct error *err)
+static void pass_on_warnings(struct explanation *explanation, struct arena *arena)
 {
-    struct watcher *watcher = context;
-    const char *partition = watcher->options->partition;
-    return partition ? diff_require_column(result, "the partition", partition,
-                                           &watcher->explanation->partition, err)
-                     : 0;
+    if (explanation->no_values)
+        diff_withhold_values(&explanation->diff);
+    if (explanation->repair.alarm)
+        LIST_ADD(arena, &explanation->diff.warnings, explanation->repair.alarm);
+    strings_add_copies(arena, &explanation->diff.warnings, &explanation->repair.warnings);
 }
 
-static int scanned(void *context, struct error *err)
+/* What is left is to tell the user, which no deadline should stop. */
+static int conclude(const struct explain_options *options, int status, struct error *err)
 {
-    struct watcher *watcher = context;
-    struct explanation *explanation = watcher->explanation;
-    explanation->comparison_took = clock_elapsed() - watcher->started;
-    return explanation->as_of
-               ? trace_since_rebuild(&(struct tracer){watcher->options->project, &explanation->diff,
-                                                      watcher->arena, &watcher->newer},
-                                     &watcher->point, &explanation->limits, err)
-               : 0;
-}
-
-static unsigned set_aside(void *context, size_t worker, const struct value *cells)
-{
-    struct watcher *watcher = context;
-    return traces_cover(&watcher->newer, cells, scratch_of(&watcher->scratches, worker));
-}
-
-static int on_row(void *context, const struct diff_result *result, const struct diff_row *row,
-                  struct error *err)
-{
-    struct watcher *watcher = context;
-    const struct diff_options *own = &watcher->options->diff;
-    if (row->set_aside) {
-        watcher->explanation->left_out += row->starts_key;
-        return 0;
-    }
-    wrong_keys_add_row(&watcher->explanation->wrong, row);
-    return own->on_row ? own->on_row(own->context, result, row, err) : 0;
-}
-
-static void on_progress(void *context, const struct diff_progress *progress)
-{
-    const struct diff_options *own = &((struct watcher *)context)->options->diff;
-    if (own->on_progress)
-        own->on_progress(own->context, progress);
-}
-
-static int collect_for_repair(struct watcher *watcher, struct engine *engine, struct error *err)
-{
-    struct explanation *explanation = watcher->explanation;
-    if (!watcher->newer.incomplete || !diff_wrong_keys(&explanation->diff))
-        return repair_collect(watcher->repair, engine, &explanation->wrong, err);
-    error_set(
-        err,
-        "Mend that. Or run the rebuild again while the sources rest, and name the two sides as for diff.",
-        "a repair could undo changes that are newer than the rebuild");
-    error_detail(err, "%s", strings_join(watcher->arena, &explanation->limits, "\n"));
-    return -1;
-}
-
-static int finished(void *context, struct engine *engine, struct error *err)
-{
-    struct watcher *watcher = context;
-    struct wrong_keys *wrong = &watcher->explanation->wrong;
-    wrong_keys_finish(wrong);
-    if (watcher->options->repair && collect_for_repair(watcher, engine, err) != 0)
-        return -1;
-    return wrong->keys.count ? survey_rebuild(engine, wrong, &watcher->survey, err) : 0;
-}
-
-static int compare(struct watcher *watcher, struct error *err)
-{
-    const struct explain_options *options = watcher->options;
-    struct explanation *explanation = watcher->explanation;
-    struct diff_options own = options->diff;
-    if (options->project && rebuild_point_read(options->project, watcher->arena, &watcher->point, err) != 0)
-        return -1;
-    explanation->as_of = watcher->point.text;
-    if (options->repair && options->project && options->project->as_of && !explanation->as_of)
-        return FAIL(err, "Run the rebuild first.",
-                    "rebuild.as_of gives nothing, so there is no rebuild to repair from");
-    own.watcher =
-        (struct diff_watcher){planned, NULL, scanned, explanation->as_of ? set_aside : NULL, finished};
-    own.on_row = on_row;
-    own.on_progress = on_progress;
-    own.context = watcher;
-    /* The engine keeps to three quarters of the memory, and the wrong keys to the rest. */
-    own.memory = own.memory ? own.memory : DIFF_DEFAULT_MEMORY;
-    explanation->wrong = (struct wrong_keys){watcher->arena, &explanation->diff, own.memory / 4};
-    own.memory -= explanation->wrong.memory;
-    const struct repair_request request = {&options->sides, &options->diff.rules, options->trusted};
-    if (sides_resolve(&options->sides, watcher->arena, &watcher->sides, err) != 0 ||
-        (options->repair &&
-         repair_open(&request, &watcher->sides, watcher->arena, &watcher->repair, err) != 0) ||
-        sides_start(&watcher->sides, err) != 0 ||
-        diff_run(watcher->sides.inputs, &own, watcher->arena, &explanation->diff, err) != 0)
-        return -1;
-    sides_warn_if_identical(&watcher->sides, watcher->arena, &explanation->diff);
-    return options->repair ? repair_write(watcher->repair, explanation->left_out, &explanation->repair, err)
-                           : 0;
-}
-
-static void count_unexplained(struct explanation *explanation)
-{
-    struct arena *arena = explanation->wrong.arena;
-    explanation->unexplained = diff_wrong_keys(&explanation->diff);
-    LIST_EACH (key, &explanation->wrong.keys)
-        explanation->unexplained -= (*key)->explained;
-    if (explanation->wrong.sampled)
-        LIST_ADD(arena, &explanation->limits,
-                 arena_printf(arena, "Only a sample of %s fits in --memory. The others count as unexplained.",
-                              text_counted(arena, explanation->wrong.keys.count, "wrong key")));
+    interrupt_after(0);
+    if (status != 0 && options->no_values)
+        connection_withhold_values(err);
+    return status;
 }
 
 int explain_run(const struct explain_options *options, struct arena *arena, struct explanation *out,
                 struct error *err)
 {
-    struct watcher *watcher = ARENA_NEW(arena, struct watcher);
-    *watcher = (struct watcher){options, out, arena, .started = clock_elapsed()};
-    *out = (struct explanation){.partition = NOT_FOUND,
-                                .charted = NOT_FOUND,
-                                .limit = options->diff.limit,
-                                .no_values = options->no_values};
-    int status = compare(watcher, err);
-    if (status == 0 && out->wrong.keys.count &&
-        (status = find_batches(out, options, &watcher->sides, err)) == 0) {
-        find_shapes(out, &watcher->survey, options->project);
-        if (!options->no_values)
-            find_where(out, &watcher->survey);
-    }
+    struct examination *examination = ARENA_NEW(arena, struct examination);
+    *examination = (struct examination){*options, out, arena};
+    int status = -1;
+    if (examination_read_point(options, arena, &examination->point, err) == 0 &&
+        examination_compare(examination, err) == 0 &&
+        (!options->repair || repair_write(examination->repair, out->left_out, &out->repair, err) == 0))
+        status = examination_find_causes(examination, err);
+    examination_close(examination);
     if (status == 0)
-        count_unexplained(out);
-    sides_close(&watcher->sides);
-    scratches_free(&watcher->scratches);
-    if (options->no_values && status == 0)
-        diff_withhold_values(&out->diff);
-    else if (options->no_values)
-        connection_withhold_values(err);
-    if (out->repair.alarm)
-        LIST_ADD(arena, &out->diff.warnings, out->repair.alarm);
-    strings_add_copies(arena, &out->diff.warnings, &out->repair.warnings);
-    return status;
+        pass_on_warnings(out, arena);
+    return conclude(options, status, err);
+}
+
+struct round {
+    const struct explain_options *options;
+    const char *chosen;
+    struct arena *arena;
+    struct explanations *out;
+    struct live_results live;
+    struct rebuild_point point;
+    struct held_results held;
+    struct {
+        LIST_FIELDS(struct examination *);
+    } begun, reported;
+};
+
+static bool is_reported(const struct round *round, const struct project *one)
+{
+    return !round->chosen || text_same(one->result.name, round->chosen);
+}
+
+static bool feeds_a_reported_result(const struct round *round, const struct project *one)
+{
+    EACH_RESULT (other, round->live.project)
+        if (is_reported(round, other) && names_find(&other->result.upstream, one->result.name) != NOT_FOUND)
+            return true;
+    return false;
+}
+
+static struct examination *begin(struct round *round, const struct project *one)
+{
+    struct examination *examination = ARENA_NEW(round->arena, struct examination);
+    struct explain_options options = *round->options;
+    options.project = one;
+    options.live = &round->live;
+    options.diff.rules = one->rules;
+    options.sides.where = one->where;
+    if (!is_reported(round, one)) {
+        options.repair = false;
+        options.diff.on_row = NULL;
+        options.partition = NULL;
+    }
+    if (!options.partition)
+        options.partition = one->partition;
+    *examination = (struct examination){options, ARENA_NEW(round->arena, struct explanation), round->arena,
+                                        round->point};
+    if (feeds_a_reported_result(round, one)) {
+        examination->held = ARENA_NEW(round->arena, struct held_result);
+        *examination->held =
+            (struct held_result){examination->explanation, &round->held, one->result.surrogate != NULL};
+    }
+    LIST_ADD(round->arena, &round->begun, examination);
+    return examination;
+}
+
+/* Once a difference is known, it is worth telling even if time has run out. A repair needs every result. */
+static bool may_stop_here(const struct round *round)
+{
+    if (!interrupt_pending() || interrupt_signalled() || round->options->repair)
+        return false;
+    LIST_EACH (examination, &round->reported)
+        if (!(*examination)->explanation->diff.equal)
+            return true;
+    return false;
+}
+
+static int compare_all(struct round *round, struct error *err)
+{
+    struct explanations *out = round->out;
+    EACH_RESULT (one, round->live.project) {
+        if (!is_reported(round, one) && !feeds_a_reported_result(round, one))
+            continue;
+        struct examination *examination = begin(round, one);
+        if (out->not_compared.count || examination_compare(examination, err) != 0) {
+            if (!may_stop_here(round))
+                return live_results_blame(one, err);
+            LIST_ADD(round->arena, &out->not_compared, one->result.name);
+        } else if (is_reported(round, one)) {
+            LIST_ADD(round->arena, &round->reported, examination);
+            LIST_ADD(round->arena, out, examination->explanation);
+        } else if (!examination->explanation->diff.equal) {
+            LIST_ADD(round->arena, &out->wrong_upstream, one->result.name);
+        }
+    }
+    return 0;
+}
+
+static const char *warning_of_upstream(const struct round *round, const struct explanation *explanation)
+{
+    const char *names = strings_join(round->arena, &round->out->wrong_upstream, ", ");
+    bool follows = false;
+    LIST_EACH (key, &explanation->wrong.keys)
+        follows |= (*key)->is_inherited;
+    return arena_printf(
+        round->arena,
+        "this repairs %s alone. The fault upstream, in %s, %s when the job next makes these rows "
+        "from there; leave out --result to repair them together",
+        round->chosen, names, follows ? "will bring it back" : "may spoil it again");
+}
+
+static int write_repair(struct round *round, struct error *err)
+{
+    struct repair_parts parts = {0};
+    LIST_EACH (each, &round->reported) {
+        struct explanation *explanation = (*each)->explanation;
+        if (!explanation->wrong.keys.count)
+            continue;
+        if (round->out->wrong_upstream.count)
+            repair_warn((*each)->repair, "%s", warning_of_upstream(round, explanation));
+        LIST_ADD(round->arena, &parts,
+                 (struct repair_part){(*each)->repair, explanation->left_out, &explanation->repair});
+    }
+    return repair_write_together(&parts, round->arena, &round->out->repair, err);
+}
+
+static int examine_all(struct round *round, struct error *err)
+{
+    const struct explain_options *options = round->options;
+    if (examination_read_point(options, round->arena, &round->point, err) != 0 ||
+        live_results_open(options->project, round->arena, &round->live, err) != 0)
+        return -1;
+    round->live.csv = options->sides.csv;
+    if (compare_all(round, err) != 0)
+        return -1;
+    LIST_EACH (examination, &round->reported)
+        find_inherited_keys((*examination)->explanation, &round->held);
+    /* The search for batches may end the snapshot, so it comes last. */
+    if (options->repair && write_repair(round, err) != 0)
+        return -1;
+    LIST_EACH (examination, &round->reported) {
+        if (examination_find_causes(*examination, err) != 0)
+            return -1;
+        pass_on_warnings((*examination)->explanation, round->arena);
+    }
+    return 0;
+}
+
+int explain_results(const struct explain_options *options, const char *chosen, struct arena *arena,
+                    struct explanations *out, struct error *err)
+{
+    struct round round = {options, chosen, arena, out};
+    size_t memory = options->diff.memory ? options->diff.memory : DIFF_DEFAULT_MEMORY;
+    round.held.cells_left = memory / 4 / BYTES_OF_A_HELD_CELL;
+    *out = (struct explanations){0};
+    int status = examine_all(&round, err);
+    LIST_EACH (examination, &round.begun)
+        examination_close(*examination);
+    live_results_close(&round.live);
+    return conclude(options, status, err);
 }

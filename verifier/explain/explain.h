@@ -8,7 +8,7 @@
 #include "verifier/diff/sides.h"
 #include "verifier/explain/repair/repair.h"
 #include "verifier/explain/wrong_keys.h"
-#include "verifier/project/project.h"
+#include "verifier/live/results.h"
 
 #define EXPLAIN_DEFAULT_QUERIES ((size_t)100)
 
@@ -25,6 +25,8 @@ enum fault {
     FAULT_NULL_KEY,
     FAULT_ROUNDING,
     FAULT_TIME_SHIFT,
+    FAULT_SCALED,
+    FAULT_UPSTREAM,
     FAULTS,
 };
 
@@ -37,6 +39,8 @@ struct diagnosis {
     const char *source, *batch; /* or NULL */
     const char *repeats;        /* the earlier batch that this one is a copy of */
     bool excess;                /* the part of a batch was applied twice, rather than never */
+    double factor;              /* of FAULT_SCALED */
+    const char *upstream;       /* the result that FAULT_UPSTREAM follows from */
 };
 
 /* Values of one column that hold more than their share of the wrong keys. */
@@ -58,12 +62,16 @@ struct partition_error {
 
 /* Lives in the caller's arena. */
 struct explanation {
+    const struct project *project; /* or NULL */
     struct diff_result diff;
     struct wrong_keys wrong;
     struct {
         LIST_FIELDS(struct diagnosis *);
     } diagnoses;
+    struct diagnosis missed_updates; /* a cause for those of its keys that no shape accounts for */
     uint64_t unexplained;
+    const char **totals; /* NULL, or for each column: the rebuild's total, if it is an amount that is off */
+    bool timed_out;
     struct {
         LIST_FIELDS(struct cluster);
     } clusters;
@@ -89,11 +97,24 @@ struct explain_options {
     const char *partition;
     size_t most_queries;
     bool repair, no_values;
-    struct strings trusted; /* by the repair */
+    struct strings trusted;    /* by the repair */
+    struct live_results *live; /* where the project is one of several results; else NULL */
 };
 
 int explain_run(const struct explain_options *options, struct arena *arena, struct explanation *out,
                 struct error *err);
+
+/* Lives in the caller's arena. */
+struct explanations {
+    LIST_FIELDS(struct explanation *); /* in order of dependence */
+    struct strings wrong_upstream;     /* results that differ, above the one that was chosen */
+    struct strings not_compared;       /* since time ran out */
+    struct written_repair repair;      /* of them all, if that was asked for */
+};
+
+/* For a project with results, whose own rules hold. `chosen` names one, or is NULL for all. */
+int explain_results(const struct explain_options *options, const char *chosen, struct arena *arena,
+                    struct explanations *out, struct error *err);
 
 /* The rest is for the files of this folder. */
 

@@ -3,7 +3,8 @@
 
 const char *const fault_names[FAULTS] = {
     "applied-twice", "never-applied", "partly-applied", "duplicated-rows", "doubled",  "moved",
-    "stale",         "leftover",      "tail",           "null-key",        "rounding", "time-shift"};
+    "stale",         "leftover",      "tail",           "null-key",        "rounding", "time-shift",
+    "scaled",        "upstream"};
 
 struct diagnosis *explanation_add(struct explanation *explanation, enum fault fault,
                                   const struct key_list *keys, const char *evidence)

@@ -14,6 +14,20 @@ const char *rows_where(const struct batched_source *source, const char *conditio
                         condition);
 }
 
+bool rebuilds_may_join(const struct rebuilds *rebuilds)
+{
+    const char *at = rebuilds->query;
+    struct table_references references = {0};
+    size_t unions = 0;
+    for (struct sql_token token; (token = sql_next(rebuilds->connection->dialect, &at)).kind != SQL_END;) {
+        if (sql_is(token, "join"))
+            return true;
+        unions += sql_is(token, "union");
+    }
+    sql_find_tables(arena_of(rebuilds), rebuilds->connection->dialect, rebuilds->query, &references);
+    return references.count > unions + 1;
+}
+
 const char *rebuilds_rewrite(const struct rebuilds *rebuilds, const char *query)
 {
     struct table_references references = {0};
@@ -79,7 +93,7 @@ static int add_source(struct rebuilds *rebuilds, const struct source_spec *spec,
 {
     struct arena *arena = arena_of(rebuilds);
     struct batched_source *source = ARENA_NEW(arena, struct batched_source);
-    source->column = spec->roles[spec->roles[ROLE_BATCH] ? ROLE_BATCH : ROLE_LOADED_AT];
+    source->column = batch_column_of(spec);
     int hidden = live_source_open(rebuilds->project, spec, REBUILD, arena, &source->live, err) == 0
                      ? find_references(rebuilds, source, err)
                      : -1;
@@ -129,31 +143,34 @@ static int find_query(struct rebuilds *rebuilds, const struct sides *sides, stru
     return 0;
 }
 
-int rebuilds_open(struct rebuilds *rebuilds, const struct project *project, struct sides *sides,
+int rebuilds_open(struct rebuilds *rebuilds, const struct explain_options *options, struct sides *sides,
                   struct explanation *explanation, struct error *err)
 {
+    const struct project *project = options->project;
     const struct diff_result *result = &explanation->diff;
     struct arena *arena = explanation->wrong.arena;
-    *rebuilds = (struct rebuilds){explanation, project,
+    *rebuilds = (struct rebuilds){explanation,
+                                  project,
+                                  .borrowed = sides->connections[REBUILD],
+                                  .live = options->live,
+                                  .compared = sides->relations[REBUILD].query,
                                   .names = ARENA_ARRAY(arena, const char *, result->column_count)};
     for (size_t i = 0; i < result->column_count; i++)
         rebuilds->names[i] = arena_text(
             arena, sides->inputs[REBUILD].cursor->columns[result->columns[i].position[REBUILD]].name);
-    cursor_close(sides->inputs[REBUILD].cursor);
-    sides->inputs[REBUILD].cursor = NULL;
     if (find_query(rebuilds, sides, err) != 0)
         return -1;
     if (!rebuilds->query) {
         explanation_limit(
             explanation, NULL,
-            "the rebuild is a table or a view, where a batch cannot be hidden. Give its query as "
-            "rebuild.result");
+            "the rebuild is a table or a view, where a batch cannot be hidden. Give its query in "
+            "its place");
         return 0;
     }
     /* Sources that only ever add are the likelier to add up, and the cheaper to take apart. */
     for (int adding = 1; adding >= 0; adding--)
         LIST_EACH (spec, &project->sources)
-            if ((spec->roles[ROLE_BATCH] || spec->roles[ROLE_LOADED_AT]) &&
+            if (batch_column_of(spec) &&
                 (spec->delivery == DELIVERY_SIGNED || spec->delivery == DELIVERY_APPEND) == adding &&
                 add_source(rebuilds, spec, err) != 0)
                 return -1;
@@ -165,6 +182,13 @@ void rebuilds_close(struct rebuilds *rebuilds)
     LIST_EACH (source, &rebuilds->sources)
         live_source_close(&(*source)->live);
     connection_close(rebuilds->own_connection);
+    struct connection *borrowed = rebuilds->borrowed;
+    struct error ignored; /* it comes up again if the connection is used */
+    if (!borrowed || !rebuilds->live)
+        return;
+    borrowed->deadline = 0;
+    if (rebuilds->own_connection && borrowed->ops->recover)
+        borrowed->ops->recover(borrowed, &ignored);
 }
 
 static int read_rows(const struct rebuilds *rebuilds, struct cursor *cursor, bool sliced,
@@ -211,6 +235,8 @@ static int run(struct rebuilds *rebuilds, struct rebuild_query query, rebuilt_ro
     rebuilds->explanation->rebuild_queries++;
     int status = query.slicing ? connection->ops->query_slices(connection, query.slicing, &cursor, err)
                                : connection_query(connection, query.sql, &cursor, err);
+    if (status == 0 && rebuilds->live)
+        cursor = live_results_translate(rebuilds->live, rebuilds->project, REBUILD, cursor);
     if (status == 0)
         status = read_rows(rebuilds, cursor, query.labelled, take, context, err);
     cursor_close(cursor);

@@ -13,12 +13,20 @@ struct batched_source {
     const char *rows;         /* a query that stands for it in the next rebuild; NULL for the table itself */
 };
 
+static inline const char *batch_column_of(const struct source_spec *spec)
+{
+    return spec->roles[ROLE_BATCH] ? spec->roles[ROLE_BATCH] : spec->roles[ROLE_LOADED_AT];
+}
+
 struct rebuilds {
     struct explanation *explanation;
     const struct project *project;
     struct connection *connection, *own_connection;
-    const char *query;
-    const char **names; /* of the compared columns, in that query */
+    struct connection *borrowed;     /* the comparison's, which the next result may need */
+    const struct live_results *live; /* or NULL */
+    const char *query;               /* NULL if the rebuild is stored */
+    const char *compared;            /* the query for the rows that were compared; NULL for a file */
+    const char **names;              /* of the compared columns, in that query */
     struct {
         LIST_FIELDS(struct batched_source *);
     } sources;
@@ -26,11 +34,14 @@ struct rebuilds {
 
 /* Takes the sources that can be filtered, and notes among the limits why others cannot. It goes on in the
  * comparison's snapshot where it can. Close it on failure too. */
-int rebuilds_open(struct rebuilds *rebuilds, const struct project *project, struct sides *sides,
+int rebuilds_open(struct rebuilds *rebuilds, const struct explain_options *options, struct sides *sides,
                   struct explanation *explanation, struct error *err);
 /* After an error, which may have ended the transaction. */
 int rebuilds_reconnect(struct rebuilds *rebuilds, struct error *err);
 void rebuilds_close(struct rebuilds *rebuilds);
+
+/* True if the query has a join, or a subquery that may stand for one. */
+bool rebuilds_may_join(const struct rebuilds *rebuilds);
 
 /* The query, with each source's `rows` in its place. */
 const char *rebuilds_rewrite(const struct rebuilds *rebuilds, const char *query);

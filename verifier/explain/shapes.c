@@ -71,7 +71,7 @@ static uint64_t copies_of(const struct wrong_keys *wrong, const struct wrong_key
     return copies;
 }
 
-static bool repeats_rows(const struct wrong_keys *wrong, const struct wrong_key *key)
+bool repeats_rows(const struct wrong_keys *wrong, const struct wrong_key *key)
 {
     size_t distinct = key->rows[INCREMENTAL].count;
     bool repeats = key->kind == KIND_DUPLICATED;
@@ -108,6 +108,22 @@ static bool is_group_at_zero(const struct wrong_keys *wrong, const struct wrong_
     return at_zero;
 }
 
+static void add_missed_updates(struct explanation *explanation)
+{
+    const struct diagnosis *missed = &explanation->missed_updates;
+    struct arena *arena = explanation->wrong.arena;
+    struct key_list keys = {0};
+    LIST_EACH (key, &missed->keys)
+        if (!(*key)->explained)
+            LIST_ADD(arena, &keys, *key);
+    if (!keys.count)
+        return;
+    const char *evidence = arena_printf(
+        arena, "these rows are among the last to have changed in %s, and the table lacks their new values",
+        missed->source);
+    explanation_add(explanation, FAULT_STALE, &keys, evidence)->source = missed->source;
+}
+
 void find_shapes(struct explanation *explanation, const struct survey *survey, const struct project *project)
 {
     find_each(explanation, FAULT_ROUNDING, is_rounded, "the values differ only at the precision of a float");
@@ -115,9 +131,12 @@ void find_shapes(struct explanation *explanation, const struct survey *survey, c
     find_null_keys(explanation, &survey->sample);
     find_each(explanation, FAULT_DUPLICATED_ROWS, repeats_rows, "whole rows repeat");
     find_each(explanation, FAULT_LEFTOVER, is_group_at_zero, "groups at zero, which the rebuild lacks");
+    find_factors(explanation);
     find_tail(explanation, survey);
     find_multiples(explanation);
+    find_factors(explanation); /* one may have stood behind a multiple */
     find_stale_rows(explanation, survey, project);
     find_moves(explanation, survey);
+    add_missed_updates(explanation);
     find_each(explanation, FAULT_LEFTOVER, is_extra, "the rebuild has no such rows");
 }

@@ -4,20 +4,14 @@
 
 #include <math.h>
 
-#define LARGEST_FACTOR 1000
 #define LIKELY_FACTOR 4
-
-static bool is_off(const struct wrong_key *key, size_t measure)
-{
-    return fabs(key->error[measure]) > key->slack[measure];
-}
 
 /* That an arbitrary error is this key's: by its most telling measure. */
 static double chance_of_error(const struct wrong_keys *wrong, const struct wrong_key *key)
 {
     double chance = 1;
     for (size_t i = 1; i < wrong->measures.count; i++)
-        chance = is_off(key, i) ? fmin(chance, chance_of_amount(key->error[i])) : chance;
+        chance = wrong_key_is_off(key, i) ? fmin(chance, chance_of_amount(key->error[i])) : chance;
     return chance;
 }
 
@@ -26,10 +20,10 @@ static int factor_of(const struct wrong_keys *wrong, const struct wrong_key *key
 {
     double factor = 0;
     for (size_t i = 1; key->kind == KIND_CHANGED && i < wrong->measures.count; i++) {
-        if (!is_off(key, i))
+        if (!wrong_key_is_off(key, i))
             continue;
         double more = key->rebuilt[i] == 0 ? 0 : round(key->error[i] / key->rebuilt[i]);
-        if (more < 1 || more >= LARGEST_FACTOR || (factor > 0 && factor != more + 1) ||
+        if (more < 1 || more >= LARGEST_MULTIPLE || (factor > 0 && factor != more + 1) ||
             fabs(key->error[i] - more * key->rebuilt[i]) > key->slack[i])
             return 0;
         factor = more + 1;
@@ -37,13 +31,13 @@ static int factor_of(const struct wrong_keys *wrong, const struct wrong_key *key
     return (int)factor;
 }
 
-static const char *names_of_wrong_measures(const struct wrong_keys *wrong, const struct key_list *keys)
+const char *names_of_wrong_measures(const struct wrong_keys *wrong, const struct key_list *keys)
 {
     struct strings names = {0};
     for (size_t i = 1; i < wrong->measures.count; i++) {
         bool off = false;
         LIST_EACH (key, keys)
-            off |= is_off(*key, i);
+            off |= wrong_key_is_off(*key, i);
         if (off)
             LIST_ADD(wrong->arena, &names, wrong->result->columns[wrong->measures.items[i]].name);
     }
@@ -54,7 +48,7 @@ static const char *names_of_wrong_measures(const struct wrong_keys *wrong, const
 void find_multiples(struct explanation *explanation)
 {
     const struct wrong_keys *wrong = &explanation->wrong;
-    struct key_list *by_factor = ARENA_ARRAY(wrong->arena, struct key_list, LARGEST_FACTOR + 1);
+    struct key_list *by_factor = ARENA_ARRAY(wrong->arena, struct key_list, LARGEST_MULTIPLE + 1);
     double changed = 0, expected = 0;
     LIST_EACH (key, &wrong->keys) {
         if ((*key)->explained || (*key)->kind != KIND_CHANGED)
@@ -65,7 +59,7 @@ void find_multiples(struct explanation *explanation)
         changed += chance < 1;
         expected += chance < 1 ? chance : 0;
     }
-    for (int factor = 2; factor <= LARGEST_FACTOR; factor++) {
+    for (int factor = 2; factor <= LARGEST_MULTIPLE; factor++) {
         const struct key_list *keys = &by_factor[factor];
         double count = (double)keys->count, own = 0;
         LIST_EACH (key, keys)
@@ -94,10 +88,10 @@ static int spell_error(const struct wrong_keys *wrong, const struct survey *surv
     int sign = 0;
     out->size = 0;
     for (size_t i = 1; i < wrong->measures.count; i++) {
-        if (!sign && is_off(key, i))
+        if (!sign && wrong_key_is_off(key, i))
             sign = key->error[i] > 0 ? 1 : -1;
         /* As many digits as the slack of any likely partner leaves alone. */
-        buffer_printf(out, "%.8g ", is_off(key, i) ? sign * key->error[i] : 0);
+        buffer_printf(out, "%.8g ", wrong_key_is_off(key, i) ? sign * key->error[i] : 0);
     }
     if (sign || key->counts[INCREMENTAL] + key->counts[REBUILD] != 1)
         return sign;

@@ -1,5 +1,6 @@
 #include "verifier/explain/survey.h"
 
+#include "common/values/decimal.h"
 #include "verifier/diff/revisit.h"
 
 #include <math.h>
@@ -11,12 +12,14 @@ struct surveyor {
     const struct wrong_keys *wrong;
     struct survey *survey;
     uint64_t sample_below;
+    struct indexes totalled;
     struct value *newest_wrong; /* for each column of times, in the rebuild */
     atomic_bool *passed;        /* the incremental result has a newer one */
     struct {
         struct arena arena;
         struct row_sample sample;
         struct buffer *newest, scratch;
+        struct decimal *totals;
         char keep_apart[64]; /* threads must not share a cache line */
     } workers[DIFF_MOST_THREADS];
 };
@@ -100,6 +103,48 @@ static bool is_sampled(const struct surveyor *surveyor, const struct row_view *v
     return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9U <= surveyor->sample_below;
 }
 
+static int add_to_totals(struct surveyor *surveyor, struct row_view *view, struct error *err)
+{
+    for (size_t i = 0; i < surveyor->totalled.count; i++) {
+        struct value cell;
+        if (row_view_cell(view, surveyor->totalled.items[i], &cell, err) != 0)
+            return -1;
+        if (value_is_finite_number(&cell))
+            decimal_add_text(&surveyor->workers[view->worker].totals[i], cell.data, cell.size, 1);
+    }
+    return 0;
+}
+
+static void start_totals(struct surveyor *surveyor)
+{
+    const struct wrong_keys *wrong = surveyor->wrong;
+    for (size_t i = 0; i < wrong->result->column_count; i++) {
+        const char *net = wrong->result->columns[i].net;
+        if (net && !text_same(net, "0") && !wrong->is_identifier[i])
+            LIST_ADD(wrong->arena, &surveyor->totalled, i);
+    }
+    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
+        surveyor->workers[worker].totals =
+            ARENA_ARRAY(wrong->arena, struct decimal, surveyor->totalled.count + 2);
+}
+
+static void gather_totals(struct surveyor *surveyor)
+{
+    const struct wrong_keys *wrong = surveyor->wrong;
+    surveyor->survey->totals = ARENA_ARRAY(wrong->arena, const char *, wrong->result->column_count);
+    for (size_t i = 0; i < surveyor->totalled.count; i++) {
+        struct decimal total = {0};
+        struct buffer text = {0};
+        for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++) {
+            decimal_add(&total, &surveyor->workers[worker].totals[i], 1);
+            decimal_free(&surveyor->workers[worker].totals[i]);
+        }
+        decimal_print(&total, &text);
+        decimal_free(&total);
+        surveyor->survey->totals[surveyor->totalled.items[i]] = arena_take(wrong->arena, &text);
+    }
+}
+
 static int visit(void *context, struct row_view *view, struct error *err)
 {
     struct surveyor *surveyor = context;
@@ -108,6 +153,8 @@ static int visit(void *context, struct row_view *view, struct error *err)
             note_time(surveyor, view, i, err) != 0)
             return -1;
     if (is_sampled(surveyor, view) && sample_row(surveyor, view, err) != 0)
+        return -1;
+    if (add_to_totals(surveyor, view, err) != 0)
         return -1;
     return twins_look(&surveyor->survey->twins, view, err);
 }
@@ -142,6 +189,7 @@ int survey_rebuild(struct engine *engine, const struct wrong_keys *wrong, struct
     surveyor->survey = out;
     surveyor->sample_below = out->sample.share < 1 ? (uint64_t)(out->sample.share * 0x1p63) * 2 : UINT64_MAX;
     find_times(surveyor);
+    start_totals(surveyor);
     bool *is_time = ARENA_ARRAY(wrong->arena, bool, result->column_count);
     LIST_EACH (time, &out->times)
         is_time[time->column] = true;
@@ -151,5 +199,6 @@ int survey_rebuild(struct engine *engine, const struct wrong_keys *wrong, struct
     int status = revisit_rows(engine, REBUILD, visit, surveyor, err);
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
         gather(surveyor, worker);
+    gather_totals(surveyor);
     return status;
 }

@@ -21,6 +21,7 @@ struct survey {
         LIST_FIELDS(struct time_column);
     } times;
     struct twins twins;
+    const char **totals; /* for each column; NULL unless it is an amount with a signed error */
 };
 
 int survey_rebuild(struct engine *engine, const struct wrong_keys *wrong, struct survey *out,

@@ -171,6 +171,8 @@ static size_t column_to_chart(const struct wrong_keys *wrong)
     double most_keys = 0, most_error = 0;
     for (size_t i = 1; i < wrong->measures.count; i++) {
         double keys = 0, error = 0;
+        if (wrong->is_identifier[wrong->measures.items[i]])
+            continue;
         LIST_EACH (key, &wrong->keys) {
             keys += (*key)->error[i] != 0;
             error += fabs((*key)->error[i]);

@@ -3,6 +3,7 @@
 #include "common/base/random.h"
 #include "verifier/diff/tolerance.h"
 #include "verifier/live/watching.h"
+#include "verifier/sql/words.h"
 
 #include <math.h>
 
@@ -122,8 +123,46 @@ static void add_up(const struct wrong_keys *wrong, struct wrong_key *key, size_t
             fmax(tolerance->abs_roughly, tolerance->rel_roughly * fmax(fabs(totals[0]), fabs(totals[1])));
 }
 
-void wrong_keys_finish(struct wrong_keys *wrong)
+/* Of customer_id, "Order No" or customerId. */
+static const char *last_word_of(const char *name)
 {
+    const char *word = name;
+    for (const char *at = name; *at && at[1]; at++) {
+        bool is_hump = is_letter(*at) && to_lower(*at) == *at && to_lower(at[1]) != at[1];
+        if (is_hump || strchr("_ -.", *at))
+            word = at + 1;
+    }
+    return word;
+}
+
+static bool is_identifier(const struct project *project, const char *name)
+{
+    if (word_among(last_word_of(name),
+                   "id sk pk fk key no nr number code zip postcode phone year version seq lsn"))
+        return true;
+    for (size_t i = 0; project && i < project->sources.count; i++) {
+        const struct source_spec *source = &project->sources.items[i];
+        if (names_find(&source->key, name) != NOT_FOUND)
+            return true;
+        for (enum role role = ROLE_LOADED_AT; role <= ROLE_BATCH; role++)
+            if (source->roles[role] && text_same_name(source->roles[role], name))
+                return true;
+    }
+    return false;
+}
+
+bool wrong_keys_is_amount(const struct wrong_keys *wrong, size_t column)
+{
+    return !wrong->is_identifier[column] && indexes_contain(&wrong->measures, column);
+}
+
+void wrong_keys_finish(struct wrong_keys *wrong, const struct project *project)
+{
+    const struct diff_result *result = wrong->result;
+    wrong->is_identifier = ARENA_ARRAY(wrong->arena, bool, result->column_count);
+    for (size_t i = 0; i < result->column_count; i++)
+        wrong->is_identifier[i] = (i < result->key_count && !result->whole_row_key) ||
+                                  is_identifier(project, result->columns[i].name);
     double *precisions = ARENA_ARRAY(wrong->arena, double, wrong->result->column_count + 1);
     struct buffer spelled = {0};
     LIST_ADD(wrong->arena, &wrong->measures, COUNT_OF_ROWS);

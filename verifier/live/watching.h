@@ -24,7 +24,7 @@ static inline void scratches_free(struct scratches *scratches)
 }
 
 /* The cells that a hook gets are only borrowed. */
-static inline const struct value *cells_keep(struct arena *arena, const struct value *cells, size_t count)
+static inline struct value *cells_keep(struct arena *arena, const struct value *cells, size_t count)
 {
     struct value *copy = ARENA_ARRAY(arena, struct value, count);
     for (size_t i = 0; i < count; i++)

@@ -16,6 +16,7 @@ verifier_sources += files(
     'views/diff_json.c',
     'views/diff_report.c',
     'views/explain_report.c',
+    'views/explain_results_report.c',
     'views/figures.c',
     'views/gate_page.c',
     'views/gate_report.c',

@@ -51,6 +51,9 @@ static int check_name(const struct repair *repair, const char *name, struct erro
             "the where condition uses %s, which is outside the key, so a row that meets it on one side "
             "only would be deleted or doubled",
             name);
+    if (repair->request.result && result_through(repair->request.result, name))
+        return FAIL(err, "Keep the condition to the key's other columns.",
+                    "the where condition uses %s, whose numbers stand for other rows on each side", name);
     const struct reading *reading = &key->readings[INCREMENTAL];
     bool is_loosened = reading->trim || reading->fold_case || reading->empty_is_null;
     bool may_be_text = own->type == TYPE_TEXT || own->type == TYPE_AUTO;

@@ -48,19 +48,40 @@ static bool any_updated(const struct repair *repair, const struct strings *names
     return false;
 }
 
+static void check_deleted_rows(struct writer *writer, const struct link *child)
+{
+    add_check(writer, "referred", "SELECT count(*) FROM %s\n    WHERE %s%s\n    AND %s", writer->table,
+              writer_by_index(writer),
+              writer_is_listed(writer, writer_exact_text_of(writer, &child->columns), "delete"),
+              repair_is_referred_to(writer->repair, child));
+}
+
 static void check_references(struct writer *writer, const struct link *child)
 {
     const struct repair *repair = writer->repair;
-    const char *referred = repair_is_referred_to(repair, child),
-               *link = writer_exact_text_of(writer, &child->columns);
-    const char *rows = arena_printf(writer->arena, "SELECT count(*) FROM %s\n    WHERE %s", writer->table,
-                                    writer_by_index(writer));
-    if (repair->steps[STEP_DELETE] || repair->put_back)
-        add_check(writer, "referred", "%s%s\n    AND %s", rows, writer_is_listed(writer, link, "delete"),
-                  referred);
+    const char *link = writer_exact_text_of(writer, &child->columns);
+    if ((repair->steps[STEP_DELETE] || repair->put_back) && !repair->deletes_last)
+        check_deleted_rows(writer, child);
     if (any_updated(repair, &child->columns))
-        add_check(writer, "referred", "%s%s\n    AND %s NOT IN (SELECT %s FROM %s)\n    AND %s", rows,
-                  writer_is_listed(writer, link, "update"), link, link, writer->temporaries[AFTER], referred);
+        add_check(
+            writer, "referred",
+            "SELECT count(*) FROM %s\n    WHERE %s%s\n    AND %s NOT IN (SELECT %s FROM %s)\n    AND %s",
+            writer->table, writer_by_index(writer), writer_is_listed(writer, link, "update"), link, link,
+            writer->temporaries[AFTER], repair_is_referred_to(repair, child));
+}
+
+/* A lookup that finds no one row gives NULL. */
+static void check_lookups(struct writer *writer, const struct repair_column *column)
+{
+    size_t filled = 0;
+    LIST_EACH (row, &writer->repair->rows) {
+        if (row_takes(row, column))
+            filled += repair_right_cell(writer->repair, column, row->right)->kind != VALUE_NULL;
+        else if (row->old && row->right)
+            filled += row->old->original[column->positions[INCREMENTAL]].kind != VALUE_NULL;
+    }
+    add_check(writer, "changed", "SELECT count(%s) - %zu FROM %s", column->name, filled,
+              writer->temporaries[AFTER]);
 }
 
 /* Whoever runs the script may be shown more of the catalog than the user who wrote it. */
@@ -83,8 +104,8 @@ static void check_catalog(struct writer *writer)
         if (!events.deletes && !(column && column->updated))
             continue;
         LIST_ADD(writer->arena, &columns, sql_quote_string(writer->arena, repair->dialect, declared->name));
-        LIST_EACH (child, &repair->table.children)
-            links_seen += names_find(&child->columns, declared->name) != NOT_FOUND;
+        for (size_t i = 0; i < repair->declared_children; i++)
+            links_seen += names_find(&repair->table.children.items[i].columns, declared->name) != NOT_FOUND;
     }
     if (columns.count)
         add_check(writer, "unseen", "SELECT (%s (%s)) > %zu", repair->table.count_children,
@@ -99,29 +120,49 @@ void writer_add_guard(struct writer *writer, size_t listed_rows)
     for (enum temporary each = 0; writer->script->analyze && each < GUARD; each++)
         buffer_printf(&writer->out, "%s;\n",
                       text_fill(writer->arena, writer->script->analyze, writer->temporaries[each]));
-    buffer_printf(
-        &writer->out,
-        "CREATE TEMPORARY TABLE %s (changed integer, referred integer, unseen integer, undone integer,\n"
-        "    CONSTRAINT the_rows_have_changed_since_this_was_written CHECK (changed = 0),\n"
-        "    CONSTRAINT a_foreign_key_now_refers_to_a_row_that_would_go CHECK (referred = 0),\n"
-        "    CONSTRAINT there_are_triggers_or_foreign_keys_that_lockstep_did_not_see CHECK (unseen = 0),\n"
-        "    CONSTRAINT the_engine_did_not_keep_the_rows_as_written CHECK (undone = 0));\n",
-        writer->temporaries[GUARD]);
+    if (!writer->has_guard)
+        buffer_printf(
+            &writer->out,
+            "CREATE TEMPORARY TABLE %s (changed integer, referred integer, unseen integer, undone integer,\n"
+            "    CONSTRAINT the_rows_have_changed_since_this_was_written CHECK (changed = 0),\n"
+            "    CONSTRAINT a_foreign_key_now_refers_to_a_row_that_would_go CHECK (referred = 0),\n"
+            "    CONSTRAINT there_are_triggers_or_foreign_keys_that_lockstep_did_not_see CHECK (unseen = "
+            "0),\n"
+            "    CONSTRAINT the_engine_did_not_keep_the_rows_as_written CHECK (undone = 0));\n",
+            writer->temporaries[GUARD]);
+    writer->has_guard = true;
     if (writer->script->roll_back_unless[0])
         add_check(writer, "undone", "SELECT count(*) - %zu FROM %s", listed_rows, writer->temporaries[KEYS]);
     check_rows(writer, "changed", IDENTIFYING, BEFORE);
+    LIST_EACH (column, &writer->repair->columns)
+        if (column->through)
+            check_lookups(writer, column);
     LIST_EACH (guarded, &writer->repair->guarded)
         check_references(writer, guarded->link);
     if (writer->repair->table.count_triggers)
         check_catalog(writer);
 }
 
+void writer_add_check_before_deletes(struct writer *writer)
+{
+    LIST_EACH (guarded, &writer->repair->guarded)
+        check_deleted_rows(writer, guarded->link);
+}
+
 void writer_add_last_check(struct writer *writer)
 {
-    const struct script_dialect *script = writer->script;
     writer_add_section(writer, "This fails unless the rows are now as they should be.");
     check_rows(writer, "undone", CHECKED_AFTER, AFTER);
+}
+
+/* A check that could not even run has left no row, and then no table may stay changed. */
+void writer_add_verdict(struct writer *writer, size_t tables)
+{
+    const struct script_dialect *script = writer->script;
     if (script->roll_back_unless[0])
         buffer_printf(&writer->out, "%s%s%s\n", script->roll_back_unless[0], writer_checks_passed(writer),
                       script->roll_back_unless[1]);
+    else if (tables > 1)
+        add_check(writer, "undone", "SELECT count(*) - %zu FROM %s", writer->checks,
+                  writer->temporaries[GUARD]);
 }

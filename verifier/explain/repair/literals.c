@@ -36,7 +36,6 @@ static void add_number(struct buffer *out, const struct dialect *dialect, const 
 
 static void add_literal(struct buffer *out, const struct dialect *dialect, const struct value *value)
 {
-    buffer_add_text(out, ", ");
     if (value->kind == VALUE_BOOLEAN) {
         add_number(out, dialect, &(struct value){*value->data == 't' ? "1" : "0", 1, VALUE_NUMBER});
     } else if (value->kind == VALUE_NUMBER) {
@@ -56,16 +55,28 @@ static bool is_digits(const struct value *text)
 }
 
 /* Where a string and a number mean different things: '1' is 49 to a BIT, and 2 is a position to an ENUM. */
-static void add_cell(struct buffer *out, const struct repair *repair, const struct repair_column *column,
-                     const struct value *cell)
+static void add_typed(struct buffer *out, const struct repair *repair, const struct column *own,
+                      const struct value *cell)
 {
-    const struct column *own = repair_source_column(repair, column, INCREMENTAL);
     struct value typed = *cell;
     if (own->typing == TYPING_FIRM && own->type == TYPE_NUMBER && is_digits(cell))
         typed.kind = VALUE_NUMBER;
     else if (own->typing == TYPING_FIRM && own->type == TYPE_TEXT && cell->kind == VALUE_NUMBER)
         typed.kind = VALUE_TEXT;
     add_literal(out, repair->dialect, &typed);
+}
+
+static void add_cell(struct buffer *out, const struct repair *repair, const struct repair_column *column,
+                     const struct value *cell)
+{
+    add_typed(out, repair, repair_source_column(repair, column, INCREMENTAL), cell);
+}
+
+const char *repair_literal(const struct repair *repair, const struct column *column, const struct value *cell)
+{
+    struct buffer literal = {0};
+    add_typed(&literal, repair, column, cell);
+    return arena_take(repair->arena, &literal);
 }
 
 /* As it was spelled where the table takes that as meant, and otherwise in canonical form. */
@@ -75,7 +86,7 @@ const struct value *repair_right_cell(const struct repair *repair, const struct 
     const struct column *own = repair_source_column(repair, column, INCREMENTAL),
                         *other = repair_source_column(repair, column, REBUILD);
     const struct value *original = &right->original[column->positions[REBUILD]];
-    if (column->compared == NOT_FOUND)
+    if (column->compared == NOT_FOUND || column->through)
         return original;
     const struct value *canonical = &right->canonical[column->compared];
     if (canonical->kind == VALUE_NULL) /* it may be empty text */
@@ -90,30 +101,46 @@ static void add_right_cell(struct buffer *out, const struct repair *repair,
                            const struct repair_column *column, const struct stored_row *right)
 {
     const struct value *value = repair_right_cell(repair, column, right);
-    if (value->kind == VALUE_TIMESTAMP && column->declared->zoned && is_digit(*value->data))
-        buffer_printf(out, ", '%s%s+00'", value->data, strchr(value->data, ' ') ? "" : " 00:00:00");
+    if (column->through && value->kind != VALUE_NULL)
+        buffer_add_text(out, repair_lookup(repair, column, value));
+    else if (value->kind == VALUE_TIMESTAMP && column->declared->zoned && is_digit(*value->data))
+        buffer_printf(out, "'%s%s+00'", value->data, strchr(value->data, ' ') ? "" : " 00:00:00");
     else
         add_cell(out, repair, column, value);
 }
 
+const char *repair_right_literal(const struct repair *repair, const struct repair_column *column,
+                                 const struct stored_row *right)
+{
+    struct buffer literal = {0};
+    add_right_cell(&literal, repair, column, right);
+    return arena_take(repair->arena, &literal);
+}
+
 void repair_add_old_row(struct buffer *out, const struct repair *repair, const struct repair_row *row)
 {
-    LIST_EACH (column, &repair->columns)
+    LIST_EACH (column, &repair->columns) {
+        buffer_add_text(out, ", ");
         add_cell(out, repair, column, &row->old->original[column->positions[INCREMENTAL]]);
+    }
 }
 
 void repair_add_new_row(struct buffer *out, const struct repair *repair, const struct repair_row *row)
 {
     LIST_EACH (column, &repair->columns) {
+        buffer_add_text(out, ", ");
         if (row_takes(row, column))
             add_right_cell(out, repair, column, row->right);
         else if (row->old)
             add_cell(out, repair, column, &row->old->original[column->positions[INCREMENTAL]]);
+        else if (column->is_counted_on)
+            buffer_printf(out, "(SELECT coalesce(max(%s), 0) + %zu FROM %s)", column->name,
+                          row->place_among_new, repair->table.full_name);
         else if (column->supplied) /* only a time can be made up */
-            buffer_add_text(out, ", CURRENT_TIMESTAMP");
+            buffer_add_text(out, "CURRENT_TIMESTAMP");
         else if (column->declared->strict_type) /* a NULL that has the type already is not checked */
-            buffer_printf(out, ", (SELECT %s FROM %s WHERE 1 = 0)", column->name, repair->table.full_name);
+            buffer_printf(out, "(SELECT %s FROM %s WHERE 1 = 0)", column->name, repair->table.full_name);
         else
-            buffer_add_text(out, ", NULL");
+            buffer_add_text(out, "NULL");
     }
 }

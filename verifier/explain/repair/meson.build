@@ -12,6 +12,8 @@ verifier_sources += files(
     'script.c',
     'spellings.c',
     'statements.c',
+    'surrogates.c',
+    'together.c',
     'values.c',
     'writer.c',
 )

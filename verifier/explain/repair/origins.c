@@ -155,7 +155,8 @@ static int doubt_column(struct repair *repair, const struct origins *origins, co
                         size_t place, struct error *err)
 {
     struct doubtful_link doubt = {link->columns.items[place], link->other_columns.items[place]};
-    if (repair_trusts(repair, doubt.column))
+    const struct project *result = repair->request.result;
+    if (repair_trusts(repair, doubt.column) || (result && result_through(result, doubt.column)))
         return 0;
     if (inspect(repair, INCREMENTAL, link->other, &doubt.parent, err) != 0 ||
         find_counter(repair, &doubt, err) != 0)

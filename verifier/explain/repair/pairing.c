@@ -159,8 +159,9 @@ static void add_row(struct pairing *pairing, enum repair_step step, const struct
                     const struct stored_row *right)
 {
     struct repair *repair = pairing->repair;
-    LIST_ADD(repair->arena, &repair->rows, (struct repair_row){step, old, right, pairing->key});
     repair->steps[step]++;
+    LIST_ADD(repair->arena, &repair->rows,
+             (struct repair_row){step, old, right, pairing->key, repair->steps[STEP_INSERT]});
 }
 
 static void add_rows(struct pairing *pairing, const struct variant *variant)

@@ -6,7 +6,7 @@
 #include "verifier/explain/repair/repair.h"
 
 struct stored_row {
-    const struct value *original;  /* each column of the side's cursor */
+    struct value *original;        /* each column of the side's cursor */
     const struct value *canonical; /* each compared column */
     bool is_referred_to;
 };
@@ -28,6 +28,7 @@ struct repair_row {
     const struct stored_row *old;   /* NULL if it is inserted */
     const struct stored_row *right; /* NULL if it is deleted */
     size_t key;
+    size_t place_among_new; /* from 1, if it is inserted */
     bool put_back; /* it is kept or updated by being deleted and inserted, with all its other values */
 };
 
@@ -38,8 +39,12 @@ struct repair_column {
     size_t positions[SIDES]; /* in each side's cursor, or NOT_FOUND */
     size_t compared;         /* its place in the result, or NOT_FOUND */
     bool in_key;
-    bool supplied; /* a new row gets a value, rather than the default */
-    bool updated;  /* in some row */
+    bool supplied;      /* a new row gets a value, rather than the default */
+    bool updated;       /* in some row */
+    bool is_counted_on; /* a surrogate with no default: a new row gets the next after the highest */
+    const struct project *through;     /* the result whose surrogates it holds, or NULL */
+    const char *dimension, *surrogate; /* of that result, as SQL names them */
+    struct map members;                /* by the translations in wrong keys */
 };
 
 /* Whether the engine makes up a parent's keys. */
@@ -60,6 +65,7 @@ struct doubtful_link {
 struct guarded_link {
     const struct link *link;
     struct map referred; /* for each old row's cells in its columns, whether a row refers to them */
+    struct map released; /* those of them whose referring rows the same script takes away first */
 };
 
 struct repair {
@@ -68,6 +74,8 @@ struct repair {
     struct sides *sides;
     const struct dialect *dialect;
     struct write_effects table;
+    size_t declared_children;            /* the rest are implied by `through` */
+    const struct repair_parts *together; /* all that the script repairs; NULL for a project of one */
     struct {
         LIST_FIELDS(struct doubtful_link);
     } doubts;
@@ -88,6 +96,7 @@ struct repair {
     struct {
         LIST_FIELDS(struct guarded_link);
     } guarded;
+    bool deletes_last;    /* once the tables that refer to it are repaired */
     size_t triggers_seen; /* for the statements that it has */
     struct written_repair written;
 };
@@ -98,7 +107,6 @@ const struct repair_column *repair_find_column(const struct repair *repair, cons
 const struct column *repair_source_column(const struct repair *repair, const struct repair_column *column,
                                           enum side side);
 bool repair_trusts(const struct repair *repair, const char *name);
-PRINTF_LIKE(2, 3) void repair_warn(struct repair *repair, const char *format, ...);
 /* "a", "b" for SQL, each after the prefix. */
 const char *repair_quote_names(const struct repair *repair, const char *prefix, const struct strings *names);
 /* Adds a cell to bytes that are the same only for the same cells. */
@@ -124,12 +132,17 @@ void repair_choose_statements(struct repair *repair);
 /* The value that is written for the rebuild's cell. */
 const struct value *repair_right_cell(const struct repair *repair, const struct repair_column *column,
                                       const struct stored_row *right);
+const char *repair_literal(const struct repair *repair, const struct column *column,
+                           const struct value *cell);
+const char *repair_right_literal(const struct repair *repair, const struct repair_column *column,
+                                 const struct stored_row *right);
 /* A row's literals, each after a comma. */
 void repair_add_old_row(struct buffer *out, const struct repair *repair, const struct repair_row *row);
 void repair_add_new_row(struct buffer *out, const struct repair *repair, const struct repair_row *row);
 
 /* A condition on the table's rows: that one of the child's refers to it. */
 const char *repair_is_referred_to(const struct repair *repair, const struct link *child);
+bool repair_link_leads_to(const struct repair *repair, const struct link *link, const struct relation *table);
 /* Marks the old rows that others refer to, where the plan would remove them or change what they are known by.
  */
 int repair_find_references(struct repair *repair, struct error *err);
@@ -139,14 +152,28 @@ int repair_find_doubtful_links(struct repair *repair, struct error *err);
 void repair_note_linked_values(struct repair *repair);
 void repair_confirm_linked_values(const struct repair *repair, const struct value *canonical);
 
+/* Adds the columns that go through this result to its children, where no foreign key says so. */
+int repair_add_implied_children(struct repair *repair, struct error *err);
+/* Gives the old rows their own numbers again, in place of the translations that were compared. */
+int repair_restore_surrogates(struct repair *repair, struct error *err);
+/* Once every table is planned, and its dimensions have been checked so. */
+int repair_check_lookups(struct repair *repair, struct error *err);
+/* SQL for the live surrogate of what the rebuild's names, which is not NULL. It gives NULL unless there is
+ * one. */
+const char *repair_lookup(const struct repair *repair, const struct repair_column *column,
+                          const struct value *translation);
+
 /* Each refuses, or adds its warnings. */
 int repair_check_condition(struct repair *repair, struct error *err);
 int repair_check_spellings(struct repair *repair, struct error *err);
+int repair_check_own_surrogate(struct repair *repair, struct error *err);
 int repair_check_values(struct repair *repair, struct error *err);
 int repair_check_made_up_keys(struct repair *repair, struct error *err);
 int repair_check_references(struct repair *repair, struct error *err);
 int repair_check_reactions(struct repair *repair, struct error *err);
 
-const char *repair_script(const struct repair *repair);
+/* Plans it, and makes those checks. */
+int repair_plan_safely(struct repair *repair, struct error *err);
+const char *repair_script(const struct repair_parts *parts, struct arena *arena);
 
 #endif

@@ -10,6 +10,25 @@ const char *repair_is_referred_to(const struct repair *repair, const struct link
                         repair_quote_names(repair, "referring.", &child->other_columns), child->other);
 }
 
+bool repair_link_leads_to(const struct repair *repair, const struct link *link, const struct relation *table)
+{
+    struct table other;
+    struct error ignored; /* then it is not known to be that table */
+    return table->kind == SIDE_TABLE && *link->other != '(' &&
+           connection_describe(repair->sides->connections[INCREMENTAL], link->other, repair->arena, &other,
+                               &ignored) == 0 &&
+           text_same(other.identity, table->identity);
+}
+
+/* The two ends of a link may give one value as a number and as text. */
+static void add_linked_cell(struct buffer *out, const struct value *cell)
+{
+    struct value plain = *cell;
+    if (plain.kind == VALUE_NUMBER)
+        plain.kind = VALUE_TEXT;
+    repair_add_cell(out, &plain);
+}
+
 /* What an update makes of a generated column is known only if that is compared. */
 static bool breaks_link(const struct repair *repair, const struct repair_row *row, const struct link *child)
 {
@@ -38,7 +57,7 @@ static bool *entry_of(struct repair *repair, const struct link *child, struct ma
 {
     struct buffer spelled = {0};
     LIST_EACH (name, &child->columns)
-        repair_add_cell(&spelled, &old->original[repair_find_column(repair, *name)->positions[INCREMENTAL]]);
+        add_linked_cell(&spelled, &old->original[repair_find_column(repair, *name)->positions[INCREMENTAL]]);
     bool *entry = map_enter(repair->arena, referred, spelled.data, spelled.size, sizeof *entry);
     buffer_free(&spelled);
     return entry;
@@ -61,7 +80,7 @@ static int scan_referred(struct repair *repair, const struct link *child, const 
     while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
         spelled.size = 0;
         for (size_t i = 0; i < child->columns.count; i++)
-            repair_add_cell(&spelled, &cells[i]);
+            add_linked_cell(&spelled, &cells[i]);
         bool *entry = map_find(referred, spelled.data, spelled.size);
         if (entry)
             *entry = true;
@@ -111,6 +130,68 @@ int repair_find_references(struct repair *repair, struct error *err)
     return 0;
 }
 
+/* The repair of the referring table, if the script makes it after this one. */
+static const struct repair *later_repair_of(const struct repair *repair, const struct link *child)
+{
+    const struct repair_parts *parts = repair->together;
+    for (size_t i = parts ? parts->count : 0; i-- && parts->items[i].repair != repair;)
+        if (repair_link_leads_to(repair, child, &parts->items[i].repair->sides->relations[INCREMENTAL]))
+            return parts->items[i].repair;
+    return NULL;
+}
+
+/* By their cells in the link: the referring rows that the other repair deletes, or points elsewhere. */
+static struct map count_leaving(const struct repair *other, const struct link *child)
+{
+    struct map leaving = {0};
+    struct buffer spelled = {0};
+    LIST_EACH (row, &other->rows) {
+        if (row->step != STEP_DELETE && !row_changes_any(other, row, &child->other_columns))
+            continue;
+        spelled.size = 0;
+        LIST_EACH (name, &child->other_columns) {
+            const struct repair_column *column = repair_find_column(other, *name);
+            if (column)
+                add_linked_cell(&spelled, &row->old->original[column->positions[INCREMENTAL]]);
+        }
+        ++*(uint64_t *)map_enter(other->arena, &leaving, buffer_text(&spelled), spelled.size,
+                                 sizeof(uint64_t));
+    }
+    buffer_free(&spelled);
+    return leaving;
+}
+
+static int find_released(struct repair *repair, struct guarded_link *guarded, struct error *err)
+{
+    const struct link *child = guarded->link;
+    const struct repair *other = repair->put_back ? NULL : later_repair_of(repair, child);
+    if (!other)
+        return 0;
+    struct map leaving = count_leaving(other, child);
+    const char *names = repair_quote_names(repair, "", &child->other_columns);
+    const char *query =
+        arena_printf(repair->arena, "SELECT %s, count(*) FROM %s GROUP BY %s", names, child->other, names);
+    struct cursor *cursor;
+    struct buffer spelled = {0};
+    const struct value *cells;
+    enum cursor_step step;
+    if (connection_query(repair->sides->connections[INCREMENTAL], query, &cursor, err) != 0)
+        return -1;
+    while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
+        const struct value *rows = &cells[child->other_columns.count];
+        spelled.size = 0;
+        for (const struct value *cell = cells; cell < rows; cell++)
+            add_linked_cell(&spelled, cell);
+        const uint64_t *going = map_find(&leaving, spelled.data, spelled.size);
+        if (going && (double)*going == number_to_double(rows->data, rows->size))
+            *(bool *)map_enter(repair->arena, &guarded->released, spelled.data, spelled.size, sizeof(bool)) =
+                true;
+    }
+    buffer_free(&spelled);
+    cursor_close(cursor);
+    return step == CURSOR_END ? 0 : -1;
+}
+
 int repair_check_references(struct repair *repair, struct error *err)
 {
     if (repair_find_references(repair, err) != 0) /* the plan may have changed since they were looked for */
@@ -118,9 +199,16 @@ int repair_check_references(struct repair *repair, struct error *err)
     LIST_EACH (guarded, &repair->guarded) {
         const struct link *child = guarded->link;
         size_t harmed = 0;
-        LIST_EACH (row, &repair->rows)
-            harmed +=
-                breaks_link(repair, row, child) && *entry_of(repair, child, &guarded->referred, row->old);
+        if (find_released(repair, guarded, err) != 0)
+            return -1;
+        LIST_EACH (row, &repair->rows) {
+            if (!breaks_link(repair, row, child) || !*entry_of(repair, child, &guarded->referred, row->old))
+                continue;
+            if (row->step == STEP_DELETE && *entry_of(repair, child, &guarded->released, row->old))
+                repair->deletes_last = true;
+            else
+                harmed++;
+        }
         if (harmed)
             return FAIL(
                 err,

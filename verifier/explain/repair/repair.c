@@ -29,7 +29,20 @@ int repair_open(const struct repair_request *request, struct sides *sides, struc
         return FAIL_IN(err, "cannot tell what a repair of %s would do", relation->label);
     if (repair->table.not_a_table)
         return not_a_table(repair->table.not_a_table, err);
+    repair->declared_children = repair->table.children.count;
     return repair_find_doubtful_links(repair, err);
+}
+
+static void note_surrogates(const struct project *result, struct repair_column *column)
+{
+    const struct written_column *declared = column->declared;
+    column->through = result_through(result, declared->name);
+    if (!result->result.surrogate || !text_same_name(result->result.surrogate, declared->name))
+        return;
+    column->is_counted_on =
+        !declared->has_default && !declared->generated && !declared->numbered && !declared->may_be_numbered;
+    column->supplied = column->is_counted_on;
+    column->positions[REBUILD] = NOT_FOUND;
 }
 
 static int choose_columns(struct repair *repair, struct error *err)
@@ -54,6 +67,8 @@ static int choose_columns(struct repair *repair, struct error *err)
         column.supplied = column.compared != NOT_FOUND || needs_value;
         if (column.compared != NOT_FOUND)
             column.positions[REBUILD] = result->columns[column.compared].position[REBUILD];
+        if (repair->request.result)
+            note_surrogates(repair->request.result, &column);
         LIST_ADD(repair->arena, &repair->columns, column);
     }
     return 0;
@@ -109,20 +124,6 @@ int repair_collect(struct repair *repair, struct engine *engine, const struct wr
         status = revisit_rows(engine, side, collect_row, collector, err);
     scratches_free(&collector->scratches);
     return status;
-}
-
-/* A connection can do nothing else while its cursor is open. One with no rows goes on describing the columns.
- */
-static void free_connection(struct repair *repair, enum side side)
-{
-    struct cursor **cursor = &repair->sides->inputs[side].cursor;
-    struct rows *columns = ARENA_NEW(repair->arena, struct rows);
-    struct error impossible; /* no row is read */
-    if (!repair->sides->connections[side])
-        return;
-    rows_collect_some(repair->arena, *cursor, 0, columns, &impossible);
-    cursor_close(*cursor);
-    *cursor = rows_cursor(columns);
 }
 
 static int check_storage(struct repair *repair, struct error *err)
@@ -195,14 +196,13 @@ static const char *alarm_for(const struct repair *repair)
     return NULL;
 }
 
-static int plan_safely(struct repair *repair, struct error *err)
+int repair_plan_safely(struct repair *repair, struct error *err)
 {
     static int (*const checks[])(struct repair *, struct error *) = {
-        check_storage,           repair_check_spellings, repair_check_values, repair_check_made_up_keys,
-        repair_check_references, repair_check_reactions, check_rows_put_back,
+        check_storage,          repair_check_spellings,    repair_check_own_surrogate,
+        repair_check_values,    repair_check_made_up_keys, repair_check_references,
+        repair_check_reactions, check_rows_put_back,
     };
-    for (enum side side = 0; side < SIDES; side++)
-        free_connection(repair, side);
     repair_pair_rows(repair);
     repair_choose_statements(repair);
     if (repair_find_references(repair, err) != 0)
@@ -216,18 +216,18 @@ static int plan_safely(struct repair *repair, struct error *err)
             return -1;
     warn_of_table(repair);
     repair->written.alarm = alarm_for(repair);
+    repair->written.inserted = repair->steps[STEP_INSERT];
+    repair->written.updated = repair->steps[STEP_UPDATE];
+    repair->written.deleted = repair->steps[STEP_DELETE];
     return 0;
 }
 
 int repair_write(struct repair *repair, uint64_t left_out, struct written_repair *out, struct error *err)
 {
     repair->left_out = left_out;
-    if (repair->wrong->keys.count && plan_safely(repair, err) != 0)
+    if (repair->wrong->keys.count && repair_plan_safely(repair, err) != 0)
         return FAIL_IN(err, "no repair is written");
     *out = repair->written;
-    out->inserted = repair->steps[STEP_INSERT];
-    out->updated = repair->steps[STEP_UPDATE];
-    out->deleted = repair->steps[STEP_DELETE];
-    out->script = repair_script(repair);
+    out->script = repair_script(&(struct repair_parts){&(struct repair_part){repair}, 1}, repair->arena);
     return 0;
 }

@@ -46,6 +46,10 @@ static void add_heading(struct writer *writer)
                     text_counted(arena, repair->put_back, "row"));
     LIST_EACH (warning, &repair->written.warnings)
         add_comment(writer, "Note: %s.", *warning);
+}
+
+static void add_directions(struct writer *writer)
+{
     add_comment(
         writer,
         "First let the job catch up and stop it: changes that it has yet to apply would count twice.");
@@ -175,7 +179,8 @@ static void add_changes(struct writer *writer)
 {
     bool inserts_first = updates_own_link(writer->repair);
     writer_add_section(writer, "The repair.");
-    add_delete(writer);
+    if (!writer->repair->deletes_last)
+        add_delete(writer);
     if (!inserts_first)
         add_update(writer);
     if (writer->repair->put_back)
@@ -205,52 +210,114 @@ static void move_sequence(struct writer *writer, const struct repair_column *col
                   writer->script->move_sequence(writer->arena, column->declared->sequence, lowest, highest));
 }
 
-static void add_ending(struct writer *writer)
-{
-    const struct script_dialect *script = writer->script;
-    writer_add_last_check(writer);
-    LIST_EACH (column, &writer->repair->columns)
-        if (column->declared->sequence)
-            move_sequence(writer, column);
-    buffer_add_char(&writer->out, '\n');
-    for (enum temporary each = 0; each < TEMPORARIES; each++)
-        buffer_printf(&writer->out, "%s;\n",
-                      text_fill(writer->arena, script->drop_temporary, writer->temporaries[each]));
-    buffer_add_text(&writer->out, "COMMIT;\n");
-}
-
-static void add_transaction(struct writer *writer)
+static const char *temporary_name(const struct repair_parts *parts, enum temporary which, size_t index)
 {
     static const char *const names[TEMPORARIES] = {"before", "after", "keys", "firsts", "guard"};
-    const struct repair *repair = writer->repair;
-    const struct script_dialect *script = writer->script;
-    struct arena *arena = writer->arena;
-    for (enum temporary each = 0; each < TEMPORARIES; each++) {
-        const char *name = arena_printf(arena, "lockstep_%s", names[each]);
-        if (text_same_name(name, repair->table.name)) /* it would hide the table */
-            name = arena_printf(arena, "%s_2", name);
-        writer->temporaries[each] = text_fill(arena, script->temporary, name);
-    }
+    const struct repair *repair = parts->items[index].repair;
+    const char *name = arena_printf(repair->arena, "lockstep_%s", names[which]);
+    if (parts->count > 1 && which != GUARD)
+        name = arena_printf(repair->arena, "lockstep_%zu_%s", index + 1, names[which]);
+    LIST_EACH (part, parts)
+        if (text_same_name(name, part->repair->table.name)) /* it would hide the table */
+            name = arena_printf(repair->arena, "%s_2", name);
+    return text_fill(repair->arena, repair->dialect->script->temporary, name);
+}
+
+static void turn_to(struct writer *writer, const struct repair_parts *parts, size_t index)
+{
+    const struct repair *repair = writer->repair = parts->items[index].repair;
+    writer->script = repair->dialect->script;
+    writer->table = repair->table.full_name;
     writer->first = indexed_column(repair);
-    if (script->use_schema)
+    for (enum temporary each = 0; each < TEMPORARIES; each++)
+        writer->temporaries[each] = temporary_name(parts, each, index);
+}
+
+static void add_start(struct writer *writer, const struct repair_parts *parts)
+{
+    const struct repair *repair = writer->repair;
+    struct strings tables = {0};
+    LIST_EACH (part, parts)
+        LIST_ADD(writer->arena, &tables, part->repair->table.full_name);
+    if (writer->script->use_schema)
         buffer_printf(&writer->out, "%s\n",
-                      text_fill(arena, script->use_schema,
-                                sql_quote_name(arena, repair->dialect, repair->table.schema)));
-    buffer_printf(&writer->out, "%s\n", text_fill(arena, script->start, writer->table));
+                      text_fill(writer->arena, writer->script->use_schema,
+                                sql_quote_name(writer->arena, repair->dialect, repair->table.schema)));
+    buffer_printf(
+        &writer->out, "%s\n",
+        text_fill(writer->arena, writer->script->start, strings_join(writer->arena, &tables, ", ")));
+}
+
+static void add_table(struct writer *writer)
+{
     writer_add_section(writer, "Their rows as they were read.");
     size_t listed_rows = add_rows(writer, BEFORE);
     writer_add_section(writer, "Their rows as they should be.");
     listed_rows += add_rows(writer, AFTER);
     writer_add_guard(writer, listed_rows);
     add_changes(writer);
-    add_ending(writer);
+    if (!writer->repair->deletes_last)
+        writer_add_last_check(writer);
 }
 
-const char *repair_script(const struct repair *repair)
+static void add_waiting_deletes(struct writer *writer)
 {
-    struct writer writer = {repair, repair->dialect->script, repair->arena, repair->table.full_name};
-    add_heading(&writer);
-    if (repair->rows.count)
-        add_transaction(&writer);
-    return arena_take(repair->arena, &writer.out);
+    buffer_add_char(&writer->out, '\n');
+    add_comment(writer, "Now that nothing refers to them, the rows that go from %s.", writer->table);
+    writer_add_check_before_deletes(writer);
+    add_delete(writer);
+    writer_add_last_check(writer);
+}
+
+static void add_ending(struct writer *writer, const struct repair_parts *parts)
+{
+    writer_add_verdict(writer, parts->count);
+    for (size_t i = 0; i < parts->count; i++) {
+        turn_to(writer, parts, i);
+        LIST_EACH (column, &writer->repair->columns)
+            if (column->declared->sequence && !column->through)
+                move_sequence(writer, column);
+    }
+    buffer_add_char(&writer->out, '\n');
+    for (size_t i = 0; i < parts->count; i++)
+        for (enum temporary each = 0; each < TEMPORARIES; each++)
+            if (each != GUARD || i + 1 == parts->count)
+                buffer_printf(
+                    &writer->out, "%s;\n",
+                    text_fill(writer->arena, writer->script->drop_temporary, temporary_name(parts, each, i)));
+    buffer_add_text(&writer->out, "COMMIT;\n");
+}
+
+static void add_transaction(struct writer *writer, const struct repair_parts *parts)
+{
+    add_directions(writer);
+    add_start(writer, parts);
+    for (size_t i = 0; i < parts->count; i++) {
+        turn_to(writer, parts, i);
+        if (parts->count > 1) {
+            buffer_add_char(&writer->out, '\n');
+            add_comment(writer, "Table %zu of %zu: %s.", i + 1, parts->count, writer->table);
+        }
+        add_table(writer);
+    }
+    for (size_t i = parts->count; i--;) {
+        turn_to(writer, parts, i);
+        if (writer->repair->deletes_last)
+            add_waiting_deletes(writer);
+    }
+    add_ending(writer, parts);
+}
+
+const char *repair_script(const struct repair_parts *parts, struct arena *arena)
+{
+    struct writer writer = {.arena = arena};
+    if (!parts->count)
+        return "-- Written by lockstep explain. No key needs repair.\n";
+    for (size_t i = 0; i < parts->count; i++) {
+        turn_to(&writer, parts, i);
+        add_heading(&writer);
+    }
+    if (writer.repair->rows.count)
+        add_transaction(&writer, parts);
+    return arena_take(arena, &writer.out);
 }

@@ -31,6 +31,8 @@ static const char *damage_to(const struct repair *repair, const struct repair_co
         value->kind == VALUE_NUMBER || value->kind == VALUE_TIMESTAMP || value->kind == VALUE_TIME;
     if (value->kind == VALUE_NULL)
         return declared->nullable ? NULL : "refuse or replace a NULL";
+    if (column->through)
+        return NULL;
     if (value->kind == VALUE_TEXT && declared->length &&
         utf8_length(value->data, value->size) > declared->length)
         return "refuse or cut short a text that is too long";
@@ -48,7 +50,7 @@ static const char *damage_to(const struct repair *repair, const struct repair_co
 static int check_cell(const struct repair *repair, const struct repair_row *row,
                       const struct repair_column *column, struct error *err)
 {
-    if (column->declared->generated)
+    if (column->declared->generated || column->is_counted_on)
         return 0;
     if (row->step == STEP_INSERT && column->supplied && !row_takes(row, column) &&
         repair_source_column(repair, column, INCREMENTAL)->type != TYPE_TIMESTAMP)

@@ -15,6 +15,7 @@ struct writer {
     const char *table, *temporaries[TEMPORARIES];
     const struct repair_column *first; /* of the primary key, if an index can serve; else NULL */
     size_t checks;
+    bool has_guard;
     struct buffer out;
 };
 
@@ -26,8 +27,11 @@ const char *writer_by_index(const struct writer *writer);
 const char *writer_is_listed(const struct writer *writer, const char *text, const char *step);
 const char *writer_checks_passed(const struct writer *writer);
 
-/* The checks that come before the changes, and the one that comes after. */
+/* The checks that come before a table's changes, before deletes that wait for other tables, and after. */
 void writer_add_guard(struct writer *writer, size_t listed_rows);
+void writer_add_check_before_deletes(struct writer *writer);
 void writer_add_last_check(struct writer *writer);
+/* Once, when every table is done. */
+void writer_add_verdict(struct writer *writer, size_t tables);
 
 #endif

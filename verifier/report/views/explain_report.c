@@ -8,6 +8,7 @@
 
 #define KEYS_IN_TEXT ((size_t)3)
 #define CAUSES_IN_TEXT ((size_t)12)
+#define SHARES_IN_TEXT 5
 #define SCENARIOS_IN_TEXT 2
 #define PARTITIONS_CHARTED ((size_t)31)
 
@@ -20,8 +21,12 @@ static const char *percent(struct arena *arena, double share)
     return arena_printf(arena, "%.0f%%", rounded);
 }
 
-static const char *headline_of(struct arena *arena, const struct diagnosis *diagnosis)
+const char *diagnosis_headline(struct arena *arena, const struct diagnosis *diagnosis)
 {
+    if (diagnosis->upstream)
+        return arena_printf(arena, "follows from %s", diagnosis->upstream);
+    if (diagnosis->fault == FAULT_SCALED)
+        return arena_printf(arena, "amounts are off by a factor of %.9g", diagnosis->factor);
     if (!diagnosis->batch)
         return fault_names[diagnosis->fault];
     const char *part = diagnosis->fault == FAULT_PARTLY_APPLIED ? "part of " : "";
@@ -58,14 +63,20 @@ static void add_causes_json(struct report *report, const struct explanation *exp
             json_put(cause, "excess", json_boolean(diagnosis->excess));
             json_put(cause, "repeats", json_of_text(diagnosis->repeats));
         }
+        if (diagnosis->fault == FAULT_SCALED)
+            json_put(cause, "factor", json_real(diagnosis->factor));
+        if (diagnosis->upstream)
+            json_put(cause, "result", json_of_text(diagnosis->upstream));
         json_put(cause, "keys", json_of_count(diagnosis->keys.count));
         json_put(cause, "evidence", json_of_text(diagnosis->evidence));
         json_put(cause, "examples", json_of_keys(explanation, &diagnosis->keys));
         json_put(cause, "hazard", json_of_text(scenario ? hazard_names[hazard] : NULL));
         json_put(cause, "scenario", json_of_text(scenario));
+        json_put(cause, "scenario_tried", scenario ? json_false() : json_null());
     }
     json_put(report->json, "unexplained_examples", json_of_keys(explanation, &unexplained));
     json_put(report->json, "limits", json_of_strings(&explanation->limits));
+    json_put(report->json, "timed_out", json_boolean(explanation->timed_out));
 }
 
 static void add_where_json(struct report *report, const struct explanation *explanation)
@@ -129,10 +140,10 @@ static void add_causes(struct report *report, const struct explanation *explanat
     struct block *list = report_table(report, BLOCK_STEPS, NULL);
     for (size_t i = 0; i < MIN_OF(count, CAUSES_IN_TEXT); i++) {
         const struct diagnosis *diagnosis = explanation->diagnoses.items[i];
-        const char *headline = fault_names[diagnosis->fault];
-        if (diagnosis->batch)
-            headline =
-                arena_printf(report->arena, "%s (%s)", headline_of(report->arena, diagnosis), headline);
+        const char *name = fault_names[diagnosis->fault],
+                   *headline = diagnosis_headline(report->arena, diagnosis);
+        if (headline != name)
+            headline = arena_printf(report->arena, "%s (%s)", headline, name);
         struct report_row *row =
             add_cause(report, list, headline, diagnosis->evidence, diagnosis->keys.count);
         add_cause_keys(report, row, explanation, &diagnosis->keys, diagnosis->keys.count);
@@ -146,7 +157,7 @@ static void add_causes(struct report *report, const struct explanation *explanat
         report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
                    "Not shown: %s, of which the last is %s. --format json lists them.",
                    text_counted(report->arena, count - CAUSES_IN_TEXT, "more cause"),
-                   headline_of(report->arena, explanation->diagnoses.items[count - 1]));
+                   diagnosis_headline(report->arena, explanation->diagnoses.items[count - 1]));
     LIST_EACH (limit, &explanation->limits)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s", *limit);
 }
@@ -233,21 +244,25 @@ static void add_onset(struct report *report, const struct onset *onset)
     }
 }
 
-static void add_repair(struct report *report, const struct explanation *explanation, const char *path)
+void report_repair(struct report *report, const struct written_repair *repair, uint64_t keys,
+                   const char *path)
 {
     struct arena *arena = report->arena;
-    const struct written_repair *repair = &explanation->repair;
+    if (!path) {
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "--repair FILE writes SQL that repairs an incremental table.");
+        return;
+    }
     report_say(
         report, BLOCK_PARAGRAPH, TONE_PLAIN,
         "%s holds SQL that repairs %s: it inserts %s, updates %s and deletes %s. Lockstep has not run it.",
-        path, text_counted(arena, explanation->wrong.keys.count, "key"),
-        text_counted(arena, repair->inserted, "row"), text_count(arena, repair->updated),
-        text_count(arena, repair->deleted));
+        path, text_counted(arena, keys, "key"), text_counted(arena, repair->inserted, "row"),
+        text_count(arena, repair->updated), text_count(arena, repair->deleted));
     if (repair->alarm)
         report_say(report, BLOCK_PARAGRAPH, TONE_BAD, "%s.", repair->alarm);
 }
 
-static json_t *json_of_repair_rows(const struct written_repair *repair)
+json_t *json_of_repair_rows(const struct written_repair *repair)
 {
     if (!repair->script)
         return json_null();
@@ -263,25 +278,81 @@ static void add_next_steps(struct report *report, const struct explanation *expl
 {
     struct arena *arena = report->arena;
     struct strings scenarios = {0};
-    report_say(report, BLOCK_HEADING, TONE_PLAIN, "What now");
-    if (repair_path)
-        add_repair(report, explanation, repair_path);
-    else
-        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
-                   "--repair FILE writes SQL that repairs an incremental table.");
+    bool is_one_of_several = explanation->project && explanation->project->result.name;
+    if (!is_one_of_several)
+        report_say(report, BLOCK_HEADING, TONE_PLAIN, "What now");
+    if (!is_one_of_several)
+        report_repair(report, &explanation->repair, explanation->wrong.keys.count, repair_path);
     LIST_EACH (diagnosis, &explanation->diagnoses) {
         enum hazard hazard;
         const char *scenario = scenario_for(arena, *diagnosis, &hazard);
         if (!scenario || scenarios.count == SCENARIOS_IN_TEXT ||
             strings_find(&scenarios, scenario) != NOT_FOUND)
             continue;
+        if (is_one_of_several && !scenarios.count)
+            report_say(report, BLOCK_HEADING, TONE_PLAIN, "A scenario to try");
         LIST_ADD(arena, &scenarios, scenario);
-        report_say(
-            report, BLOCK_PARAGRAPH, TONE_PLAIN,
-            "To reproduce %s in a sandbox, save this as incident.yml and run `lockstep test incident.yml`:",
-            fault_names[(*diagnosis)->fault]);
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "This scenario brings about %s in jobs that are prone to it. It has not been tried on "
+                   "this job: save it as incident.yml and run `lockstep test incident.yml`. If that passes, "
+                   "look outside the job too, as at a run by hand or a restore.",
+                   fault_names[(*diagnosis)->fault]);
         report_say(report, BLOCK_CODE, TONE_PLAIN, "%s", scenario);
     }
+}
+
+/* NAN if the total is 0, or either is beyond a double. */
+static double share_of_total(const char *net, const char *total)
+{
+    double share = number_to_double(net, strlen(net)) / fabs(number_to_double(total, strlen(total)));
+    return isfinite(share) ? share : NAN;
+}
+
+static const char *share_text(struct arena *arena, double share)
+{
+    if (isnan(share))
+        return "";
+    if (fabs(share) < 1e-6)
+        return " (under 0.0001%)";
+    return arena_printf(arena, fabs(share) < 1 ? " (%+.3g%%)" : " (%+.0f%%)", share * 100);
+}
+
+static void add_shares(struct report *report, const struct explanation *explanation)
+{
+    struct arena *arena = report->arena;
+    json_t *columns = json_object_get(report->json, "columns");
+    for (size_t i = 0, shown = 0; explanation->totals && i < explanation->diff.column_count; i++) {
+        const struct diff_column *column = &explanation->diff.columns[i];
+        const char *total = explanation->totals[i];
+        if (!total)
+            continue;
+        double share = share_of_total(column->net, total);
+        json_t *entry = json_object_get(columns, column->name);
+        if (entry) {
+            json_put(entry, "total", json_of_text(total));
+            json_put(entry, "share", isnan(share) ? json_null() : json_real(share));
+        }
+        if (shown++ < SHARES_IN_TEXT)
+            report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                       "Error in %s: %s, against the rebuild's total of %s%s", column->name,
+                       signed_text(arena, column->net),
+                       report_value(arena, &(struct value){total, strlen(total), VALUE_NUMBER}, 0),
+                       share_text(arena, share));
+    }
+}
+
+static const struct diff_result *without_errors_of_identifiers(struct arena *arena,
+                                                               const struct explanation *explanation)
+{
+    struct diff_result *result = ARENA_NEW(arena, struct diff_result);
+    *result = explanation->diff;
+    result->columns = ARENA_ARRAY(arena, struct diff_column, result->column_count);
+    for (size_t i = 0; i < result->column_count; i++) {
+        result->columns[i] = explanation->diff.columns[i];
+        if (explanation->wrong.is_identifier[i])
+            result->columns[i].net = NULL;
+    }
+    return result;
 }
 
 void report_of_explanation(struct report *report, struct arena *arena, const struct explanation *explanation,
@@ -293,7 +364,8 @@ void report_of_explanation(struct report *report, struct arena *arena, const str
         verdict = arena_printf(arena, "EQUAL, but for %s left out",
                                text_counted(arena, explanation->left_out, "key"));
     if (explanation->diagnoses.count == 1 && !explanation->unexplained)
-        verdict = arena_printf(arena, "%s: %s", verdict, headline_of(arena, explanation->diagnoses.items[0]));
+        verdict = arena_printf(arena, "%s: %s", verdict,
+                               diagnosis_headline(arena, explanation->diagnoses.items[0]));
     report_start_comparison(report, arena, "lockstep explain", result);
     add_causes_json(report, explanation);
     diff_to_json(result, report->json);
@@ -308,6 +380,7 @@ void report_of_explanation(struct report *report, struct arena *arena, const str
 
     report_say(report, BLOCK_VERDICT, result->equal ? TONE_GOOD : TONE_BAD, "%s", verdict);
     report_diff_sides(report, result);
+    add_shares(report, explanation);
     if (explanation->as_of)
         report_say(report, BLOCK_PARAGRAPH, explanation->left_out ? TONE_DOUBT : TONE_PLAIN,
                    "Left out: %s with source rows newer than the rebuild, which is as of %s.",
@@ -320,6 +393,7 @@ void report_of_explanation(struct report *report, struct arena *arena, const str
         add_next_steps(report, explanation, repair_path);
         report_say(report, BLOCK_HEADING, TONE_PLAIN, "The differences");
     }
-    report_diff_details(report, result, "--limit shows more, and --rows FILE writes them all.");
+    report_diff_details(report, without_errors_of_identifiers(arena, explanation),
+                        "--limit shows more, and --rows FILE writes them all.");
     report_diff_case(report, result, verdict);
 }
