@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # lockstep init: the project that it writes runs, and its schema behaves as the live one does.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2016,SC2154
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
@@ -87,6 +87,12 @@ test_the_warehouse_is_found_from_its_procedure_alone() {
     lacks schema.sql send_batch
     expect 0 init "$pg" daily_revenue -f one/lockstep.yml --format json
     holds '(.sources | sort) == ["customers", "sale_events"] and .routines == ["public.nightly()"]'
+    expect 0 init "$pg" fact_sales --job nightly -f fact/lockstep.yml --format json
+    holds '.results == ["fact_sales", "dim_customer"]'
+    on_postgres -c "CREATE ROLE reader_$pg_name LOGIN" -c "GRANT SELECT ON customers TO reader_$pg_name"
+    expect 0 init "${pg/postgres@/reader_$pg_name:hunter2@}" --job nightly --rebuild full_rebuild -f reader/lockstep.yml
+    mentions out 'may not look at rebuilt.fact_sales' 'The rows of sale_events could not be read'
+    lacks reader/lockstep.yml hunter2
     expect 2 init "$pg" --job nightyl -f none/lockstep.yml
     mentions err 'Did you mean nightly?'
 }

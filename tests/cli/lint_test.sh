@@ -211,7 +211,7 @@ routine() {
         'CREATE TABLE totals (day date PRIMARY KEY, cents bigint NOT NULL); CREATE TABLE progress (upto date, stamp timestamptz);' \
         "CREATE FUNCTION newest() RETURNS date LANGUAGE sql AS 'SELECT max(day) FROM totals';" \
         "CREATE PROCEDURE inner_load(since date) LANGUAGE sql BEGIN ATOMIC INSERT INTO totals SELECT sold_on, cents FROM sales WHERE sold_on > since; END;" \
-        "CREATE $1 LANGUAGE plpgsql AS \$body\$" "${@:2}" '$body$;'
+        "CREATE $1 LANGUAGE plpgsql AS \$body\$" "${@:2}" "\$body\$;"
 }
 
 test_a_watermark_is_followed_through_a_routines_variables() {

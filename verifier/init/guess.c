@@ -34,12 +34,12 @@ enum role guess_role(const struct table_column *column)
 {
     static const char *const names[ROLES] = {
         [ROLE_CHANGE_ID] =
-            "change_id change_no lsn seq seq_no sequence offset version version_id change_seq row_version",
+            ("change_id change_no lsn seq seq_no sequence offset version version_id change_seq row_version"),
         [ROLE_BATCH] = "batch batch_id batch_no load_id load_no run_id",
         [ROLE_WEIGHT] = "weight sign diff multiplicity",
         [ROLE_DELETED] =
-            "deleted is_deleted deleted_at deleted_flag fivetran_deleted withdrawn erased removed "
-            "is_removed tombstone",
+            ("deleted is_deleted deleted_at deleted_flag fivetran_deleted withdrawn erased removed "
+             "is_removed tombstone"),
         [ROLE_OP] = "op operation op_type cdc_op change_type",
     };
     if (is_load_stamp(column) && !column->date_only)

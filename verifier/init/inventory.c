@@ -133,6 +133,8 @@ static bool describe(struct inventory *inventory, const char *name, struct table
     if (connection_describe(inventory->connection, name, inventory->arena, out, &why) == 0)
         return true;
     survive(inventory, &why);
+    if (text_mentions(why.message, "denied"))
+        inventory_note(inventory, "This user may not look at %s, so that was left out.", name);
     return false;
 }
 

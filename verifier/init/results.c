@@ -96,6 +96,25 @@ static bool sort_out(struct plan *plan, const struct planned_result *result, boo
     return !place;
 }
 
+/* A fact's surrogate keys can be compared only through their dimension. */
+static bool is_dimension_of_named(struct plan *plan, const struct planned_result *result, size_t named)
+{
+    const struct table *table = &result->table->table;
+    const struct table_column *key =
+        table->primary_key.count == 1 ? table_find_column(table, table->primary_key.items[0]) : NULL;
+    if (!key || !has_own_rebuild(result))
+        return false;
+    for (size_t i = 0; i < named; i++) {
+        const struct table *fact = &plan->results.items[i].table->table;
+        if (name_ends(key->name, "sk key") && table_find_column(fact, key->name))
+            return true;
+        LIST_EACH (link, &fact->foreign_keys)
+            if (key->identity && inventory_table(&plan->inventory, link->parent, NULL) == result->table)
+                return true;
+    }
+    return false;
+}
+
 static void keep_true_results(struct plan *plan, size_t named)
 {
     bool any_has_rebuild = false;
@@ -106,7 +125,7 @@ static void keep_true_results(struct plan *plan, size_t named)
         struct planned_result result = plan->results.items[i];
         if (!sort_out(plan, &result, any_has_rebuild))
             continue;
-        if (!named)
+        if (!named || is_dimension_of_named(plan, &result, named))
             plan->results.items[kept++] = result;
         else
             inventory_note(&plan->inventory,

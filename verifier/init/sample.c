@@ -33,7 +33,8 @@ const struct sample *sample_of(struct inventory *inventory, struct live_table *t
     if (inventory_fetch(inventory, sample_query(inventory, &table->table), &sample->rows, &why)) {
         sample->is_whole = sample->rows.count < SAMPLE_ROWS;
     } else {
-        connection_withhold_values(&why);
+        if (!text_mentions(why.message, "denied"))
+            connection_withhold_values(&why);
         inventory_note(inventory,
                        "The rows of %s could not be read, so only names and types speak for it: %s",
                        table->name, why.message);

@@ -62,8 +62,11 @@ static void add_insert(const struct plan *plan, const struct live_table *table, 
         sql_add_name(&names, dialect, column->name);
         sql_add_value(&values, dialect, cell);
     }
-    buffer_printf(sql, "INSERT INTO %s (%s)%s VALUES (%s);\n", table->name, buffer_text(&names), gives_identity ? dialect->write_identity : "",
-                  buffer_text(&values));
+    /* A plain name may be a keyword. */
+    const char *name =
+        text_same(table->name, table->bare) ? sql_quote_name(plan->arena, dialect, table->bare) : table->name;
+    buffer_printf(sql, "INSERT INTO %s (%s)%s VALUES (%s);\n", name, buffer_text(&names),
+                  gives_identity ? dialect->write_identity : "", buffer_text(&values));
     buffer_free(&names);
     buffer_free(&values);
 }

@@ -160,7 +160,10 @@ static void put(struct translator *translator, const char *text)
 
 static const char *name_at(const struct translator *translator, size_t at)
 {
-    return sql_unquote(translator->arena, token_at(translator, at));
+    char *name = arena_text(translator->arena, sql_unquote(translator->arena, token_at(translator, at)));
+    for (char *line_end = name; (line_end = strchr(line_end, '\n'));) /* a name may be written out again */
+        *line_end = ' ';
+    return name;
 }
 
 static bool is_record(const struct translator *translator, const char *name)
@@ -352,18 +355,10 @@ static void start_branch(struct translator *translator, const char *ending)
     pass(translator, end + !is_among(translator, end, "when"), DROP);
 }
 
-/* False if the next token starts a statement, and not a block or a branch. */
-static bool take_structure(struct translator *translator)
+static bool take_branching(struct translator *translator)
 {
     size_t at = translator->at;
-    if (is_among(translator, at, "declare begin")) {
-        translator->in_declarations = is_among(translator, at, "declare");
-        pass(translator, at + 1, DROP);
-    } else if (is_among(translator, at, "<<") || is_among(translator, at, "#")) { /* a label, or an option */
-        pass(translator, at + 3, DROP);
-    } else if (translator->in_declarations) {
-        return false;
-    } else if (is_among(translator, at, "else exception loop")) {
+    if (is_among(translator, at, "else exception loop")) {
         translator->branches += is_among(translator, at, "loop exception");
         pass(translator, at + 1, DROP);
     } else if (is_among(translator, at, "if elsif elseif when")) {
@@ -375,6 +370,21 @@ static bool take_structure(struct translator *translator)
         start_loop(translator);
     } else {
         return false;
+    }
+    return true;
+}
+
+/* False if the next token starts a statement, and not a block or a branch. */
+static bool take_structure(struct translator *translator)
+{
+    size_t at = translator->at;
+    if (is_among(translator, at, "declare begin")) {
+        translator->in_declarations = is_among(translator, at, "declare");
+        pass(translator, at + 1, DROP);
+    } else if (is_among(translator, at, "<<") || is_among(translator, at, "#")) { /* a label, or an option */
+        pass(translator, at + 3, DROP);
+    } else {
+        return !translator->in_declarations && take_branching(translator);
     }
     return true;
 }
