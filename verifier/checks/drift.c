@@ -101,10 +101,11 @@ static int find_earlier(const struct subject *subject, const json_t *like, const
     *out = NULL;
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         struct runs runs = {0};
-        if (ledger_list(
-                ledger,
-                (struct run_filter){subject->options->project->name, kinds[kind], .limit = RUNS_SEARCHED},
-                subject->arena, &runs, err) != 0)
+        if (ledger_list(ledger,
+                        (struct run_filter){subject->options->project->name, kinds[kind],
+                                            .limit = RUNS_SEARCHED,
+                                            .result = subject->options->project->result.name},
+                        subject->arena, &runs, err) != 0)
             return -1;
         LIST_EACH (run, &runs) {
             const struct run_record *record;

@@ -268,6 +268,23 @@ int comparison_read_options(const struct invocation *invocation, struct diff_opt
     return 0;
 }
 
+int comparison_choose_result(const struct invocation *invocation, const struct project *project,
+                             const struct project **out, struct error *err)
+{
+    const char *name = option_text(invocation, "result");
+    struct strings names = {0};
+    *out = name ? project_find_result(project, name) : NULL;
+    if (!name || *out)
+        return 0;
+    if (!project->results.count)
+        return FAIL(err, "Leave out --result.", "%s lists no results", project->path);
+    LIST_EACH (one, &project->results)
+        LIST_ADD(invocation->arena, &names, one->result.name);
+    error_set(err, NULL, "no result is named %s", name);
+    error_hint(err, "Name one of %s.", strings_join(invocation->arena, &names, ", "));
+    return -1;
+}
+
 void comparison_show_progress(struct progress *progress, const struct diff_progress *state)
 {
     char detail[64];

@@ -4,6 +4,7 @@
 
 #include "verifier/cli/terminal.h"
 #include "verifier/diff/sides.h"
+#include "verifier/project/project.h"
 
 extern const struct option_group rule_options, file_options, engine_options, breakdown_options;
 
@@ -20,6 +21,9 @@ int comparison_read_sides(const struct invocation *invocation, struct sides_spec
 int comparison_read_engine(const struct invocation *invocation, struct diff_options *out, struct error *err);
 /* The same, and starts the timeout, and adds to any rules that are there. */
 int comparison_read_options(const struct invocation *invocation, struct diff_options *out, struct error *err);
+/* The result that --result names, or NULL without that option. */
+int comparison_choose_result(const struct invocation *invocation, const struct project *project,
+                             const struct project **out, struct error *err);
 void comparison_show_progress(struct progress *progress, const struct diff_progress *state);
 
 #endif

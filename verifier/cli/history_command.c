@@ -1,4 +1,5 @@
 #include "common/os/file.h"
+#include "verifier/cli/comparison.h"
 #include "verifier/cli/project_options.h"
 #include "verifier/cli/terminal.h"
 #include "verifier/report/views/ledger_report.h"
@@ -40,6 +41,11 @@ static int list_runs(const struct invocation *invocation, const struct project *
         (!filter.project && name_only_project(ledger, invocation->arena, &filter.project, err) != 0))
         return -1;
     filter.limit = limit;
+    filter.result = option_text(invocation, "result");
+    const struct project *chosen;
+    if (filter.result && text_same(filter.project, project->name) &&
+        comparison_choose_result(invocation, project, &chosen, err) != 0)
+        return -1;
     if (history_read(ledger, filter, invocation->arena, &history, err) != 0)
         return -1;
     report_of_history(report, invocation->arena, &history);
@@ -87,6 +93,7 @@ static const struct option_group listing_options = {
         {"limit", 0, "N", "runs to list (default 20)"},
         {"kind", 0, "KIND", "list only shadow, test, scenario or check runs", "shadow test scenario check"},
         {"project", 0, "NAME", "which project, in a ledger that holds several"},
+        {"result", 0, "NAME", "tell of just this one of the project's results"},
         {0},
     }};
 

@@ -27,7 +27,7 @@ static void on_progress(void *context, const struct diff_progress *state)
 static int read_options(const struct invocation *invocation, struct round *round, struct error *err)
 {
     struct shadow_options *options = &round->options;
-    uint64_t rechecks = option_text(invocation, "wait") != NULL;
+    uint64_t rechecks = option_text(invocation, "wait") != NULL, turns = 0;
     *round = (struct round){.invocation = invocation,
                             .options = {.diff = {.on_progress = on_progress, .context = &round->progress},
                                         .wait = DEFAULT_WAIT,
@@ -45,9 +45,11 @@ static int read_options(const struct invocation *invocation, struct round *round
         option_duration(invocation, "settle", &options->settle.span, err) != 0 ||
         option_duration(invocation, "wait", &options->wait, err) != 0 ||
         option_count(invocation, "recheck", 0, &rechecks, err) != 0 ||
+        option_count(invocation, "rotate", 1, &turns, err) != 0 ||
         option_check_output(invocation, "metrics", err) != 0)
         return -1;
     options->rechecks = rechecks;
+    options->turns = turns;
     options->settle.column = option_text(invocation, "settle-by");
     if (options->settle.column && !options->settle.span)
         return FAIL(err, "Add it, as in --settle 15m.", "--settle-by needs --settle");
@@ -76,7 +78,8 @@ static void send_alert(const struct project *project, struct ledger *ledger, con
     struct buffer text = {0};
     struct error err;
     report_render(report, FORMAT_JSON, false, &text);
-    if (alert_send(project, ledger, report->verdict, buffer_text(&text), &err) != 0)
+    if (alert_send(project, ledger, record_decode(report->arena, report->json), buffer_text(&text), &err) !=
+        0)
         terminal_warn_of(&err);
     buffer_free(&text);
 }
@@ -90,15 +93,31 @@ static void report_failure(struct report *report, struct arena *arena, const cha
     json_put(report->json, "project", json_of_text(name));
 }
 
-/* `owed` is NULL if nothing was compared. */
+/* `run` is NULL if it ended in an error. */
 static int add_to_ledger(const struct project *project, const struct recording *recording,
-                         const struct owed_keys *owed, bool *alert_due, struct error *err)
+                         const struct shadow_run *run, bool *alert_due, struct error *err)
 {
     if (ledger_begin(recording->ledger, err) != 0 ||
-        alert_record_run(project, recording->ledger, recording->record, alert_due, err) != 0 ||
-        (owed && ledger_keep_owed(recording->ledger, &recording->stamp, owed, err) != 0))
+        alert_record_run(project, recording->ledger, recording->record, alert_due, err) != 0)
         return -1;
+    for (size_t i = 0; run && i < run->count; i++) {
+        const struct shadow_result *result = &run->items[i];
+        if (result->compared && ledger_keep_owed(recording->ledger, &recording->stamp,
+                                                 result->project->result.name, &result->debt.keys, err) != 0)
+            return -1;
+    }
     return ledger_commit(recording->ledger, err);
+}
+
+/* The record may name more keys than the report is to show. True if it does. */
+static bool cut_differences(struct shadow_run *run, size_t limit)
+{
+    bool is_cut = false;
+    LIST_EACH (result, run) {
+        is_cut |= result->diff.differences.count > limit;
+        result->diff.differences.count = MIN_OF(result->diff.differences.count, limit);
+    }
+    return is_cut;
 }
 
 static int pass_on(const struct round *round, const struct recording *recording, int64_t *last_clean,
@@ -118,7 +137,7 @@ static int compare_and_record(struct round *round, const struct project *project
 {
     struct arena *arena = round->invocation->arena;
     struct shadow_options options = round->options;
-    struct shadow_result result;
+    struct shadow_run result;
     options.diff.limit = MAX_OF(options.diff.limit, RECORD_KEYS);
     options.stamp = &recording->stamp;
     options.ledger = recording->ledger;
@@ -126,7 +145,7 @@ static int compare_and_record(struct round *round, const struct project *project
     progress_clear(&round->progress);
     /* To be stopped is no evidence either way. */
     if (status != 0 && interrupt_signalled()) {
-        checks_free(&result.checks);
+        shadow_run_free(&result);
         return -1;
     }
     if (status == 0) {
@@ -136,15 +155,14 @@ static int compare_and_record(struct round *round, const struct project *project
         report_failure(report, arena, project->name, err);
     }
     recording_take(recording, report);
-    if (status == 0 && result.diff.differences.count > round->options.diff.limit) {
-        result.diff.differences.count = round->options.diff.limit;
+    if (status == 0 && cut_differences(&result, round->options.diff.limit)) {
         report_free(report);
         report_of_shadow(report, arena, &result);
         report_stamp(report, &recording->stamp);
     }
-    checks_free(&result.checks);
-    bool alert_due, has_compared = status == 0 && result.compared;
-    if (add_to_ledger(project, recording, has_compared ? &result.debt.keys : NULL, &alert_due, err) != 0)
+    shadow_run_free(&result);
+    bool alert_due;
+    if (add_to_ledger(project, recording, status == 0 ? &result : NULL, &alert_due, err) != 0)
         return -1;
     if (alert_due)
         send_alert(project, recording->ledger, report);
@@ -170,6 +188,7 @@ static void run_project(struct round *round, const char *path, struct project_ru
     *last_clean = NOT_KNOWN;
     if (interrupt_check(&err) != 0 ||
         project_load_noted(round->invocation, path, USE_LIVE, project, &err) != 0 ||
+        (round->options.turns && rotation_check_project(project, &err) != 0) ||
         recording_open(round->invocation, project, RUN_SHADOW, &recording, &err) != 0 ||
         refuse_namesake(round, &recording, &err) != 0 ||
         compare_and_record(round, project, &recording, report, last_clean, &err) != 0)
@@ -264,18 +283,21 @@ static const struct option_group lag_options = {
     }};
 
 static const struct option_group running_options = {
-    "Running", (const struct option[]){
-                   {"every", 0, "DURATION", "keep running, a round this often, until stopped"},
-                   {"metrics", 0, "FILE", "write Prometheus text"},
-                   {"skip-sources", 0, NULL, "do not count what reached the sources, which reads them whole"},
-                   {0},
-               }};
+    "Running",
+    (const struct option[]){
+        {"every", 0, "DURATION", "keep running, a round this often, until stopped"},
+        {"rotate", 0, "N", "compare the Nth of the partitions that has waited longest, and the newest"},
+        {"metrics", 0, "FILE", "write Prometheus text"},
+        {"skip-sources", 0, NULL, "do not count what reached the sources, which reads them whole"},
+        {0},
+    }};
 
 const struct command shadow_command = {
     .name = "shadow",
     .summary = "compare the live results, and record the run",
     .usage = "lockstep shadow [PROJECT...] [OPTIONS]",
     .examples = "lockstep shadow --settle 15m --recheck 3 --wait 1m\n"
+                "lockstep shadow --rotate 7\n"
                 "lockstep shadow revenue/ orders/ --every 1h --metrics lockstep.prom",
     .description =
         "Compares each project's incremental result with its rebuild in the live database, which it only\n"

@@ -7,6 +7,8 @@
 /* How the hint on columns that were `inferred` starts. */
 #define HINT_OF_INFERENCE "Some cells of "
 
+#define HINT_OF_RENUMBERING "The sides differ only in how they number "
+
 struct hints;
 
 NEVER_NULL struct hints *hints_new(const struct plan *plan);

@@ -15,6 +15,10 @@ struct checklist {
     struct arena *arena;
     struct error *err;
     struct strings fingerprints; /* under which runs count */
+    const char *result;          /* that conditions and exceptions are now added about, or NULL */
+    struct {
+        LIST_FIELDS(struct condition);
+    } of_results; /* yet to be folded */
 };
 
 static inline bool checklist_is_current(const struct checklist *checklist, const struct run *run)
@@ -26,6 +30,8 @@ static inline bool checklist_is_current(const struct checklist *checklist, const
 void checklist_add(struct checklist *checklist, struct condition condition);
 /* The same for a rule that can be waived. It fills in the condition's name. */
 void checklist_add_rule(struct checklist *checklist, enum gate_rule rule, struct condition condition);
+/* Makes one condition of those of each name that were added about results, and ends adding about them. */
+void checklist_fold_results(struct checklist *checklist);
 /* Unless it is there already. */
 void checklist_except(struct checklist *checklist, enum exception_kind kind, const char *subject,
                       const char *reason);
@@ -36,7 +42,7 @@ void checklist_except_clock(struct checklist *checklist, const struct run_record
 const char *checklist_changes_since(struct checklist *checklist, const struct run_record *record);
 
 /* The one that holds today for that history, or NULL. It is added to the exceptions. */
-const struct acceptance *checklist_accept(struct checklist *checklist,
+const struct acceptance *checklist_accept(struct checklist *checklist, const struct recorded_finding *finding,
                                           const struct recorded_symptom *symptom);
 
 static inline enum condition_status met_if(bool holds)
@@ -48,8 +54,11 @@ int check_test_evidence(struct checklist *checklist);
 /* Leaves out the findings of `judged`, which may be NULL. */
 int check_standing_failures(struct checklist *checklist, const struct run *judged);
 int check_shadow_evidence(struct checklist *checklist);
+/* Whether a whole test of the present fingerprint had passed by then. */
+int test_had_passed(struct checklist *checklist, int64_t by, bool *out);
 /* These need the row of clean runs. */
 int check_progress(struct checklist *checklist);
+int check_rotation(struct checklist *checklist);
 int check_never(struct checklist *checklist);
 
 #endif

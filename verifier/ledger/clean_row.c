@@ -6,23 +6,37 @@ void clean_row_free(struct clean_row *row)
         held_record_free(&row->held[i]);
 }
 
+const struct run_record *record_for(const struct checklist *checklist, const struct run_record *whole)
+{
+    const struct run_record *own = record_result(whole, checklist->result);
+    return own ? own : record_decode(checklist->arena, NULL);
+}
+
+bool record_is_fed_by(const struct run_record *record, const struct source_spec *source)
+{
+    const struct strings *fed_by = &record->comparison.fed_by;
+    return !fed_by->count || strings_find(fed_by, source->name) != NOT_FOUND;
+}
+
 int clean_row_record(struct clean_row *row, size_t run, const struct run_record **out)
 {
     const struct checklist *checklist = row->checklist;
-    const struct run *wanted = &checklist->gate->shadow_runs.items[run];
-    struct held_record *held = &row->held[run % COUNT_OF(row->held)];
+    const struct run *wanted = &row->runs[run];
+    struct held_record *held = &row->held[run < RECORDS_KEPT ? run : RECORDS_KEPT + run % 2];
     bool is_held = held->record && text_same(held->record->id, wanted->id);
     if (!is_held && ledger_read(checklist->ledger, wanted, held, checklist->err) != 0)
         return -1;
-    *out = held->record;
+    *out = record_for(checklist, held->record);
     return 0;
 }
 
-static enum movement movement_of_sources(const struct project *project, const struct run_record *newer,
-                                         const struct run_record *older)
+enum movement movement_of_sources(const struct project *project, const struct run_record *newer,
+                                  const struct run_record *older)
 {
     enum movement movement = project->sources.count ? STOOD_STILL : MAY_HAVE_MOVED;
     LIST_EACH (spec, &project->sources) {
+        if (!record_is_fed_by(newer, spec))
+            continue;
         const struct source_counts *now = record_source(newer, spec->name),
                                    *then = record_source(older, spec->name);
         if (!now || !then || !now->state || !then->state)
@@ -49,11 +63,16 @@ static bool paid_a_debt(const struct run_record *newer, const struct run_record 
     return now->keys < then->keys || still_owed.count < at_first;
 }
 
-/* Against the nearest earlier run in which any row agreed. */
-static bool agreed_rows_differ(const struct gate *gate, size_t run)
+/* Against the nearest earlier run in which any row agreed. Of several results, only the run before is asked.
+ */
+static bool agreed_rows_differ(const struct clean_row *row, size_t run, const struct recorded_comparison *now,
+                               const struct recorded_comparison *then)
 {
-    const struct run *runs = gate->shadow_runs.items;
-    for (size_t before = run + 1; runs[run].agreed_rows && before < gate->clean_runs; before++)
+    const struct run *runs = row->runs;
+    if (row->checklist->result)
+        return now->agreed_rows && then->agreed_rows && !text_same(now->agreed_digest, then->agreed_digest);
+    for (size_t before = run + 1; runs[run].agreed_rows && before < row->checklist->gate->clean_runs;
+         before++)
         if (runs[before].agreed_rows)
             return !text_same(runs[run].digest, runs[before].digest);
     return false;
@@ -62,17 +81,16 @@ static bool agreed_rows_differ(const struct gate *gate, size_t run)
 int clean_row_interval(struct clean_row *row, size_t run, struct interval *out)
 {
     const struct gate *gate = row->checklist->gate;
-    const struct run *runs = gate->shadow_runs.items;
     const struct run_record *newer, *older;
     if (clean_row_record(row, run, &newer) != 0 || clean_row_record(row, run + 1, &older) != 0)
         return -1;
     *out = (struct interval){record_tells_progress(newer) && record_tells_progress(older),
-                             agreed_rows_differ(gate, run)};
+                             agreed_rows_differ(row, run, &newer->comparison, &older->comparison)};
     if (!out->is_told)
         return 0;
     /* The agreed rows also change when a key merely joins those that are left out. */
     bool same_left_out = text_same(newer->comparison.owed.digest, older->comparison.owed.digest);
-    out->has_agreed_change &= same_left_out || runs[run].agreed_rows > runs[run + 1].agreed_rows;
+    out->has_agreed_change &= same_left_out || newer->comparison.agreed_rows > older->comparison.agreed_rows;
     out->has_agreed_change |= newer->comparison.lagging > 0 || paid_a_debt(newer, older);
     for (enum side side = 0; side < SIDES; side++)
         out->side_moved[side] = !text_same(newer->comparison.digests[side], older->comparison.digests[side]);
@@ -122,7 +140,7 @@ int clean_row_count_owing(struct clean_row *row, size_t *out)
     int status = 0;
     for (*out = 1; *out < gate->clean_runs; ++*out, newer = older) {
         status = clean_row_record(row, *out, &older);
-        if (status != 0 || !some_survive(&survivors, newer, older, gate->shadow_runs.items[*out].at))
+        if (status != 0 || !some_survive(&survivors, newer, older, row->runs[*out].at))
             break;
     }
     arena_free(&survivors.arena);

@@ -6,11 +6,22 @@
 
 #include "verifier/ledger/checklist.h"
 
-/* Set `checklist`, and leave the rest zero. */
+/* The newest few, which each of several results asks for again. */
+#define RECORDS_KEPT 16
+
+/* Set the first two, and leave the rest zero. It tells of the checklist's present result. */
 struct clean_row {
     struct checklist *checklist;
-    struct held_record held[2];
+    const struct run *runs;
+    struct held_record held[RECORDS_KEPT + 2];
 };
+
+/* The part of a record that is about the checklist's present result. One that is not there compared nothing.
+ */
+NEVER_NULL const struct run_record *record_for(const struct checklist *checklist,
+                                               const struct run_record *whole);
+/* Whether that source may bear on the record's result. */
+bool record_is_fed_by(const struct run_record *record, const struct source_spec *source);
 
 void clean_row_free(struct clean_row *row);
 /* The record lives until one is read that is not next to it. */
@@ -23,6 +34,10 @@ static inline bool record_tells_progress(const struct run_record *record)
 }
 
 enum movement { STOOD_STILL, MOVED, MAY_HAVE_MOVED };
+
+/* Of those that feed the result. */
+enum movement movement_of_sources(const struct project *project, const struct run_record *newer,
+                                  const struct run_record *older);
 
 /* From the run before to this one. */
 struct interval {

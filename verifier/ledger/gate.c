@@ -3,14 +3,19 @@
 #include "verifier/project/narrowing.h"
 
 const char *const exception_names[EXCEPTION_KINDS] = {
-    "ruled_out",      "bounded",  "accepted",  "waived",       "not_covered", "unverified", "left_out",
-    "injected_clock", "narrowed", "not_tried", "not_recorded", "not_reached", "not_watched"};
+    "ruled_out",      "bounded",  "accepted",  "waived",       "not_covered", "unverified",  "left_out",
+    "injected_clock", "narrowed", "not_tried", "not_recorded", "not_reached", "not_watched", "unchanged"};
 
 void checklist_add(struct checklist *checklist, struct condition condition)
 {
     if (condition.status == CONDITION_MET)
         condition.remedy = NULL;
-    LIST_ADD(checklist->arena, &checklist->gate->conditions, condition);
+    if (checklist->result) {
+        condition.result = checklist->result;
+        LIST_ADD(checklist->arena, &checklist->of_results, condition);
+    } else {
+        LIST_ADD(checklist->arena, &checklist->gate->conditions, condition);
+    }
 }
 
 void checklist_add_rule(struct checklist *checklist, enum gate_rule rule, struct condition condition)
@@ -32,11 +37,14 @@ void checklist_except(struct checklist *checklist, enum exception_kind kind, con
 {
     struct arena *arena = checklist->arena;
     reason = reason ? reason : "";
+    if (checklist->result)
+        subject = arena_printf(arena, "%s: %s", checklist->result, subject);
     LIST_EACH (known, &checklist->gate->exceptions)
         if (known->kind == kind && text_same(known->subject, subject) && text_same(known->reason, reason))
             return;
-    LIST_ADD(arena, &checklist->gate->exceptions,
-             (struct exception){kind, arena_text(arena, subject), arena_text(arena, reason)});
+    LIST_ADD(
+        arena, &checklist->gate->exceptions,
+        (struct exception){kind, arena_text(arena, subject), arena_text(arena, reason), checklist->result});
 }
 
 void checklist_except_clock(struct checklist *checklist, const struct run_record *record, const char *subject)
@@ -51,7 +59,8 @@ const char *checklist_changes_since(struct checklist *checklist, const struct ru
     return changes_any(&changes) ? changes_words(checklist->arena, &changes) : "the project changed";
 }
 
-const struct acceptance *checklist_accept(struct checklist *checklist, const struct recorded_symptom *symptom)
+const struct acceptance *checklist_accept(struct checklist *checklist, const struct recorded_finding *finding,
+                                          const struct recorded_symptom *symptom)
 {
     const char *today = date_text(checklist->arena, checklist->now);
     LIST_EACH (acceptance, &checklist->gate->project->accepted) {
@@ -61,10 +70,12 @@ const struct acceptance *checklist_accept(struct checklist *checklist, const str
         if (!hazard_in(acceptance->hazard, symptom->hazards) || !same_cause ||
             strcmp(today, acceptance->expires) > 0)
             continue;
+        checklist->result = arena_text(checklist->arena, finding->result);
         checklist_except(checklist, EXCEPTION_ACCEPTED, hazard_names[acceptance->hazard],
                          arena_printf(checklist->arena, "%s, until %s: %s",
                                       symptom->cause ? symptom->cause : "a finding", acceptance->expires,
                                       acceptance->reason));
+        checklist->result = NULL;
         return acceptance;
     }
     return NULL;
@@ -95,9 +106,13 @@ static void check_fingerprint(struct checklist *checklist)
 static void note_settings(struct checklist *checklist)
 {
     const struct project *project = checklist->gate->project;
-    struct narrowings narrowings = project_narrowings(project, checklist->arena);
-    LIST_EACH (narrowing, &narrowings)
-        checklist_except(checklist, EXCEPTION_NARROWED, narrowing->setting, narrowing->effect);
+    EACH_RESULT (one, project) {
+        struct narrowings narrowings = project_narrowings(one, checklist->arena);
+        checklist->result = one->result.name;
+        LIST_EACH (narrowing, &narrowings)
+            checklist_except(checklist, EXCEPTION_NARROWED, narrowing->setting, narrowing->effect);
+    }
+    checklist->result = NULL;
     for (enum gate_rule rule = 0; rule < GATE_RULES; rule++)
         if (project->gate.rule_waivers[rule])
             checklist_except(checklist, EXCEPTION_WAIVED, gate_rule_names[rule],
@@ -114,10 +129,12 @@ int gate_judge(const struct project *project, struct ledger *ledger, int64_t now
     if (ledger_fingerprints_of_code(ledger, project->name, out->fingerprint.code.whole, arena,
                                     &checklist.fingerprints, err) != 0)
         return -1;
+    LIST_EACH (one, &project->results)
+        LIST_ADD(arena, &out->results, (struct gate_result){one->result.name, NOT_KNOWN, VERDICTS, true});
     check_fingerprint(&checklist);
     note_settings(&checklist);
     if (check_test_evidence(&checklist) != 0 || check_shadow_evidence(&checklist) != 0 ||
-        check_progress(&checklist) != 0 || check_never(&checklist) != 0)
+        check_progress(&checklist) != 0 || check_rotation(&checklist) != 0 || check_never(&checklist) != 0)
         return -1;
     LIST_EACH (condition, &out->conditions)
         if (condition->status != CONDITION_MET && out->outcome != VERDICT_WRONG)

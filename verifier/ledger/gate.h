@@ -12,6 +12,7 @@ struct condition {
     enum condition_status status;
     const char *finding; /* what the ledger shows */
     const char *remedy;  /* NULL if it is met */
+    const char *result;  /* the first of several that falls short of it, or NULL */
 };
 
 enum exception_kind {
@@ -28,6 +29,7 @@ enum exception_kind {
     EXCEPTION_NOT_RECORDED,
     EXCEPTION_NOT_REACHED,
     EXCEPTION_NOT_WATCHED,
+    EXCEPTION_UNCHANGED,
     EXCEPTION_KINDS,
 };
 extern const char *const exception_names[EXCEPTION_KINDS];
@@ -36,6 +38,15 @@ extern const char *const exception_names[EXCEPTION_KINDS];
 struct exception {
     enum exception_kind kind;
     const char *subject, *reason;
+    const char *result; /* that it is about, and that the subject names; or NULL */
+};
+
+/* One of several. */
+struct gate_result {
+    const char *name;
+    int64_t agreed_rows;      /* in the last whole run that counts, or NOT_KNOWN */
+    enum run_verdict outcome; /* its own in the last shadow run; VERDICTS if that has none */
+    bool is_met;              /* no condition names it as falling short */
 };
 
 /* Lives in the caller's arena. */
@@ -52,7 +63,13 @@ struct gate {
     struct strings warnings;
     const struct run_record *test; /* the one that decides, or NULL; it lives until the ledger is closed */
     struct runs shadow_runs;       /* all of them, the newest first */
-    size_t clean_runs;             /* the first so many of those count */
+    const struct run *row;         /* the whole clean runs that count, the newest first */
+    size_t clean_runs;             /* how many those are */
+    size_t rotated_runs; /* the first so many of `shadow_runs` are clean, rotated, and newer than the row */
+    int64_t oldest_comparison; /* see coverage.h */
+    struct {
+        LIST_FIELDS(struct gate_result);
+    } results;
     int64_t span;
 };
 

@@ -26,7 +26,7 @@ static const struct recorded_symptom *standing_symptom(struct review *review,
                                                        const struct recorded_finding *finding)
 {
     LIST_EACH (symptom, finding)
-        if (!has_passed(review, symptom) && !checklist_accept(review->checklist, symptom))
+        if (!has_passed(review, symptom) && !checklist_accept(review->checklist, finding, symptom))
             return symptom;
     return NULL;
 }
@@ -47,6 +47,9 @@ static void review_finding(struct review *review, const struct run *run,
         condition->finding =
             arena_printf(arena, "%s after %s, found at %s", symptom->cause ? symptom->cause : "a fault",
                          strings_join(arena, &hazards, " and "), instant_words(arena, run->at));
+        condition->result = arena_text(arena, finding->result);
+        if (finding->result)
+            condition->finding = arena_printf(arena, "%s: %s", finding->result, condition->finding);
         condition->remedy = arena_printf(arena,
                                          "Mend the job, or list the finding under accept. If the fault lay "
                                          "elsewhere, let its scenario pass: `lockstep test %s`.",

@@ -64,7 +64,7 @@ static int review_totals(struct review *review)
     const struct run *runs = gate->shadow_runs.items;
     const struct run_record *first, *last;
     struct contradictions found = {0};
-    if (ledger_record(checklist->ledger, &runs[gate->clean_runs - 1], &first, checklist->err) != 0 ||
+    if (ledger_record(checklist->ledger, &gate->row[gate->clean_runs - 1], &first, checklist->err) != 0 ||
         ledger_record(checklist->ledger, &runs[0], &last, checklist->err) != 0)
         return -1;
     LIST_EACH (spec, &gate->project->sources) {

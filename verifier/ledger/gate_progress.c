@@ -31,10 +31,12 @@ static int check_changed(struct progress *progress)
     return 0;
 }
 
-static bool can_be_corrected(const struct project *project)
+/* `last` is NULL if no run counts. */
+static bool can_be_corrected(const struct project *project, const struct run_record *last)
 {
     LIST_EACH (source, &project->sources)
-        if (source->delivery != DELIVERY_APPEND && (~source->never & (ONLY(CORRECT) | ONLY(MOVE))))
+        if (source->delivery != DELIVERY_APPEND && (~source->never & (ONLY(CORRECT) | ONLY(MOVE))) &&
+            (!last || record_is_fed_by(last, source)))
             return true;
     return !project->sources.count;
 }
@@ -52,6 +54,22 @@ static int64_t corrections_noted(const struct progress *progress, size_t run)
         return runs[run].corrections;
     return MAX_OF(runs[run].corrections,
                   MAX_OF(runs[run].corrections_total - runs[before].corrections_total, 0));
+}
+
+/* Those of them that were in the sources of one of several results. */
+static int own_corrections(struct progress *progress, size_t run, int64_t *out)
+{
+    const struct run_record *newer, *older;
+    if (clean_row_record(&progress->row, run, &newer) != 0 ||
+        clean_row_record(&progress->row, run + 1, &older) != 0)
+        return -1;
+    const struct recorded_comparison *now = &newer->comparison, *then = &older->comparison;
+    bool has_totals = now->corrections_total != NOT_KNOWN && then->corrections_total != NOT_KNOWN &&
+                      now->fed_by.count == then->fed_by.count;
+    *out = now->corrections;
+    if (has_totals)
+        *out = MAX_OF(*out, MAX_OF(now->corrections_total - then->corrections_total, 0));
+    return 0;
 }
 
 static bool corrections_agreed(const struct progress *progress, size_t run, const struct run_record *record)
@@ -80,6 +98,8 @@ static int find_corrections(struct progress *progress, struct corrections_seen *
     for (size_t run = 0; run + 1 < progress->count && out->agreed_at == NOT_FOUND; run++) {
         const struct run_record *record;
         int64_t noted = corrections_noted(progress, run);
+        if (noted > 0 && progress->checklist->result && own_corrections(progress, run, &noted) != 0)
+            return -1;
         out->noted = MAX_OF(out->noted, noted);
         if (noted > 0 && clean_row_record(&progress->row, run, &record) != 0)
             return -1;
@@ -96,7 +116,10 @@ static int check_corrections(struct progress *progress)
     const struct project *project = checklist->gate->project;
     struct condition condition = {"correction", "A correction was seen live", CONDITION_MISSING};
     struct corrections_seen seen;
-    bool possible = can_be_corrected(project);
+    const struct run_record *last = NULL;
+    if (progress->count && clean_row_record(&progress->row, 0, &last) != 0)
+        return -1;
+    bool possible = can_be_corrected(project, last);
     if (find_corrections(progress, &seen) != 0)
         return -1;
     if (seen.agreed_at != NOT_FOUND) {
@@ -180,8 +203,13 @@ static int check_all(struct progress *progress)
 int check_progress(struct checklist *checklist)
 {
     const struct gate *gate = checklist->gate;
-    struct progress progress = {checklist, {checklist}, gate->shadow_runs.items, gate->clean_runs};
-    int status = check_all(&progress);
+    struct progress progress = {checklist, {checklist, gate->row}, gate->row, gate->clean_runs};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < project_result_count(gate->project); i++) {
+        checklist->result = project_result(gate->project, i)->result.name;
+        status = check_all(&progress);
+    }
+    checklist_fold_results(checklist);
     clean_row_free(&progress.row);
     return status;
 }

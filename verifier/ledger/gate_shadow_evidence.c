@@ -1,6 +1,7 @@
 /* The gate's conditions on the row of clean shadow runs: its length, its span and its age. */
 #include "verifier/ledger/changes.h"
-#include "verifier/ledger/checklist.h"
+#include "verifier/ledger/clean_row.h"
+#include "verifier/ledger/coverage.h"
 
 static bool is_current(const struct checklist *checklist, size_t index)
 {
@@ -61,23 +62,46 @@ static const char *ending_of(const struct run *run)
     return run->comparison == run->outcome ? endings[run->outcome] : "a failed check";
 }
 
-/* What came before the row of clean runs, as " since …". */
-static int describe_start(struct checklist *checklist, const char **out)
+/* What came before the row of clean runs, which is at that place among all the runs, as " since …". */
+static int describe_start(struct checklist *checklist, size_t place, const char **out)
 {
     struct arena *arena = checklist->arena;
     const struct gate *gate = checklist->gate;
     const struct run_record *record;
     *out = "";
-    if (gate->clean_runs == gate->shadow_runs.count)
+    if (place == gate->shadow_runs.count)
         return 0;
-    const struct run *before = &gate->shadow_runs.items[gate->clean_runs];
+    const struct run *before = &gate->shadow_runs.items[place];
     if (ledger_record(checklist->ledger, before, &record, checklist->err) != 0)
         return -1;
-    if (is_current(checklist, gate->clean_runs))
-        *out = arena_printf(arena, " since %s at %s", ending_of(before), instant_words(arena, before->at));
+    const char *where = record->first_wrong ? arena_printf(arena, " in %s", record->first_wrong) : "";
+    if (is_current(checklist, place))
+        *out = arena_printf(arena, " since %s%s at %s", ending_of(before), where,
+                            instant_words(arena, before->at));
     else
         *out = arena_printf(arena, " since %s", checklist_changes_since(checklist, record));
     return 0;
+}
+
+/* Makes the row of the whole ones among the first `count` runs. Returns the place of the run before it. */
+static size_t make_row(struct checklist *checklist, size_t count)
+{
+    struct gate *gate = checklist->gate;
+    const struct run *runs = gate->shadow_runs.items;
+    struct run *row = ARENA_ARRAY(checklist->arena, struct run, count);
+    size_t whole = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!runs[i].is_rotated)
+            row[whole++] = runs[i];
+        gate->rotated_runs += !whole;
+    }
+    gate->row = row;
+    gate->clean_runs = count_from_first_rows(row, whole);
+    gate->span = whole ? row[0].at - row[gate->clean_runs - 1].at : 0;
+    for (size_t i = 0; gate->clean_runs < whole && i < count; i++)
+        if (text_same(runs[i].id, row[gate->clean_runs].id))
+            return i;
+    return count;
 }
 
 static int count_clean_runs(struct checklist *checklist, const char **since)
@@ -91,15 +115,37 @@ static int count_clean_runs(struct checklist *checklist, const char **since)
     bool heeds_deployment = count && !gate->project->gate.rule_waivers[RULE_DEPLOYED];
     if (heeds_deployment && stop_at_redeployment(checklist, &count, &redeployment) != 0)
         return -1;
-    gate->clean_runs = count_from_first_rows(runs, count);
-    gate->span = count ? runs[0].at - runs[gate->clean_runs - 1].at : 0;
-    if (!redeployment || gate->clean_runs < count)
-        return describe_start(checklist, since);
+    size_t place = make_row(checklist, count);
+    if (!redeployment || place < count)
+        return describe_start(checklist, place, since);
     *since = arena_printf(checklist->arena, " since %s", redeployment);
     return 0;
 }
 
-static void check_row(struct checklist *checklist, const char *since)
+/* Takes each result's outcome from the last run, and gives the first that was wrong, or NULL. */
+static int read_outcomes(struct checklist *checklist, const char **first_wrong)
+{
+    struct gate *gate = checklist->gate;
+    struct held_record held = {0};
+    *first_wrong = NULL;
+    if (!gate->results.count || !is_current(checklist, 0))
+        return 0;
+    if (ledger_read(checklist->ledger, gate->shadow_runs.items, &held, checklist->err) != 0)
+        return -1;
+    LIST_EACH (result, &gate->results) {
+        const struct run_record *own = record_result(held.record, result->name);
+        struct run run = {.outcome = VERDICTS};
+        if (own)
+            run_narrow(&run, own);
+        result->outcome = run.outcome;
+        result->is_met &= run.outcome != VERDICT_WRONG;
+    }
+    *first_wrong = arena_text(checklist->arena, held.record->first_wrong);
+    held_record_free(&held);
+    return 0;
+}
+
+static void check_row(struct checklist *checklist, const char *since, const char *first_wrong)
 {
     struct arena *arena = checklist->arena;
     const struct gate *gate = checklist->gate;
@@ -112,6 +158,9 @@ static void check_row(struct checklist *checklist, const char *since)
         condition.finding =
             arena_printf(arena, "the last, at %s, %s", instant_words(arena, last->at),
                          last->comparison == VERDICT_WRONG ? "found a difference" : "failed a check");
+        if (first_wrong)
+            condition.finding = arena_printf(arena, "%s, first in %s", condition.finding, first_wrong);
+        condition.result = first_wrong;
         condition.remedy = "`lockstep history` shows what is wrong.";
     } else {
         size_t lacking = wanted - MIN_OF(gate->clean_runs, wanted);
@@ -119,7 +168,8 @@ static void check_row(struct checklist *checklist, const char *since)
         condition.finding = arena_printf(
             arena, "%s%s", gate->clean_runs ? text_count(arena, gate->clean_runs) : "none", since);
         condition.remedy =
-            arena_printf(arena, "Run `lockstep shadow` %s.", text_counted(arena, lacking, "more time"));
+            arena_printf(arena, "Run `lockstep shadow` %s%s.", text_counted(arena, lacking, "more time"),
+                         gate->rotated_runs ? ", without --rotate" : "");
     }
     checklist_add(checklist, condition);
 }
@@ -135,9 +185,8 @@ static void check_span(struct checklist *checklist)
                                   met_if(gate->clean_runs && lacking <= 0)};
     condition.finding = gate->clean_runs > 1 ? duration_roughly(arena, gate->span) : "no time so far";
     if (gate->clean_runs)
-        condition.remedy =
-            arena_printf(arena, "Keep it running until %s.",
-                         instant_words(arena, gate->shadow_runs.items[0].at + lacking + SECOND - 1));
+        condition.remedy = arena_printf(arena, "Keep it running until %s.",
+                                        instant_words(arena, gate->row[0].at + lacking + SECOND - 1));
     checklist_add(checklist, condition);
 }
 
@@ -163,14 +212,14 @@ static void check_age(struct checklist *checklist)
     checklist_add(checklist, condition);
 }
 
-static void check_not_empty(struct checklist *checklist)
+/* `last` is NULL if no run counts. */
+static void check_not_empty(struct checklist *checklist, const struct run_record *last)
 {
     struct arena *arena = checklist->arena;
-    const struct gate *gate = checklist->gate;
     struct condition condition = {"not_empty", "The results were not empty", CONDITION_MISSING,
                                   "no clean run counts"};
-    if (gate->clean_runs) {
-        int64_t rows = gate->shadow_runs.items[0].agreed_rows;
+    if (last) {
+        int64_t rows = last->comparison.agreed_rows;
         condition.status = met_if(rows);
         condition.finding = arena_printf(arena, "%s agreed", text_counted(arena, (uint64_t)rows, "row"));
         condition.remedy = "Check that both sides name the live results.";
@@ -186,37 +235,54 @@ static void note_left_out(struct checklist *checklist, int64_t keys, const char 
                          arena_printf(checklist->arena, "in the last shadow run: %s", reason));
 }
 
-static int note_exceptions(struct checklist *checklist)
+static int check_last_runs(struct checklist *checklist)
 {
-    const struct run *runs = checklist->gate->shadow_runs.items;
-    size_t count = checklist->gate->clean_runs;
-    const struct run_record *first, *last;
-    if (!count)
+    struct gate *gate = checklist->gate;
+    size_t count = gate->clean_runs;
+    const struct run_record *first, *last, *newest;
+    if (!count) {
+        check_not_empty(checklist, NULL);
         return 0;
-    if (ledger_record(checklist->ledger, &runs[count - 1], &first, checklist->err) != 0 ||
-        ledger_record(checklist->ledger, &runs[0], &last, checklist->err) != 0)
+    }
+    if (ledger_record(checklist->ledger, &gate->row[count - 1], &first, checklist->err) != 0 ||
+        ledger_record(checklist->ledger, gate->row, &last, checklist->err) != 0)
         return -1;
-    note_left_out(checklist, last->comparison.unsettled, "too recent to have settled");
-    note_left_out(checklist, last->comparison.changed_since_rebuild, "changed since the rebuild");
+    newest = last;
+    if (gate->rotated_runs &&
+        ledger_record(checklist->ledger, gate->shadow_runs.items, &newest, checklist->err) != 0)
+        return -1;
+    for (size_t i = 0; i < project_result_count(gate->project); i++) {
+        checklist->result = project_result(gate->project, i)->result.name;
+        const struct run_record *own = record_for(checklist, last);
+        const struct recorded_comparison *latest = &record_for(checklist, newest)->comparison;
+        check_not_empty(checklist, own);
+        note_left_out(checklist, latest->unsettled, "too recent to have settled");
+        note_left_out(checklist, latest->changed_since_rebuild, "changed since the rebuild");
+        if (checklist->result)
+            gate->results.items[i].agreed_rows = own->comparison.agreed_rows;
+    }
+    checklist_fold_results(checklist);
     /* The days are counted between these two. */
     if (count > 1)
         checklist_except_clock(checklist, first, "the first shadow run");
     checklist_except_clock(checklist, last, "the last shadow run");
+    checklist_except_clock(checklist, newest, "the last shadow run");
     return 0;
 }
 
 int check_shadow_evidence(struct checklist *checklist)
 {
     struct gate *gate = checklist->gate;
-    const char *since;
+    const char *since, *first_wrong;
     if (ledger_list(checklist->ledger, (struct run_filter){gate->project->name, RUN_SHADOW}, checklist->arena,
-                    &gate->shadow_runs, checklist->err) != 0)
+                    &gate->shadow_runs, checklist->err) != 0 ||
+        runs_oldest_comparison(checklist->ledger, &gate->shadow_runs, &gate->oldest_comparison,
+                               checklist->err) != 0)
         return -1;
-    if (count_clean_runs(checklist, &since) != 0)
+    if (count_clean_runs(checklist, &since) != 0 || read_outcomes(checklist, &first_wrong) != 0)
         return -1;
-    check_row(checklist, since);
+    check_row(checklist, since, first_wrong);
     check_span(checklist);
     check_age(checklist);
-    check_not_empty(checklist);
-    return note_exceptions(checklist);
+    return check_last_runs(checklist);
 }

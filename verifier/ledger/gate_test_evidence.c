@@ -16,8 +16,16 @@ static size_t count_lapsed(struct checklist *checklist, const struct recorded_te
 {
     size_t lapsed = 0;
     LIST_EACH (finding, &test->findings)
-        lapsed += !checklist_accept(checklist, &finding->whole);
+        lapsed += !checklist_accept(checklist, finding, &finding->whole);
     return lapsed;
+}
+
+static const char *first_wrong_in(struct arena *arena, const struct recorded_test *test)
+{
+    LIST_EACH (finding, &test->findings)
+        if (!finding->accepted)
+            return arena_text(arena, finding->result);
+    return NULL;
 }
 
 static void check_verdict(struct checklist *checklist, const struct run *run,
@@ -31,6 +39,9 @@ static void check_verdict(struct checklist *checklist, const struct run *run,
         condition.status = CONDITION_FAILED;
         condition.finding = arena_printf(arena, "it failed at %s", when);
         condition.remedy = "Mend the job, and run `lockstep test` again.";
+        condition.result = first_wrong_in(arena, test);
+        if (condition.result)
+            condition.finding = arena_printf(arena, "%s, in %s", condition.finding, condition.result);
     } else if (run->outcome != VERDICT_CLEAN) {
         condition.finding =
             arena_printf(arena, "it %s at %s",
@@ -194,6 +205,12 @@ static int check_last_test(struct checklist *checklist, const struct run *run,
                          "an older lockstep ran it, so it is taken for the whole test");
     if (run->outcome == VERDICT_CLEAN)
         note_reach(checklist, &record->test.reach);
+    LIST_EACH (name, &record->test.unchanged) {
+        checklist->result = arena_text(checklist->arena, *name);
+        checklist_except(checklist, EXCEPTION_UNCHANGED, "its changes",
+                         "no history of the last test changed its rebuild, so a source may be missing");
+    }
+    checklist->result = NULL;
     LIST_EACH (table, &record->test.unverified)
         checklist_except(
             checklist, EXCEPTION_UNVERIFIED, *table,
@@ -245,4 +262,21 @@ int check_test_evidence(struct checklist *checklist)
     LIST_EACH (source, &project->sources)
         note_source_limits(checklist, source, test);
     return 0;
+}
+
+int test_had_passed(struct checklist *checklist, int64_t by, bool *out)
+{
+    struct run_filter passed = {checklist->gate->project->name, RUN_TEST, VERDICT_BIT(VERDICT_CLEAN)};
+    struct held_record held = {0};
+    struct runs runs;
+    int status = ledger_list(checklist->ledger, passed, checklist->arena, &runs, checklist->err);
+    *out = false;
+    for (size_t i = 0; status == 0 && !*out && i < runs.count; i++) {
+        if (runs.items[i].at > by || !checklist_is_current(checklist, &runs.items[i]))
+            continue;
+        status = ledger_read(checklist->ledger, &runs.items[i], &held, checklist->err);
+        *out = status == 0 && !held.record->test.partial;
+    }
+    held_record_free(&held);
+    return status;
 }

@@ -1,5 +1,7 @@
 #include "verifier/ledger/history.h"
 
+#include "verifier/ledger/coverage.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -39,6 +41,8 @@ int episode_find(struct ledger *ledger, const struct runs *shadow_runs, struct a
     *out = (struct episode){0};
     for (size_t i = 0; i < shadow_runs->count && !out->clean_before; i++) {
         const struct run *run = &shadow_runs->items[i];
+        if (run->comparison == VERDICT_CLEAN && run->leaves_difference)
+            continue;
         if (run->comparison == VERDICT_CLEAN && out->last)
             out->clean_before = run;
         else if (run->comparison == VERDICT_CLEAN)
@@ -80,12 +84,15 @@ static const struct changes *find_changes(const struct run_history *history, str
 int history_read(struct ledger *ledger, struct run_filter filter, struct arena *arena,
                  struct run_history *out, struct error *err)
 {
-    *out = (struct run_history){.project = filter.project};
+    *out = (struct run_history){.project = filter.project, .result = filter.result};
     filter.limit++;
-    if (ledger_list(ledger, (struct run_filter){filter.project, RUN_SHADOW}, arena, &out->shadow_runs, err) !=
-            0 ||
+    if (ledger_list(ledger, (struct run_filter){filter.project, RUN_SHADOW, .result = filter.result}, arena,
+                    &out->shadow_runs, err) != 0 ||
         episode_find(ledger, &out->shadow_runs, arena, &out->episode, err) != 0 ||
+        runs_oldest_comparison(ledger, &out->shadow_runs, &out->oldest_comparison, err) != 0 ||
         ledger_list(ledger, filter, arena, &out->listed, err) != 0)
+        return -1;
+    if (out->shadow_runs.count && ledger_record(ledger, out->shadow_runs.items, &out->last_shadow, err) != 0)
         return -1;
     out->more = out->listed.count == filter.limit;
     out->listed.count -= out->more;

@@ -24,8 +24,10 @@ int episode_find(struct ledger *ledger, const struct runs *shadow_runs, struct a
 
 /* Lives in the caller's arena, and until the ledger is closed. */
 struct run_history {
-    const char *project;
-    struct runs shadow_runs; /* all of them, the newest first */
+    const char *project, *result;         /* the second is NULL for all */
+    const struct run_record *last_shadow; /* or NULL */
+    int64_t oldest_comparison;            /* see coverage.h */
+    struct runs shadow_runs;              /* all of them, the newest first */
     struct episode episode;
     struct runs listed;
     const struct run_record **records; /* of those */

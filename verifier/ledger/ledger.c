@@ -281,6 +281,22 @@ static void copy_text(char *to, size_t room, sqlite3_stmt *statement, int column
     memcpy(to, text, strnlen(text, room - 1));
 }
 
+/* Returns 1, or 0 if the run passed that result over, or -1. A test or an error is of them all. */
+static int narrow_to_result(struct ledger *ledger, const char *result, struct run *run, struct error *err)
+{
+    struct held_record held = {0};
+    if (ledger_read(ledger, run, &held, err) != 0)
+        return -1;
+    const struct run_record *one = record_result(held.record, result);
+    bool is_test = text_same(held.record->kind, RUN_TEST) || text_same(held.record->kind, RUN_SCENARIO);
+    if (one) {
+        run_narrow(run, one);
+        run->result = result;
+    }
+    held_record_free(&held);
+    return run->result || is_test || run->outcome == VERDICT_ERROR;
+}
+
 int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *arena, struct runs *out,
                 struct error *err)
 {
@@ -306,6 +322,14 @@ int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *a
         copy_text(run.id, sizeof run.id, statement, 0);
         copy_text(run.fingerprint, sizeof run.fingerprint, statement, 1);
         copy_text(run.digest, sizeof run.digest, statement, 2);
+        run.leaves_difference = text_same(run.digest, DIGEST_UNRESOLVED);
+        run.is_rotated = run.leaves_difference || text_same(run.digest, DIGEST_ROTATED);
+        if (run.is_rotated && filter.only_whole)
+            continue;
+        if (filter.result && (status = narrow_to_result(ledger, filter.result, &run, err)) < 0)
+            break;
+        if (!status)
+            continue;
         if (!filter.verdicts || (filter.verdicts & VERDICT_BIT(run.outcome)))
             LIST_ADD(arena, out, run);
     }
@@ -321,7 +345,7 @@ int ledger_record(struct ledger *ledger, const struct run *run, const struct run
         return -1;
     if (json_array_append_new(ledger->records, stored) != 0)
         memory_exhausted();
-    *out = record_decode(&ledger->arena, stored);
+    *out = record_result(record_decode(&ledger->arena, stored), run->result);
     return 0;
 }
 
@@ -339,7 +363,7 @@ int ledger_read(struct ledger *ledger, const struct run *run, struct held_record
     held_record_free(out);
     if (read_record(ledger, run->id, &stored, err) != 0)
         return -1;
-    out->record = record_decode(&out->arena, stored);
+    out->record = record_result(record_decode(&out->arena, stored), run->result);
     return 0;
 }
 
@@ -387,18 +411,24 @@ int ledger_measured_jobs(struct ledger *ledger, struct arena *arena, struct stri
     return list_names(ledger, prepare(ledger, sql, NULL, 0), arena, out, err);
 }
 
-int ledger_keep_owed(struct ledger *ledger, const struct run_stamp *run, const struct owed_keys *keys,
-                     struct error *err)
+static const char *with_result(struct ledger *ledger, const char *name, const char *result)
 {
+    return result ? arena_printf(&ledger->arena, "%s\n%s", name, result) : name;
+}
+
+int ledger_keep_owed(struct ledger *ledger, const struct run_stamp *run, const char *result,
+                     const struct owed_keys *keys, struct error *err)
+{
+    const char *project = with_result(ledger, run->project, result);
     if (!keys->is_known || !keys->count)
-        return run_once(ledger, "DELETE FROM owed_keys WHERE project = ?", run->project, err);
+        return run_once(ledger, "DELETE FROM owed_keys WHERE project = ?", project, err);
     struct buffer bytes = {0};
     LIST_EACH (key, keys) {
         uint64_t words[] = {htole64(key->digest), htole64((uint64_t)key->since)};
         buffer_add(&bytes, words, sizeof words);
     }
     sqlite3_stmt *statement = prepare(ledger, "INSERT OR REPLACE INTO owed_keys VALUES (?, ?, ?)",
-                                      (const char *[]){run->project, run->id}, 2);
+                                      (const char *[]){project, with_result(ledger, run->id, result)}, 2);
     sqlite3_bind_blob64(statement, 3, bytes.data, bytes.size, SQLITE_STATIC);
     int status = step(ledger, statement, err);
     sqlite3_finalize(statement);
@@ -406,9 +436,10 @@ int ledger_keep_owed(struct ledger *ledger, const struct run_stamp *run, const s
     return status;
 }
 
-int ledger_read_owed(struct ledger *ledger, const char *run_id, struct arena *arena, struct owed_keys *out,
-                     struct error *err)
+int ledger_read_owed(struct ledger *ledger, const struct run_record *run, struct arena *arena,
+                     struct owed_keys *out, struct error *err)
 {
+    const char *run_id = with_result(ledger, run->id, run->result);
     sqlite3_stmt *statement = prepare(ledger, "SELECT keys FROM owed_keys WHERE run = ?", &run_id, 1);
     int status = step(ledger, statement, err);
     const char *bytes = status > 0 ? sqlite3_column_blob(statement, 0) : NULL;

@@ -30,7 +30,9 @@ struct run_filter {
     unsigned verdicts;          /* by VERDICT_BIT; 0: any */
     size_t limit;               /* 0: none */
     const struct run *oldest;   /* NULL: any */
-    /* These two look into every record, which takes far longer. */
+    bool only_whole;            /* leaves out runs that rotated */
+    /* These three look into every record, which takes far longer. */
+    const char *result;          /* each run then tells of that one, and so does its record; NULL: all */
     const char *deployed_unlike; /* only runs that know what was deployed, and have another digest of it */
     bool contradicting;          /* only runs that saw something which is listed under never */
 };
@@ -60,11 +62,12 @@ int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *
 /* The names under which there are runs of RUN_COST. */
 int ledger_measured_jobs(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err);
 
-/* Only one list is kept for a project, so that of any other run is not known. */
-int ledger_keep_owed(struct ledger *ledger, const struct run_stamp *run, const struct owed_keys *keys,
-                     struct error *err);
-int ledger_read_owed(struct ledger *ledger, const char *run_id, struct arena *arena, struct owed_keys *out,
-                     struct error *err);
+/* Only one list is kept for a result, so that of any other run is not known. `result` is NULL for a project
+ * of one. */
+int ledger_keep_owed(struct ledger *ledger, const struct run_stamp *run, const char *result,
+                     const struct owed_keys *keys, struct error *err);
+int ledger_read_owed(struct ledger *ledger, const struct run_record *run, struct arena *arena,
+                     struct owed_keys *out, struct error *err);
 
 /* An alert is owed from a change of state until its command has succeeded. */
 int ledger_owe_alert(struct ledger *ledger, const char *project, bool owed, struct error *err);

@@ -1,10 +1,13 @@
 verifier_sources += files(
     'changes.c',
     'clean_row.c',
+    'coverage.c',
     'gate.c',
     'gate_failures.c',
     'gate_never.c',
     'gate_progress.c',
+    'gate_results.c',
+    'gate_rotation.c',
     'gate_shadow_evidence.c',
     'gate_stillness.c',
     'gate_test_evidence.c',

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 /* Declares `at` as each member of an object in turn. */
 #define EACH_MEMBER(at, object)                                                                              \
@@ -71,7 +72,7 @@ static struct recorded_symptom decode_symptom(struct arena *arena, const json_t 
 static struct recorded_finding decode_finding(struct arena *arena, const json_t *entry)
 {
     struct recorded_finding finding = {decode_symptom(arena, entry), text_in(entry, "scenario"),
-                                       json_is_true(member(entry, "accepted"))};
+                                       text_in(entry, "result"), json_is_true(member(entry, "accepted"))};
     const json_t *symptoms = member(entry, "symptoms");
     for (size_t i = 0; i < json_array_size(symptoms); i++)
         LIST_ADD(arena, &finding, decode_symptom(arena, json_array_get(symptoms, i)));
@@ -110,6 +111,7 @@ static void decode_test(struct arena *arena, const json_t *stored, struct record
     for (size_t i = 0; i < json_array_size(findings); i++)
         LIST_ADD(arena, &out->findings, decode_finding(arena, json_array_get(findings, i)));
     out->unverified = decode_texts(arena, member(stored, "unverified"));
+    out->unchanged = decode_texts(arena, member(stored, "unchanged"));
     out->names_histories = json_is_array(member(stored, "passed"));
     out->passed = decode_texts(arena, member(stored, "passed"));
     out->partial = text_in(stored, "partial");
@@ -157,11 +159,43 @@ static enum rebuild_standing decode_standing(const json_t *behind)
     return json_is_true(behind) ? STANDING_BEHIND : STANDING_CURRENT;
 }
 
+static struct recorded_rotation decode_rotation(const json_t *entry)
+{
+    return (struct recorded_rotation){.is_rotated = entry != NULL,
+                                      .column = text_in(entry, "column"),
+                                      .compared = text_in(entry, "digests"),
+                                      .pulse = text_in(entry, "pulse"),
+                                      .oldest = text_in(entry, "oldest_comparison"),
+                                      .unresolved = MAX_OF(count_in(entry, "unresolved"), 0)};
+}
+
+static int64_t agreed_rows_in(const json_t *stored)
+{
+    return MAX_OF(count_in(member(stored, "agreed"), "rows"), 0);
+}
+
+static int64_t wrong_keys_in(const json_t *stored)
+{
+    int64_t sum = 0;
+    for (enum diff_kind kind = 0; kind < KIND_TOLERATED; kind++) {
+        int64_t keys = count_in(member(stored, "keys"), diff_kind_names[kind]);
+        sum += MIN_OF(MAX_OF(keys, 0), INT64_MAX / KINDS);
+    }
+    return sum;
+}
+
 static void decode_comparison(struct arena *arena, const json_t *stored, struct recorded_comparison *out)
 {
     json_t *left_out = member(stored, "left_out"), *columns = member(stored, "columns");
     const json_t *partitions = member(stored, "partitions"), *differences = member(stored, "differences");
     *out = (struct recorded_comparison){
+        .agreed_rows = agreed_rows_in(stored),
+        .wrong_keys = wrong_keys_in(stored),
+        .agreed_digest = text_in(member(stored, "agreed"), "digest"),
+        .corrections = count_in(member(stored, "corrections"), "since_last"),
+        .corrections_total = count_in(member(stored, "corrections"), "total"),
+        .fed_by = decode_texts(arena, member(stored, "fed_by")),
+        .rotation = decode_rotation(member(stored, "rotation")),
         .keys = decode_counts(arena, member(stored, "keys")),
         .rows = decode_counts(arena, member(stored, "rows")),
         .left_out = decode_counts(arena, left_out),
@@ -243,19 +277,43 @@ static struct recorded_check decode_check(const json_t *entry)
                                    member(entry, "profile")};
 }
 
+/* What a run and each of its results have alike. */
+static void decode_outcome(struct arena *arena, json_t *stored, struct run_record *out)
+{
+    const json_t *error = member(stored, "error"), *checks = member(stored, "checks");
+    out->verdict = text_in(stored, "verdict");
+    out->trouble = error ? text_in(error, "message") : text_in(stored, "doubt");
+    decode_comparison(arena, stored, &out->comparison);
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        LIST_ADD(arena, &out->checks, decode_check(json_array_get(checks, i)));
+}
+
+/* A test's `results` are only names. */
+static void decode_results(struct arena *arena, const json_t *array, struct run_record *whole)
+{
+    const struct run_record shared = *whole;
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        json_t *entry = json_array_get(array, i);
+        if (!text_in(entry, "name"))
+            continue;
+        struct run_record *one = arena_copy(arena, &shared, sizeof shared);
+        one->result = text_in(entry, "name");
+        decode_outcome(arena, entry, one);
+        LIST_ADD(arena, &whole->results, one);
+    }
+}
+
 const struct run_record *record_decode(struct arena *arena, json_t *stored)
 {
     struct run_record *record = ARENA_NEW(arena, struct run_record);
-    const json_t *error = member(stored, "error"), *checks = member(stored, "checks");
     json_t *sources = member(stored, "sources");
     *record = (struct run_record){
         .stored = stored,
         .id = text_in(stored, "id"),
         .project = text_in(stored, "project"),
         .kind = text_in(stored, "kind"),
-        .verdict = text_in(stored, "verdict"),
+        .first_wrong = text_in(stored, "first_wrong"),
         .at = text_in(stored, "at"),
-        .trouble = error ? text_in(error, "message") : text_in(stored, "doubt"),
         .databases = decode_texts(arena, member(stored, "databases")),
         .seconds = figure_in(stored, "duration_s"),
         .injected_clock = json_is_true(member(stored, "injected_clock")),
@@ -268,11 +326,10 @@ const struct run_record *record_decode(struct arena *arena, json_t *stored)
                  figure_in(stored, "rebuild_s"), figure_in(stored, "incremental_s")},
     };
     decode_test(arena, stored, &record->test);
-    decode_comparison(arena, stored, &record->comparison);
     EACH_MEMBER(at, sources)
     LIST_ADD(arena, &record->sources, decode_source(json_object_iter_key(at), json_object_iter_value(at)));
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        LIST_ADD(arena, &record->checks, decode_check(json_array_get(checks, i)));
+    decode_results(arena, member(stored, "results"), record);
+    decode_outcome(arena, stored, record);
     return record;
 }
 
@@ -321,14 +378,20 @@ int run_of_record(const json_t *stored, struct run *out, struct error *err)
                     "it is a record of format %" PRId64 ", and this lockstep reads 1",
                     count_in(stored, "format"));
     const json_t *agreed = member(stored, "agreed"), *corrections = member(stored, "corrections");
-    *out = (struct run){.agreed_rows = MAX_OF(count_in(agreed, "rows"), 0),
+    *out = (struct run){.agreed_rows = agreed_rows_in(stored),
+                        .wrong_keys = wrong_keys_in(stored),
                         .corrections = count_in(corrections, "since_last"),
                         .corrections_total = count_in(corrections, "total")};
     copy_hex(out->digest, RUN_HASH_SIZE, text_in(agreed, "digest"));
-    for (enum diff_kind kind = 0; kind < KIND_TOLERATED; kind++) {
-        int64_t keys = count_in(member(stored, "keys"), diff_kind_names[kind]);
-        out->wrong_keys += MIN_OF(MAX_OF(keys, 0), INT64_MAX / KINDS);
-    }
+    for (size_t i = 0; i < json_array_size(member(stored, "results")); i++)
+        if (!agreed_rows_in(json_array_get(member(stored, "results"), i)))
+            out->agreed_rows = 0;
+    const struct recorded_rotation rotation = decode_rotation(member(stored, "rotation"));
+    out->is_rotated = rotation.is_rotated;
+    out->leaves_difference = rotation.unresolved;
+    if (out->is_rotated)
+        snprintf(out->digest, sizeof out->digest, "%s",
+                 rotation.unresolved ? DIGEST_UNRESOLVED : DIGEST_ROTATED);
     const char *invalid = read_essentials(stored, out);
     if (invalid)
         return FAIL(err, "Give a file that --record wrote.",
@@ -345,6 +408,32 @@ const char *record_contradiction(const json_t *stored, const json_t *other)
             return fields[i];
     }
     return NULL;
+}
+
+const struct run_record *record_result(const struct run_record *record, const char *name)
+{
+    if (!record || !name)
+        return record;
+    LIST_EACH (one, &record->results)
+        if (text_same((*one)->result, name))
+            return *one;
+    return NULL;
+}
+
+void run_narrow(struct run *run, const struct run_record *result)
+{
+    const struct recorded_comparison *comparison = &result->comparison;
+    run->outcome = run->comparison = outcome_of(result->verdict);
+    if (run->outcome == VERDICTS)
+        run->outcome = run->comparison = VERDICT_ERROR;
+    if (text_same(result->kind, RUN_SHADOW) && text_same(result->verdict, "fail"))
+        run->comparison = result->trouble ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
+    run->agreed_rows = comparison->agreed_rows;
+    run->wrong_keys = comparison->wrong_keys;
+    run->corrections = comparison->corrections;
+    run->corrections_total = comparison->corrections_total;
+    run->leaves_difference = comparison->rotation.unresolved;
+    copy_hex(run->digest, RUN_HASH_SIZE, comparison->agreed_digest);
 }
 
 const struct source_counts *record_source(const struct run_record *record, const char *name)

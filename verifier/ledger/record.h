@@ -36,7 +36,7 @@ struct recorded_symptom {
 
 struct recorded_finding {
     struct recorded_symptom whole; /* the hazards of them all, and the cause of the first */
-    const char *scenario;
+    const char *scenario, *result;
     bool accepted;
     LIST_FIELDS(struct recorded_symptom);
 };
@@ -62,6 +62,7 @@ struct recorded_test {
         LIST_FIELDS(struct recorded_finding);
     } findings;
     struct strings unverified; /* tables that the rebuild took from the job */
+    struct strings unchanged;  /* results whose rebuild no history changed */
     bool names_histories;      /* older records do not, nor what effort was made */
     struct strings passed;     /* digests of histories */
     const char *partial;       /* how it fell short of the default effort, or NULL */
@@ -104,7 +105,22 @@ struct recorded_debt {
 
 enum rebuild_standing { STANDING_UNKNOWN, STANDING_CURRENT, STANDING_BEHIND };
 
+/* Of a run under --rotate. */
+struct recorded_rotation {
+    bool is_rotated;
+    const char *column;   /* NULL for a result that was compared whole */
+    const char *compared; /* the digests of its values, in hex */
+    const char *pulse;    /* moves when the result does */
+    const char *oldest;   /* the time of the oldest comparison; NULL if some part has had none */
+    int64_t unresolved;   /* values that it passed over, and whose last comparison found a difference */
+};
+
 struct recorded_comparison {
+    int64_t agreed_rows, wrong_keys; /* never NOT_KNOWN */
+    const char *agreed_digest;
+    int64_t corrections, corrections_total;
+    struct strings fed_by; /* the sources of one of several results; none if any may be */
+    struct recorded_rotation rotation;
     struct named_counts keys, rows, left_out; /* by kind, by side and by reason */
     int64_t lagging, unsettled, changed_since_rebuild;
     struct {
@@ -154,6 +170,12 @@ struct run_record {
         LIST_FIELDS(struct recorded_check);
     } checks;
     struct recorded_cost cost;
+    /* Each is the record as a project of just that result would have it. */
+    struct {
+        LIST_FIELDS(const struct run_record *);
+    } results;
+    const char *first_wrong;
+    const char *result; /* in one of them: its name */
 };
 
 /* Borrows from the JSON. */
@@ -163,6 +185,10 @@ int run_of_record(const json_t *stored, struct run *out, struct error *err);
 /* The first field that says what a run was, and that differs between the two; or NULL. */
 const char *record_contradiction(const json_t *stored, const json_t *other);
 
+/* The record itself for a NULL name. NULL if it has no such result. `record` may be NULL. */
+const struct run_record *record_result(const struct run_record *record, const char *name);
+/* Makes the run tell of that one of its results. */
+void run_narrow(struct run *run, const struct run_record *result);
 /* NULL if it is not there. `record` may be NULL. */
 const struct source_counts *record_source(const struct run_record *record, const char *name);
 

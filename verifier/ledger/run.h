@@ -20,6 +20,11 @@ enum run_verdict { VERDICT_CLEAN, VERDICT_WRONG, VERDICT_ERROR, VERDICT_INCONCLU
 #define VERDICT_BIT(outcome) (1U << (outcome))
 #define CONCLUSIVE (VERDICT_BIT(VERDICT_CLEAN) | VERDICT_BIT(VERDICT_WRONG))
 
+/* What a run that rotated has for a digest, which for a part of the rows would mean nothing. */
+#define DIGEST_ROTATED "rotated"
+#define DIGEST_UNRESOLVED "unresolved"
+
+/* Of several results, `agreed_rows` is 0 unless rows agreed in each. */
 struct run {
     char id[RUN_ID_SIZE + 1], fingerprint[RUN_HASH_SIZE + 1], digest[RUN_HASH_SIZE + 1];
     int64_t at;
@@ -27,6 +32,9 @@ struct run {
     enum run_verdict comparison; /* of a listed run: its outcome, had no check failed */
     int64_t agreed_rows, wrong_keys;
     int64_t corrections, corrections_total; /* since the run before, and ever; or NOT_KNOWN */
+    bool is_rotated;                        /* it compared only some partitions */
+    bool leaves_difference; /* and not all of those that differed when they were last compared */
+    const char *result;     /* if it was listed for one result, of which it then tells */
 };
 
 struct runs {

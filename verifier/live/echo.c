@@ -3,13 +3,12 @@
  * Each side is followed down to its stored tables. Where the engine can say what a query reads, it is asked
  * as well. A stored rebuild that some program copies from the result cannot be seen here; `test` sees that.
  */
-#include "common/os/file.h"
 #include "verifier/live/inspection.h"
-#include "verifier/live/lineage.h"
 #include "verifier/sql/statements.h"
 #include "verifier/sql/tables.h"
 
-#define LARGEST_JOB_READ (16 * MIB)
+/* Past this many results, the engine is not asked of each pair whether one reads the other. */
+#define MOST_KEPT_ASKED_OF 64
 
 struct side_tables {
     const char *query;
@@ -26,20 +25,8 @@ struct search {
     struct found_tables sources, behind_sources, trusted;
     struct side_tables sides[SIDES];
     struct found_tables results; /* that hold the incremental result */
+    struct found_tables others;  /* that hold the job's other results, and are not lent to the rebuild */
 };
-
-/* All its SQL files as one script. The fingerprint tells of one that cannot be read. */
-static const char *script_of(const struct search *search, enum side side)
-{
-    struct strings files = {0}, scripts = {0};
-    job_files(search->project, &search->project->jobs[side], search->arena, &files);
-    LIST_EACH (path, &files) {
-        const char *sql;
-        if (file_read_text(search->arena, *path, LARGEST_JOB_READ, &sql, search->lineage.err) == 0)
-            LIST_ADD(search->arena, &scripts, sql);
-    }
-    return strings_join(search->arena, &scripts, "\n;\n");
-}
 
 static int find_side_tables(struct search *search, struct side_tables *side)
 {
@@ -84,7 +71,8 @@ static int find_among_several(struct search *search)
     const struct side_tables *result = &search->sides[INCREMENTAL], *rebuild = &search->sides[REBUILD];
     struct found_tables written = {0};
     int status = job_exists(&search->project->jobs[INCREMENTAL])
-                     ? lineage_add_written(&search->lineage, script_of(search, INCREMENTAL), &written)
+                     ? lineage_add_written(&search->lineage,
+                                           job_script(search->project, INCREMENTAL, search->arena), &written)
                      : lineage_add_written_by_triggers(&search->lineage, &search->sources, &written);
     bool has_nothing_else = !rebuild->reads_sources && are_all_among(&rebuild->stored, &result->stored);
     bool all_count =
@@ -196,7 +184,7 @@ static int find_copying_script(const struct search *search, const char **out)
     struct found_tables read = {0}, written = {0};
     if (!search->project->jobs[REBUILD].run.count)
         return 0;
-    const char *script = script_of(search, REBUILD);
+    const char *script = job_script(search->project, REBUILD, search->arena);
     sql_split(search->arena, search->connection->dialect, script, NULL, &statements);
     LIST_EACH (statement, &statements)
         if (!takes_only_columns(search, statement->text))
@@ -209,7 +197,24 @@ static int find_copying_script(const struct search *search, const char **out)
             !found->table.is_view && are_all_among(&search->sides[REBUILD].stored, &written))
             *out = arena_printf(search->arena, "rebuild.run reads %s, which holds the incremental result",
                                 plain_name(search, found));
+    LIST_EACH (found, &search->others)
+        if (found_contains(&read, &found->table) && !found_contains(&written, &found->table) &&
+            are_all_among(&search->sides[REBUILD].stored, &written))
+            *out = arena_printf(search->arena, "rebuild.run reads %s, which is one of the job's results",
+                                plain_name(search, found));
     return 0;
+}
+
+/* A fault in that table would be on both sides. */
+static const char *find_other_result_read(const struct search *search)
+{
+    bool asks_engine = search->others.count <= MOST_KEPT_ASKED_OF;
+    LIST_EACH (found, &search->others)
+        if (found_contains(&search->sides[REBUILD].all, &found->table) ||
+            (asks_engine && rebuild_reads(search, &found->table)))
+            return arena_printf(search->arena, "the rebuild reads %s, which is another of the job's results",
+                                plain_name(search, found));
+    return NULL;
 }
 
 /* In a project that lists neither sources nor a job, a table beneath both queries may just as well be a
@@ -225,13 +230,19 @@ static bool may_be_source(const struct search *search, const struct found_table 
     return !project->sources.count && !job_exists(&project->jobs[INCREMENTAL]);
 }
 
-static int compare_sides(struct search *search, struct inspection *inspection)
+static int compare_sides(struct search *search, const struct found_tables *kept,
+                         struct inspection *inspection)
 {
     const char **out = &inspection->echo;
     const struct side_tables *rebuild = &search->sides[REBUILD];
     if (find_results(search) != 0)
         return -1;
-    if (read_separate_rows(search))
+    LIST_EACH (found, kept)
+        if (!found_contains(&search->results, &found->table) &&
+            !found_contains(&search->trusted, &found->table))
+            LIST_ADD(search->arena, &search->others, *found);
+    *out = find_other_result_read(search);
+    if (*out || read_separate_rows(search))
         return 0;
     LIST_EACH (found, &search->results) {
         if (!rebuild_reads(search, &found->table))
@@ -279,23 +290,54 @@ static bool is_worked_out_afresh(const struct side_tables *side)
     return side->reads_sources;
 }
 
-int echo_find(const struct project *project, struct definitions *definitions,
-              const char *const queries[SIDES], struct inspection *out, struct error *err)
+/* A query may be NULL. */
+static int start_search(struct search *search, const char *const queries[SIDES])
 {
-    struct search search = {project, {definitions, .err = err}, definitions->connection, definitions->arena};
-    const struct dialect *dialect = search.connection->dialect;
+    const struct project *project = search->project;
+    const struct dialect *dialect = search->connection->dialect;
     struct mentions mentions = {0};
     for (enum side side = 0; side < SIDES; side++) {
-        search.sides[side].query = queries[side];
-        mentions_add_sql(&mentions, search.arena, dialect, queries[side]);
-        mentions_add_job(&mentions, search.arena, dialect, project, &project->jobs[side]);
+        search->sides[side].query = queries[side];
+        mentions_add_sql(&mentions, search->arena, dialect, queries[side]);
+        mentions_add_job(&mentions, search->arena, dialect, project, &project->jobs[side]);
     }
     LIST_EACH (source, &project->sources)
-        mentions_add_sql(&mentions, search.arena, dialect, source->name);
-    if (definitions_reach(definitions, &mentions, &search.lineage.reached, err) != 0 ||
-        find_given_tables(&search) != 0 || find_side_tables(&search, &search.sides[INCREMENTAL]) != 0 ||
-        find_side_tables(&search, &search.sides[REBUILD]) != 0)
+        mentions_add_sql(&mentions, search->arena, dialect, source->name);
+    if (definitions_reach(search->lineage.definitions, &mentions, &search->lineage.reached,
+                          search->lineage.err) != 0 ||
+        find_given_tables(search) != 0)
+        return -1;
+    for (enum side side = 0; side < SIDES; side++)
+        if (queries[side] && find_side_tables(search, &search->sides[side]) != 0)
+            return -1;
+    return 0;
+}
+
+int echo_add_kept(const struct project *project, struct definitions *definitions, const char *query,
+                  struct found_tables *kept, struct error *err)
+{
+    struct search search = {project, {definitions, .err = err}, definitions->connection, definitions->arena};
+    const struct side_tables *result = &search.sides[INCREMENTAL];
+    struct found_tables written = {0};
+    if (start_search(&search, (const char *[SIDES]){query}) != 0)
+        return -1;
+    bool is_sole = result->stored.count == 1 && !result->reads_sources;
+    if (!is_sole &&
+        lineage_add_written(&search.lineage, job_script(project, INCREMENTAL, search.arena), &written) != 0)
+        return -1;
+    LIST_EACH (found, &result->stored)
+        if ((is_sole || found_contains(&written, &found->table)) && !found_contains(kept, &found->table))
+            LIST_ADD(search.arena, kept, *found);
+    return 0;
+}
+
+int echo_find(const struct project *project, struct definitions *definitions,
+              const char *const queries[SIDES], const struct found_tables *kept, struct inspection *out,
+              struct error *err)
+{
+    struct search search = {project, {definitions, .err = err}, definitions->connection, definitions->arena};
+    if (start_search(&search, queries) != 0)
         return -1;
     out->rebuild_reads_sources = is_worked_out_afresh(&search.sides[REBUILD]);
-    return compare_sides(&search, out);
+    return compare_sides(&search, kept, out);
 }

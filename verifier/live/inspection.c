@@ -18,6 +18,16 @@ static void mention_relation(struct mentions *mentions, const struct definitions
         mentions_add_sql(mentions, arena, dialect, relation);
 }
 
+static void mention_result(struct mentions *mentions, const struct definitions *definitions,
+                           const struct project *one)
+{
+    for (const struct job_spec *job = one->jobs; job < one->jobs + SIDES; job++) {
+        mention_relation(mentions, definitions, one, job->result);
+        mention_relation(mentions, definitions, one, job->live);
+    }
+    mentions_add_sql(mentions, definitions->arena, definitions->connection->dialect, one->where);
+}
+
 static struct mentions mentions_of_project(const struct project *project,
                                            const struct definitions *definitions)
 {
@@ -25,13 +35,12 @@ static struct mentions mentions_of_project(const struct project *project,
     const struct dialect *dialect = definitions->connection->dialect;
     struct mentions mentions = {0};
     struct strings files = {0};
-    for (const struct job_spec *job = project->jobs; job < project->jobs + SIDES; job++) {
+    for (const struct job_spec *job = project->jobs; job < project->jobs + SIDES; job++)
         mentions_add_job(&mentions, arena, dialect, project, job);
-        mention_relation(&mentions, definitions, project, job->result);
-        mention_relation(&mentions, definitions, project, job->live);
-    }
+    mention_result(&mentions, definitions, project);
+    LIST_EACH (sibling, &project->result.siblings)
+        mention_result(&mentions, definitions, sibling);
     mention_relation(&mentions, definitions, project, project->as_of);
-    mentions_add_sql(&mentions, arena, dialect, project->where);
     LIST_EACH (source, &project->sources) {
         mention_relation(&mentions, definitions, project, source->name);
         mention_relation(&mentions, definitions, project, source->affects);
@@ -86,36 +95,107 @@ static void sum_up(struct deployment *deployment, struct arena *arena)
     deployment->digest = digest_take(arena, &all);
 }
 
-static bool is_in_database(const struct project *project, const struct sides_spec *spec, enum side side)
+/* One reading of the catalogs, for some of a project's results. */
+struct inspector {
+    const struct project *results;
+    size_t count;
+    const struct sides_spec *spec; /* in place of the sides of a lone result; or NULL */
+    struct definitions catalogs[SIDES];
+    struct found_tables kept;
+    struct inspection *out;
+    struct error err;
+};
+
+static const char *live_relation(const struct project *one, enum side side)
 {
-    const char *url = project->jobs[side].database;
-    return spec->sides[side].kind != SIDE_FILE && url && *url;
+    return one->jobs[side].live ? one->jobs[side].live : one->jobs[side].result;
+}
+
+static bool is_in_database(const struct inspector *inspector, const struct project *one, enum side side)
+{
+    const char *url = one->jobs[side].database;
+    if (!url || !*url)
+        return false;
+    if (inspector->spec && one == inspector->results)
+        return inspector->spec->sides[side].kind != SIDE_FILE;
+    return live_relation(one, side) && side_parse(url, live_relation(one, side)).kind != SIDE_FILE;
 }
 
 /* Unless both are open and known to differ, the two databases may be one. */
-static bool may_echo(const struct project *project, const struct sides_spec *spec,
-                     const struct definitions catalogs[SIDES])
+static bool may_echo(const struct inspector *inspector, const struct project *one)
 {
-    const struct connection *jobs = catalogs[INCREMENTAL].connection,
-                            *rebuilds = catalogs[REBUILD].connection;
-    if (!is_in_database(project, spec, INCREMENTAL) || !is_in_database(project, spec, REBUILD))
+    const struct connection *jobs = inspector->catalogs[INCREMENTAL].connection,
+                            *rebuilds = inspector->catalogs[REBUILD].connection;
+    if (!is_in_database(inspector, one, INCREMENTAL) || !is_in_database(inspector, one, REBUILD))
         return false;
     return !jobs || !rebuilds || text_same(jobs->database, rebuilds->database);
 }
 
-static int find_echo(const struct project *project, struct definitions catalogs[SIDES],
-                     struct inspection *out, struct error *err)
+static int resolve_query(struct inspector *inspector, const struct project *one, enum side side,
+                         const char **out)
 {
-    const char *queries[SIDES];
-    for (enum side side = 0; side < SIDES; side++) {
-        const struct job_spec *job = &project->jobs[side];
-        struct relation relation;
-        if (relation_resolve(catalogs[side].connection, job->live ? job->live : job->result, project->folder,
-                             NULL, catalogs[side].arena, &relation, err) != 0)
+    struct definitions *catalog = &inspector->catalogs[side];
+    struct relation relation;
+    if (relation_resolve(catalog->connection, live_relation(one, side), one->folder, NULL, catalog->arena,
+                         &relation, &inspector->err) != 0)
+        return -1;
+    *out = relation.query;
+    return 0;
+}
+
+static int find_kept(struct inspector *inspector)
+{
+    LIST_EACH (one, &inspector->results->result.siblings) {
+        const char *query;
+        if (!is_in_database(inspector, one, INCREMENTAL))
+            continue;
+        if (resolve_query(inspector, one, INCREMENTAL, &query) != 0 ||
+            echo_add_kept(one, &inspector->catalogs[INCREMENTAL], query, &inspector->kept, &inspector->err) !=
+                0)
             return -1;
-        queries[side] = relation.query;
     }
-    return echo_find(project, &catalogs[INCREMENTAL], queries, out, err);
+    return 0;
+}
+
+static int find_echo(struct inspector *inspector, size_t index)
+{
+    const struct project *one = &inspector->results[index];
+    const char *queries[SIDES];
+    if (!inspector->kept.count && find_kept(inspector) != 0)
+        return -1;
+    for (enum side side = 0; side < SIDES; side++)
+        if (resolve_query(inspector, one, side, &queries[side]) != 0)
+            return -1;
+    return echo_find(one, &inspector->catalogs[INCREMENTAL], queries, &inspector->kept,
+                     &inspector->out[index], &inspector->err);
+}
+
+/* `status` is that of connecting. After a failure, every result that is left is in doubt. */
+static int find_echoes(struct inspector *inspector, int status)
+{
+    for (size_t i = 0; i < inspector->count; i++) {
+        if (!may_echo(inspector, &inspector->results[i]) || (status == 0 && find_echo(inspector, i) == 0))
+            continue;
+        inspector->out[i].doubt =
+            arena_printf(inspector->catalogs->arena,
+                         "the live catalog could not be read, so the rebuild may only echo the result: %s",
+                         inspector->err.message);
+        status = -1;
+    }
+    return status;
+}
+
+/* The rebuild says what a result is, so the job's SQL is asked only where the rebuild's does not tell. */
+static int find_feeds(struct inspector *inspector)
+{
+    static const enum side order[] = {REBUILD, INCREMENTAL};
+    for (size_t i = 0; inspector->results->result.name && i < COUNT_OF(order); i++) {
+        struct definitions *catalog = &inspector->catalogs[order[i]];
+        if (catalog->connection && feeds_find(inspector->results, inspector->count, order[i], catalog,
+                                              inspector->out, &inspector->err) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int read_catalogs(const struct project *project, struct definitions catalogs[SIDES],
@@ -136,35 +216,50 @@ static int read_catalogs(const struct project *project, struct definitions catal
     return 0;
 }
 
-void live_inspect(const struct project *project, const struct sides_spec *spec, struct arena *arena,
-                  struct inspection *out)
+static void inspect(struct inspector *inspector, struct arena *arena)
 {
-    struct definitions catalogs[SIDES] = {{.arena = arena}, {.arena = arena}};
+    const struct project *project = inspector->results;
+    struct definitions *catalogs = inspector->catalogs;
     const char *urls[SIDES] = {project->jobs[INCREMENTAL].database, project->jobs[REBUILD].database};
     bool one_url = text_same(urls[INCREMENTAL], urls[REBUILD]);
-    struct error err;
+    struct inspection shared = {0};
     int status = 0;
-    *out = (struct inspection){0};
+    catalogs[INCREMENTAL].arena = catalogs[REBUILD].arena = arena;
     for (enum side side = 0; status == 0 && side < SIDES; side++) {
         if (side == REBUILD && one_url)
             catalogs[side].connection = catalogs[INCREMENTAL].connection;
         else if (urls[side] && *urls[side])
-            status = connection_open(urls[side], project->folder, &catalogs[side].connection, &err);
+            status =
+                connection_open(urls[side], project->folder, &catalogs[side].connection, &inspector->err);
     }
-    if (may_echo(project, spec, catalogs) && (status != 0 || find_echo(project, catalogs, out, &err) != 0)) {
-        out->doubt = arena_printf(
-            arena, "the live catalog could not be read, so the rebuild may only echo the result: %s",
-            err.message);
-        status = -1;
-    }
-    if (status != 0 || read_catalogs(project, catalogs, out, &err) != 0) {
-        out->deployment = (struct deployment){0};
-        out->trouble =
-            arena_printf(arena, "cannot read the live views, triggers and routines: %s", err.message);
+    if (find_echoes(inspector, status) != 0 ||
+        read_catalogs(project, catalogs, &shared, &inspector->err) != 0 || find_feeds(inspector) != 0)
+        shared = (struct inspection){
+            .trouble = arena_printf(arena, "cannot read the live views, triggers and routines: %s",
+                                    inspector->err.message)};
+    for (struct inspection *each = inspector->out; each < inspector->out + inspector->count; each++) {
+        each->deployment = shared.deployment;
+        if (shared.trouble)
+            each->trouble = shared.trouble;
     }
     connection_close(catalogs[INCREMENTAL].connection);
     if (!one_url)
         connection_close(catalogs[REBUILD].connection);
+}
+
+void live_inspect(const struct project *project, const struct sides_spec *spec, struct arena *arena,
+                  struct inspection *out)
+{
+    *out = (struct inspection){0};
+    inspect(&(struct inspector){project, 1, spec, .out = out}, arena);
+}
+
+struct inspection *live_inspect_each(const struct project *project, struct arena *arena)
+{
+    size_t count = project_result_count(project);
+    struct inspection *each = ARENA_ARRAY(arena, struct inspection, count);
+    inspect(&(struct inspector){project_result(project, 0), count, .out = each}, arena);
+    return each;
 }
 
 int inspection_refuse_echo(const struct inspection *inspection, struct error *err)

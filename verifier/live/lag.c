@@ -6,6 +6,8 @@ static size_t answer_column(const struct project *project, const struct rebuild_
                             const struct source_spec *source)
 {
     const struct rows *answer = &point->answer;
+    if (project->result.name) /* it may list only the sources that feed it */
+        project = project->result.siblings.items;
     size_t column = columns_find(answer->columns, answer->width, source->name);
     for (size_t i = 0; column == NOT_FOUND && i < answer->width; i++) {
         bool taken = false;

@@ -2,6 +2,7 @@
 
 #include "verifier/sql/statements.h"
 #include "verifier/sql/tables.h"
+#include "verifier/sql/words.h"
 
 bool found_contains(const struct found_tables *tables, const struct table *table)
 {
@@ -162,4 +163,67 @@ int lineage_add_written_by_triggers(const struct lineage *lineage, const struct 
         }
     }
     return 0;
+}
+
+static const char *bare_name(const struct lineage *lineage, const char *name)
+{
+    struct sql_token last = {0};
+    for (struct sql_token token;
+         (token = sql_next(lineage->definitions->connection->dialect, &name)).kind != SQL_END;)
+        last = token;
+    return last.text ? sql_unquote(lineage->definitions->arena, last) : "";
+}
+
+static struct strings bare_names_read(const struct lineage *lineage, const char *sql)
+{
+    struct arena *arena = lineage->definitions->arena;
+    struct texts texts = texts_behind(lineage, sql);
+    struct strings names = {0};
+    LIST_EACH (text, &texts) {
+        struct table_references references = {0};
+        sql_find_tables(arena, lineage->definitions->connection->dialect, text->sql, &references);
+        LIST_EACH (reference, &references)
+            strings_add_once(arena, &names, bare_name(lineage, reference->name));
+    }
+    return names;
+}
+
+static void add_flows(const struct lineage *lineage, const char *statement, struct flows *out)
+{
+    struct arena *arena = lineage->definitions->arena;
+    struct strings written = {0};
+    sql_find_written(arena, lineage->definitions->connection->dialect, statement, &written);
+    if (!written.count)
+        return;
+    struct strings read = bare_names_read(lineage, statement);
+    LIST_EACH (to, &written)
+        LIST_EACH (from, &read)
+            LIST_ADD(arena, out, (struct flow){*from, bare_name(lineage, *to)});
+}
+
+/* It splits at every semicolon, so that the statements of a block stand alone. */
+struct flows lineage_flows(const struct lineage *lineage, const char *script)
+{
+    struct texts texts = texts_behind(lineage, script);
+    struct flows flows = {0};
+    LIST_EACH (text, &texts) {
+        for (const char *start = text->sql, *at = start; *start;) {
+            struct sql_token token = sql_next(lineage->definitions->connection->dialect, &at);
+            if (token.kind != SQL_END && !sql_is(token, ";"))
+                continue;
+            add_flows(lineage, arena_copy(lineage->definitions->arena, start, (size_t)(at - start)), &flows);
+            start = token.kind == SQL_END ? "" : at;
+        }
+    }
+    return flows;
+}
+
+struct strings lineage_upstream(const struct lineage *lineage, const struct flows *flows, const char *query)
+{
+    struct strings names = bare_names_read(lineage, query);
+    for (size_t i = 0; i < names.count; i++)
+        LIST_EACH (flow, flows)
+            if (text_same_name(flow->to, names.items[i]) && names_find(&names, flow->from) == NOT_FOUND)
+                LIST_ADD(lineage->definitions->arena, &names, flow->from);
+    return names;
 }

@@ -30,4 +30,18 @@ int lineage_add_written(const struct lineage *lineage, const char *sql, struct f
 int lineage_add_written_by_triggers(const struct lineage *lineage, const struct found_tables *tables,
                                     struct found_tables *out);
 
+/* Which table each statement makes from which. They go by their names without a schema, since a temporary one
+ * is in no catalog. */
+struct flow {
+    const char *from, *to;
+};
+
+struct flows {
+    LIST_FIELDS(struct flow);
+};
+
+struct flows lineage_flows(const struct lineage *lineage, const char *script);
+/* The names, as above, of what a query reads and of all that flows into that. */
+struct strings lineage_upstream(const struct lineage *lineage, const struct flows *flows, const char *query);
+
 #endif

@@ -2,6 +2,7 @@ verifier_sources += files(
     'definitions.c',
     'dimensions.c',
     'echo.c',
+    'feeds.c',
     'inspection.c',
     'lag.c',
     'lineage.c',

@@ -97,6 +97,38 @@ static int read_values(struct cursor *cursor, const struct live_source *source,
     return step;
 }
 
+/* One `affects` serves several results. One that lacks some of its columns is traced by the `shared` ones, or
+ * failing that by those of its key. Sets *sql to NULL for the first of these. */
+static int fit_affects(const struct tracer *tracer, const struct live_source *source, bool has_shared,
+                       const char **sql, struct error *err)
+{
+    struct strings in_key = {0};
+    struct cursor *cursor;
+    bool has_all = true;
+    if (connection_query(source->connection,
+                         arena_printf(source->arena, "SELECT * FROM (%s\n) affected WHERE 1 = 0", *sql),
+                         &cursor, err) != 0)
+        return -1;
+    for (size_t i = 0; i < cursor->column_count; i++) {
+        const char *name = cursor->columns[i].name;
+        size_t column =
+            result_through(tracer->project, name) ? NOT_FOUND : diff_find_column(tracer->result, name);
+        has_all &= column != NOT_FOUND;
+        if (column < tracer->result->key_count)
+            LIST_ADD(source->arena, &in_key,
+                     sql_quote_name(source->arena, source->connection->dialect, name));
+    }
+    cursor_close(cursor);
+    if (has_all)
+        return 0;
+    if (has_shared || !in_key.count)
+        *sql = NULL;
+    else
+        *sql = arena_printf(source->arena, "SELECT %s FROM (%s\n) affected",
+                            strings_join(source->arena, &in_key, ", "), *sql);
+    return 0;
+}
+
 int traces_add(const struct tracer *tracer, const struct live_source *source, const char *condition,
                const char *bound, struct error *err)
 {
@@ -105,13 +137,16 @@ int traces_add(const struct tracer *tracer, const struct live_source *source, co
     struct strings shared = shared_columns(source, result);
     struct cursor *cursor = NULL;
     struct trace trace = {0};
-    if (!affects && !shared.count)
+    if (affects && query_from_affects(tracer->project, source, changed, bound, &sql, err) != 0)
+        return FAIL_IN(err, "affects");
+    if (affects && tracer->project->result.name && fit_affects(tracer, source, shared.count, &sql, err) != 0)
+        return FAIL_IN(err, "affects");
+    if (!sql && !shared.count)
         return 0;
-    if (!affects)
+    if (!sql)
         sql = arena_printf(source->arena, "SELECT %s FROM (%s) changed", live_source_names(source, &shared),
                            changed);
-    int status = (sql || query_from_affects(tracer->project, source, changed, bound, &sql, err) == 0) &&
-                         connection_query(source->connection, sql, &cursor, err) == 0
+    int status = connection_query(source->connection, sql, &cursor, err) == 0
                      ? read_values(cursor, source, result, &trace, err)
                      : -1;
     cursor_close(cursor);

@@ -29,6 +29,7 @@ verifier_sources += files(
     'views/projects_report.c',
     'views/rank_report.c',
     'views/reproduction.c',
+    'views/result_parts.c',
     'views/rows_file.c',
     'views/shadow_report.c',
     'views/shown_report.c',

@@ -29,3 +29,15 @@ struct diff_options comparisons_options(const struct comparisons *comparisons, v
                                  .on_note = given->on_note,
                                  .context = context};
 }
+
+int snapshot_take(struct snapshot *snapshot, struct error *err)
+{
+    snapshot_drop(snapshot);
+    return live_results_open(snapshot->project, &snapshot->arena, &snapshot->live, err);
+}
+
+void snapshot_drop(struct snapshot *snapshot)
+{
+    live_results_close(&snapshot->live);
+    arena_free(&snapshot->arena);
+}

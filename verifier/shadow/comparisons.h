@@ -19,14 +19,28 @@ struct suspect {
     atomic_bool seen_again[SIDES];
 };
 
+/* What the results are being read in. Set the project, and leave the rest zero. */
+struct snapshot {
+    const struct project *project;
+    struct live_results live;
+    struct arena arena;
+};
+
+/* Drops any that it has, and takes a new one. */
+int snapshot_take(struct snapshot *snapshot, struct error *err);
+void snapshot_drop(struct snapshot *snapshot);
+
+/* Of one result. */
 struct comparisons {
     struct shadow_result *result;
     struct arena *arena;
-    struct sides_spec spec;
+    struct snapshot *snapshot;
+    const struct coverage *coverage;         /* if it is to rotate */
     const struct run_record *counted_before; /* whose counts of the sources this run goes on from, or NULL */
     struct excuses excuses;
     struct corrections corrections;
     struct map suspects;
+    uint64_t wrong_at_first;
     struct key_filter first_keys; /* only if there are rechecks */
     struct partitions partitions; /* its column is NOT_FOUND if the project has none */
     /* For each column of the key, its name on each side, if a literal finds exactly the rows that equal it.

@@ -23,7 +23,7 @@ int debt_start(struct debt *debt, struct ledger *ledger, const struct run_record
         return 0;
     if (!before->comparison.owed.keys) {
         debt->before.is_known = true;
-    } else if (ledger_read_owed(ledger, before->id, arena, &debt->before, err) != 0) {
+    } else if (ledger_read_owed(ledger, before, arena, &debt->before, err) != 0) {
         return -1;
     }
     if (debt->before.is_known)

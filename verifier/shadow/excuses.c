@@ -1,7 +1,7 @@
 #include "verifier/shadow/excuses.h"
 
 /* A partition of times says which rows are recent. Without one, the sources may. */
-static int find_recent(struct excuses *excuses, const struct shadow_result *shadow, struct arena *arena,
+static int find_recent(struct excuses *excuses, struct shadow_result *shadow, struct arena *arena,
                        struct error *err)
 {
     struct settling *settling = &excuses->settling;
@@ -12,6 +12,13 @@ static int find_recent(struct excuses *excuses, const struct shadow_result *shad
         return -1;
     if (excuses->recent.count)
         return 0;
+    shadow->has_no_time = true;
+    return shadow->project->result.name ? 0 : excuses_lack_time(excuses, arena, err);
+}
+
+int excuses_lack_time(const struct excuses *excuses, struct arena *arena, struct error *err)
+{
+    const struct settling *settling = &excuses->settling;
     error_set(err,
               "Set partition to a column of dates or periods, or give a source an event_time and an affects "
               "query, or "

@@ -17,4 +17,7 @@ enum left_out_reason excuse_for(const struct excuses *excuses, const struct valu
 /* The columns of the result that any excuse goes by. */
 struct indexes excuses_columns(const struct excuses *excuses, struct arena *arena);
 
+/* The failure of --settle where there is no time to go by. */
+int excuses_lack_time(const struct excuses *excuses, struct arena *arena, struct error *err);
+
 #endif

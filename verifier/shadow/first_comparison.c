@@ -22,7 +22,8 @@ static void note_findable(struct watcher *watcher, const struct diff_result *res
             const struct diff_column *compared = &result->columns[i];
             const struct column *own =
                 &watcher->sides->inputs[side].cursor->columns[compared->position[side]];
-            if (own->typing == TYPING_FIRM && own->type == compared->type && !own->float_bytes &&
+            if (!result_through(comparisons->result->project, compared->name) && own->typing == TYPING_FIRM &&
+                own->type == compared->type && !own->float_bytes &&
                 reading_is_simple(&compared->readings[side]) &&
                 (own->type == TYPE_NUMBER || own->type == TYPE_TEXT || own->type == TYPE_UUID))
                 comparisons->findable[side][i] = arena_text(comparisons->arena, own->name);
@@ -52,7 +53,7 @@ static int planned(void *context, const struct diff_result *result, struct error
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
         watcher->workers[worker].partitions.column = comparisons->partitions.column;
     size_t named;
-    if (shadow->options->settle.column &&
+    if (shadow->options->settle.column && !shadow->project->result.name &&
         diff_require_column(result, "--settle-by", shadow->options->settle.column, &named, err) != 0)
         return -1;
     comparisons->result->debt.is_by_key = !result->whole_row_key;
@@ -143,6 +144,21 @@ static void on_progress(void *context, const struct diff_progress *progress)
         own->on_progress(own->context, progress);
 }
 
+static int rotate(struct comparisons *comparisons, struct sides *sides, struct error *err)
+{
+    struct shadow_result *shadow = comparisons->result;
+    struct rotation *rotation = &shadow->rotation;
+    void (*on_note)(const char *) = shadow->options->diff.on_note;
+    if (slices_read(shadow->project, sides, comparisons->arena, &rotation->slices, err) != 0)
+        return -1;
+    rotation_choose(rotation, comparisons->coverage, shadow->options->turns, shadow->now, comparisons->arena);
+    rotation_narrow(rotation, sides, comparisons->arena);
+    if (on_note && rotation->conditions[REBUILD])
+        on_note(
+            arena_printf(comparisons->arena, "the rebuild is read as: %s", sides->relations[REBUILD].query));
+    return 0;
+}
+
 int compare_first(struct comparisons *comparisons, struct error *err)
 {
     struct shadow_result *shadow = comparisons->result;
@@ -154,13 +170,16 @@ int compare_first(struct comparisons *comparisons, struct error *err)
     options.watcher = (struct diff_watcher){planned, see_row, scanned, set_aside};
     options.on_row = on_row;
     options.on_progress = on_progress;
-    int status = sides_resolve(&comparisons->spec, comparisons->arena, &sides, err);
+    struct live_results *live = &comparisons->snapshot->live;
+    int status = live_results_resolve(live, shadow->project, &sides, err);
     if (status == 0 && sides.identical)
         status = FAIL(
             err, "Under rebuild.live, name the table or query that holds the rebuild in production.",
             "both sides are %s, which would agree with itself for ever", sides.inputs[INCREMENTAL].label);
+    if (status == 0 && comparisons->coverage)
+        status = rotate(comparisons, &sides, err);
     if (status == 0)
-        status = sides_start(&sides, err) == 0
+        status = live_results_start(live, shadow->project, &sides, err) == 0
                      ? diff_run(sides.inputs, &options, comparisons->arena, &shadow->diff, err)
                      : -1;
     sides_close(&sides);

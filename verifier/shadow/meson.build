@@ -7,7 +7,9 @@ verifier_sources += files(
     'first_comparison.c',
     'periods.c',
     'recheck.c',
+    'rotation.c',
     'settling.c',
     'shadow.c',
+    'slices.c',
     'traffic.c',
 )

@@ -139,10 +139,14 @@ static int compare(struct comparisons *comparisons, bool *narrowed, struct reche
     options.watcher = (struct diff_watcher){planned, see_row, scanned, set_aside};
     options.on_row = on_row;
     *recheck = (struct recheck){.comparisons = comparisons, .counts_all = recheck->has_successor};
-    int status = sides_resolve(&comparisons->spec, comparisons->arena, &sides, err);
+    struct live_results *live = &comparisons->snapshot->live;
+    const struct project *one = comparisons->result->project;
+    int status = live_results_resolve(live, one, &sides, err);
+    if (status == 0)
+        rotation_narrow(&comparisons->result->rotation, &sides, comparisons->arena);
     *narrowed = *narrowed && status == 0 && narrow(comparisons, &sides);
     if (status == 0)
-        status = sides_start(&sides, err) == 0
+        status = live_results_start(live, one, &sides, err) == 0
                      ? diff_run(sides.inputs, &options, comparisons->arena, &recheck->result, err)
                      : -1;
     sides_close(&sides);
@@ -154,7 +158,14 @@ static int compare(struct comparisons *comparisons, bool *narrowed, struct reche
 static struct strings hints_after(struct arena *arena, const struct diff_result *first,
                                   const struct diff_result *again)
 {
-    struct strings hints = again->hints;
+    struct strings hints = {0};
+    /* Only all the rows show a renumbering. */
+    LIST_EACH (hint, &again->hints)
+        if (!text_starts(*hint, HINT_OF_RENUMBERING))
+            LIST_ADD(arena, &hints, *hint);
+    LIST_EACH (hint, &first->hints)
+        if (text_starts(*hint, HINT_OF_RENUMBERING) && diff_wrong_keys(again))
+            LIST_ADD(arena, &hints, *hint);
     LIST_EACH (hint, &first->hints)
         if (text_starts(*hint, HINT_OF_INFERENCE))
             strings_add_once(arena, &hints, *hint);
@@ -170,6 +181,8 @@ int compare_again(struct comparisons *comparisons, struct error *err)
     /* A key that the condition failed to find would pass for healed. */
     if (narrowed && (status != 0 || recheck->vanished)) {
         narrowed = false;
+        if (status != 0 && snapshot_take(comparisons->snapshot, err) != 0) /* an error may have ended it */
+            return -1;
         status = compare(comparisons, &narrowed, recheck, err);
     }
     if (status == 0 && recheck->has_successor)

@@ -10,6 +10,7 @@
 #include "verifier/live/inspection.h"
 #include "verifier/live/lag.h"
 #include "verifier/shadow/debt.h"
+#include "verifier/shadow/rotation.h"
 #include "verifier/shadow/settling.h"
 #include "verifier/shadow/traffic.h"
 
@@ -17,6 +18,7 @@ struct shadow_options {
     struct diff_options diff; /* its rules are the project's, and it has no hooks but on_progress */
     struct settle_options settle;
     size_t rechecks;
+    size_t turns;          /* of --rotate; 0: everything is compared */
     int64_t wait, timeout; /* the second is for each comparison */
     bool no_values, skip_sources;
     const struct run_stamp *stamp;
@@ -32,7 +34,7 @@ enum left_out_reason {
     LEFT_OUT_REASONS
 };
 
-/* Lives in the caller's arena. */
+/* Of one result. Lives in the caller's arena. */
 struct shadow_result {
     const struct project *project;
     const struct shadow_options *options;
@@ -51,15 +53,31 @@ struct shadow_result {
     struct rebuild_point rebuild;
     enum rebuild_standing rebuild_standing;
     struct strings untraced; /* why lag may be among the differences */
-    struct traffics traffic;
+    bool has_no_time;        /* for --settle to go by, which one of several results may lack */
+    struct rotation rotation;
+    uint64_t pulse;             /* under --rotate: a digest that moves when the result does */
+    struct traffics traffic;    /* of its own sources */
     int64_t agreed_corrections; /* see corrections.h */
-    struct contradictions contradictions;
-    struct checks checks; /* the caller frees them, on failure too */
+    struct checks checks;
     struct strings warnings;
 };
 
-/* Reads the ledger for the run before, and does not write to it. */
+struct shadow_run {
+    const struct project *project;
+    const struct shadow_options *options;
+    LIST_FIELDS(struct shadow_result); /* in order of dependence */
+    enum run_verdict outcome;
+    struct deployment deployment;
+    struct traffics traffic;
+    struct contradictions contradictions;
+    struct strings warnings; /* those of each result too */
+};
+
+/* Reads the ledger for the runs before, and does not write to it. Free *out on failure too. */
 int shadow_run(const struct project *project, const struct shadow_options *options, struct arena *arena,
-               struct shadow_result *out, struct error *err);
+               struct shadow_run *out, struct error *err);
+void shadow_run_free(struct shadow_run *run);
+/* The first that differs, or failing that the first to fail a check; or NULL. */
+const struct shadow_result *shadow_first_wrong(const struct shadow_run *run);
 
 #endif

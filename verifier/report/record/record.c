@@ -71,11 +71,8 @@ static void bound_partitions(json_t *record)
     json_decref(all);
 }
 
-json_t *record_of_report(const struct report *report)
+static void bound_record(json_t *record)
 {
-    json_t *record = json_deep_copy(report->json);
-    if (!record)
-        memory_exhausted();
     json_t *differences = json_object_get(record, "differences"),
            *findings = json_object_get(record, "findings");
     while (json_array_size(differences) > RECORD_KEYS)
@@ -93,5 +90,15 @@ json_t *record_of_report(const struct report *report)
     for (size_t i = 0; i < json_array_size(json_object_get(record, "checks")); i++)
         json_object_del(json_array_get(json_object_get(record, "checks"), i), "examples");
     bound_partitions(record);
+}
+
+json_t *record_of_report(const struct report *report)
+{
+    json_t *record = json_deep_copy(report->json);
+    if (!record)
+        memory_exhausted();
+    bound_record(record);
+    for (size_t i = 0; i < json_array_size(json_object_get(record, "results")); i++)
+        bound_record(json_array_get(json_object_get(record, "results"), i));
     return record;
 }

@@ -141,8 +141,55 @@ static void add_episode(struct report *report, const struct episode *episode)
     if (episode->clean_after)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Clean again: %s.",
                    instant_words(arena, episode->clean_after->at));
-    add_recorded_charts(report, &episode->last_record->comparison);
-    add_recorded_keys(report, &episode->last_record->comparison);
+    const struct run_record *wrong = episode->last_record;
+    if (!wrong->result && record_result(wrong, wrong->first_wrong))
+        wrong = record_result(wrong, wrong->first_wrong);
+    if (wrong != episode->last_record)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "The first wrong result was %s. --result NAME tells of any one.", wrong->result);
+    add_recorded_charts(report, &wrong->comparison);
+    add_recorded_keys(report, &wrong->comparison);
+}
+
+/* In the last shadow run. */
+static void add_results(struct report *report, const struct run_record *last)
+{
+    json_t *list = json_put(report->json, "results", json_array());
+    struct block *table =
+        report_table(report, BLOCK_TABLE, "result\tlast verdict\trows that agreed\tkeys that differ");
+    json_put(report->json, "first_wrong", json_of_text(last->first_wrong));
+    LIST_EACH (each, &last->results) {
+        const struct run_record *one = *each;
+        struct run run = {0};
+        run_narrow(&run, one);
+        json_t *entry = json_push(list, json_object());
+        json_put(entry, "name", json_of_text(one->result));
+        json_put(entry, "verdict", json_of_text(one->verdict));
+        json_put(entry, "wrong_keys", json_of_known(run.wrong_keys));
+        struct report_row *row = report_row(report, table);
+        report_cell(report, row, TONE_PLAIN, arena_text(report->arena, one->result));
+        report_cell(report, row, outcome_tones[run.outcome], arena_text(report->arena, one->verdict));
+        report_number(report, row, TONE_PLAIN, text_count(report->arena, (uint64_t)run.agreed_rows));
+        report_number(report, row, TONE_PLAIN, text_count(report->arena, (uint64_t)run.wrong_keys));
+    }
+}
+
+static void add_oldest_comparison(struct report *report, const struct run_history *history)
+{
+    struct arena *arena = report->arena;
+    int64_t oldest = history->oldest_comparison;
+    json_put(report->json, "oldest_comparison",
+             json_of_text(oldest == NOT_KNOWN ? NULL : instant_text(arena, oldest)));
+    bool rotates = false;
+    LIST_EACH (run, &history->shadow_runs)
+        rotates |= run->is_rotated;
+    if (rotates && oldest == NOT_KNOWN)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
+                   "Oldest comparison: some partitions have never been compared.");
+    else if (rotates)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "Oldest comparison: %s. Every partition has been compared then or since.",
+                   instant_words(arena, oldest));
 }
 
 static void add_counted(struct arena *arena, struct strings *notes, int64_t count, const char *noun,
@@ -165,11 +212,18 @@ static const char *note_on(struct arena *arena, const struct run_record *record,
         return trouble;
     if (changes_any(changes))
         LIST_ADD(arena, &notes, changes_words(arena, changes));
+    if (record->comparison.rotation.is_rotated)
+        LIST_ADD(arena, &notes, "rotated");
+    if (record->first_wrong && !record->result)
+        LIST_ADD(arena, &notes, arena_printf(arena, "first in %s", record->first_wrong));
     if (record->test.partial)
         LIST_ADD(arena, &notes, record->test.partial);
     LIST_EACH (finding, &record->test.findings)
         if (finding->whole.cause)
-            strings_add_once(arena, &notes, finding->whole.cause);
+            strings_add_once(arena, &notes,
+                             finding->result
+                                 ? arena_printf(arena, "%s in %s", finding->whole.cause, finding->result)
+                                 : finding->whole.cause);
     LIST_EACH (check, &record->checks)
         if (!check->passed && check->name && notes.count < MOST_CHECKS_NOTED)
             LIST_ADD(arena, &notes, check->name);
@@ -220,17 +274,22 @@ static void add_headline(struct report *report, const struct run_history *histor
     struct arena *arena = report->arena;
     const struct episode *episode = &history->episode;
     const struct run *last = history->shadow_runs.items;
+    const char *name = history->project;
+    if (history->result)
+        name = arena_printf(arena, "%s of %s", history->result, name);
     if (!last)
-        report_say(report, BLOCK_VERDICT, TONE_DOUBT, "No shadow run of %s is recorded", history->project);
+        report_say(report, BLOCK_VERDICT, TONE_DOUBT, "No shadow run of %s is recorded", name);
     else if (episode->last && !episode->clean_after)
-        report_say(report, BLOCK_VERDICT, TONE_BAD, "%s has differed since %s%s", history->project,
+        report_say(report, BLOCK_VERDICT, TONE_BAD, "%s has differed since %s%s", name,
                    instant_words(arena, episode->first->at),
                    episode->trend == TREND_NEW
                        ? ""
                        : arena_printf(arena, ", and that is %s", trend_names[episode->trend]));
     else
-        report_say(report, BLOCK_VERDICT, outcome_tones[last->outcome], "%s %s at %s", history->project,
-                   outcome_words(last->outcome), instant_words(arena, last->at));
+        report_say(report, BLOCK_VERDICT, outcome_tones[last->outcome], "%s %s%s at %s", name,
+                   outcome_words(last->outcome),
+                   last->is_rotated && last->outcome == VERDICT_CLEAN ? " in the partitions compared" : "",
+                   instant_words(arena, last->at));
 }
 
 static void add_changes_json(struct report *report, const struct run_history *history)
@@ -262,6 +321,11 @@ void report_of_history(struct report *report, struct arena *arena, const struct 
              history->episode.last ? json_incref(history->episode.last_record->stored) : json_null());
 
     add_headline(report, history);
+    add_oldest_comparison(report, history);
+    if (history->result)
+        json_put(report->json, "result", json_of_text(history->result));
+    if (history->last_shadow && history->last_shadow->results.count)
+        add_results(report, history->last_shadow);
     report_timeline(report, &history->shadow_runs);
     if (history->episode.last)
         add_episode(report, &history->episode);

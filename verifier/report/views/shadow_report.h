@@ -5,7 +5,7 @@
 #include "verifier/report/views/projects_report.h"
 #include "verifier/shadow/shadow.h"
 
-void report_of_shadow(struct report *report, struct arena *arena, const struct shadow_result *result);
+void report_of_shadow(struct report *report, struct arena *arena, const struct shadow_run *run);
 
 struct project_metrics {
     const char *place; /* as in a project_run */
