@@ -1,5 +1,10 @@
+#include "common/os/file.h"
 #include "verifier/cli/comparison.h"
+#include "verifier/cli/project_options.h"
+#include "verifier/live/inspection.h"
+#include "verifier/live/results.h"
 #include "verifier/report/views/diff_report.h"
+#include "verifier/report/views/result_parts.h"
 
 struct listeners {
     struct progress progress;
@@ -29,25 +34,45 @@ static int on_row(void *context, const struct diff_result *result, const struct 
     return listeners->rows.draft.path ? rows_file_add(&listeners->rows, result, row, err) : 0;
 }
 
-static int run(const struct invocation *invocation, struct report *report, struct error *err)
+/* Two sides that are named on the command line, or one of a project's results. */
+struct subject {
+    struct diff_options options;
+    struct sides_spec spec;
+    const struct project *one;
+    struct live_results *live;
+};
+
+static int open_sides(const struct subject *subject, struct arena *arena, struct sides *out,
+                      struct error *err)
+{
+    if (!subject->one)
+        return sides_open(&subject->spec, arena, out, err);
+    if (live_results_resolve(subject->live, subject->one, out, err) != 0)
+        return -1;
+    return live_results_start(subject->live, subject->one, out, err);
+}
+
+static int compare(const struct invocation *invocation, const struct subject *subject, struct report *report,
+                   struct error *err)
 {
     const char *rows_path = option_text(invocation, "rows");
     struct listeners listeners = {.progress = progress_start(invocation),
                                   .partition = option_text(invocation, "partition")};
-    struct diff_options options = {.on_progress = on_progress, .context = &listeners};
+    struct diff_options options = subject->options;
+    if (!listeners.partition && subject->one)
+        listeners.partition = subject->one->partition;
+    options.on_progress = on_progress;
+    options.context = &listeners;
     if (rows_path || listeners.partition)
         options.on_row = on_row;
     if (listeners.partition)
         options.watcher.planned = planned;
     struct diff_result result;
-    struct sides_spec spec;
     struct sides sides = {0};
     int status = -1;
-    if (comparison_read_sides(invocation, &spec, err) != 0 ||
-        comparison_read_options(invocation, &options, err) != 0 ||
-        option_check_output(invocation, "rows", err) != 0 ||
+    if (option_check_output(invocation, "rows", err) != 0 ||
         (rows_path && draft_open(&listeners.rows.draft, rows_path, err) != 0) ||
-        sides_open(&spec, invocation->arena, &sides, err) != 0 ||
+        open_sides(subject, invocation->arena, &sides, err) != 0 ||
         diff_run(sides.inputs, &options, invocation->arena, &result, err) != 0 ||
         (rows_path && rows_file_finish(&listeners.rows, &result, err) != 0))
         goto done;
@@ -66,15 +91,141 @@ done:
     sides_close(&sides);
     rows_file_close(&listeners.rows);
     partitions_free(&listeners.partitions);
+    return status;
+}
+
+static bool names_project(const struct invocation *invocation)
+{
+    const struct strings *operands = &invocation->operands;
+    if (!operands->count)
+        return option_text(invocation, "file") || option_text(invocation, "result") ||
+               file_exists(PROJECT_FILE);
+    const char *first = operands->items[0];
+    return operands->count == 1 && (text_ends(first, ".yml") || text_ends(first, ".yaml") ||
+                                    file_exists(path_join(invocation->arena, first, PROJECT_FILE)));
+}
+
+static int refuse_options_of_one(const struct invocation *invocation, struct error *err)
+{
+    static const char *const names[] = {"key", "columns", "ignore",    "map", "abs",
+                                        "rel", "type",    "partition", "rows"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (option_text(invocation, names[i]))
+            return FAIL(err, "Choose one with --result NAME.",
+                        "--%s is for one result, and the project has several", names[i]);
+    return 0;
+}
+
+/* A dimension's key is to be read as loosely as the results that go through it are. */
+static void loosen_results(const struct invocation *invocation, struct project *project)
+{
+    LIST_EACH (one, &project->results) {
+        one->rules.empty_is_null |= option_text(invocation, "empty-is-null") != NULL;
+        one->rules.ignore_case = option_text(invocation, "ignore-case") != NULL;
+        one->rules.trim = option_text(invocation, "trim") != NULL;
+    }
+}
+
+static int compare_result(const struct invocation *invocation, struct subject subject,
+                          const struct inspection *inspection, struct report *report, struct error *err)
+{
+    struct diff_rules *rules = &subject.options.rules;
+    *rules = subject.one->rules;
+    rules->key = (struct strings){0}; /* -k writes over it */
+    strings_add_copies(invocation->arena, &rules->key, &subject.one->rules.key);
+    if (inspection_refuse_echo(inspection, err) != 0 ||
+        comparison_read_options(invocation, &subject.options, err) != 0 ||
+        compare(invocation, &subject, report, err) != 0 ||
+        (report->status == EXIT_PASSED && inspection_refuse_doubt(inspection, err) != 0))
+        return live_results_blame(subject.one, err);
+    return 0;
+}
+
+static int compare_results(const struct invocation *invocation, struct live_results *live,
+                           const struct inspection *inspections, struct report *report, struct error *err)
+{
+    const char *chosen = option_text(invocation, "result");
+    const struct project *project = live->project;
+    struct named_report *parts =
+        ARENA_ARRAY(invocation->arena, struct named_report, project->results.count + 1);
+    size_t count = 0;
+    if (!project->results.count)
+        return compare_result(invocation, (struct subject){.one = project, .live = live}, inspections, report,
+                              err);
+    LIST_EACH (one, &project->results) {
+        if (chosen && !text_same(chosen, one->result.name))
+            continue;
+        parts[count].name = one->result.name;
+        if (compare_result(invocation, (struct subject){.one = one, .live = live},
+                           &inspections[one - project->results.items], &parts[count++].report, err) == 0)
+            continue;
+        while (count)
+            report_free(&parts[--count].report);
+        return -1;
+    }
+    report_of_parts(report, invocation->arena, "lockstep diff", parts, count);
+    report_sum_parts(report, "rows");
+    report_sum_parts(report, "keys");
+    return 0;
+}
+
+static int compare_project(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    struct project *loaded = ARENA_NEW(invocation->arena, struct project);
+    const struct project *chosen, *project;
+    struct live_results live;
+    if (project_load_named(invocation, USE_LIVE, loaded, err) != 0 ||
+        comparison_choose_result(invocation, loaded, &chosen, err) != 0 ||
+        (loaded->results.count > 1 && !chosen && refuse_options_of_one(invocation, err) != 0) ||
+        comparison_read_options(invocation, &(struct diff_options){0}, err) != 0)
+        return -1;
+    project_narrow(loaded, option_text(invocation, "where"), invocation->arena);
+    loosen_results(invocation, loaded);
+    if (live_project(loaded, invocation->arena, &project, err) != 0)
+        return -1;
+    const struct inspection *inspections = live_inspect_each(project, invocation->arena);
+    int status = -1;
+    if (live_results_open(project, invocation->arena, &live, err) == 0 &&
+        comparison_read_files(invocation, &live.csv, err) == 0) {
+        live.project = project; /* in the order of the inspections */
+        status = compare_results(invocation, &live, inspections, report, err);
+    }
+    live_results_close(&live);
+    return status;
+}
+
+static int compare_operands(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    struct subject subject = {0};
+    if (option_text(invocation, "result") || option_text(invocation, "file"))
+        return FAIL(err, "Name a project, or two sides.", "-f and --result are for a project");
+    if (comparison_read_sides(invocation, &subject.spec, err) != 0 ||
+        comparison_read_options(invocation, &subject.options, err) != 0)
+        return -1;
+    return compare(invocation, &subject, report, err);
+}
+
+static int run(const struct invocation *invocation, struct report *report, struct error *err)
+{
+    int status = names_project(invocation) ? compare_project(invocation, report, err)
+                                           : compare_operands(invocation, report, err);
     if (status != 0 && option_text(invocation, "no-values"))
         connection_withhold_values(err);
     return status;
 }
 
+static const struct option_group choosing_options = {
+    "Project", (const struct option[]){
+                   {"file", 'f', "FILE", "the project file, in place of two sides"},
+                   {"result", 0, "NAME", "compare just this one of its results"},
+                   {0},
+               }};
+
 const struct command diff_command = {
     .name = "diff",
     .summary = "compare two results exactly",
-    .usage = "lockstep diff INCREMENTAL REBUILD [-k COL,COL] [OPTIONS]",
+    .usage = "lockstep diff INCREMENTAL REBUILD [-k COL,COL] [OPTIONS]\nlockstep diff [PROJECT] [--result "
+             "NAME] [OPTIONS]",
     .examples = "lockstep diff incremental.csv rebuild.csv -k order_id\n"
                 "lockstep diff postgresql://localhost/shop monthly_revenue rebuild.sql -k region,month",
     .description =
@@ -84,6 +235,7 @@ const struct command diff_command = {
         "URL\n"
         "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING\n"
         "              trino://USER@HOST:PORT/CATALOG/SCHEMA",
-    .groups = {&rule_options, &file_options, &engine_options, &breakdown_options, &output_options},
+    .groups = {&rule_options, &file_options, &engine_options, &breakdown_options, &choosing_options,
+               &output_options},
     .run = run,
 };

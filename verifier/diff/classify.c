@@ -7,6 +7,7 @@
 #include "verifier/diff/hints.h"
 #include "verifier/diff/listing.h"
 #include "verifier/diff/pairing.h"
+#include "verifier/diff/renumbering.h"
 #include "verifier/diff/samples.h"
 
 #define ROWS_BETWEEN_CHECKS 16384
@@ -29,6 +30,7 @@ struct tally {
     size_t first_summed; /* the key has no net, unless it is the whole row */
     uint64_t keys[KINDS];
     struct column_tally *columns;
+    struct imbalance *imbalances; /* NULL unless the sides may be renumbered */
     struct value *cells[SIDES];
     struct group group;
     struct pairing *pairing;
@@ -103,6 +105,12 @@ static uint64_t hash_exact_cells(const struct engine *engine, const struct value
     return hash;
 }
 
+static void note_imbalance(struct tally *tally, size_t column, const struct value *cell, enum side side)
+{
+    if (tally->imbalances)
+        imbalance_add(&tally->imbalances[column], cell, side);
+}
+
 /* The commonest group by far: one row on each side. */
 static enum diff_kind classify_pair(struct tally *tally, struct error *err)
 {
@@ -131,6 +139,8 @@ static enum diff_kind classify_pair(struct tally *tally, struct error *err)
             kind = KIND_CHANGED;
             column->changed++;
             hints_note_cells(tally->hints, i, a, b);
+            note_imbalance(tally, i, a, INCREMENTAL);
+            note_imbalance(tally, i, b, REBUILD);
         }
     }
     if (respelled)
@@ -151,6 +161,8 @@ static int sum_rows(struct tally *tally, struct error *err)
         decode_cells(row.cells, cells, plan->count);
         if (lone)
             hints_note_lone_row(tally->hints, &row, cells);
+        for (size_t i = 0; tally->imbalances && i < plan->count; i++)
+            note_imbalance(tally, i, &cells[i], row.side);
         if (even && row.respelling_count)
             add_respellings(tally, &row, hash_exact_cells(tally->engine, cells));
         for (size_t i = tally->first_summed; i < plan->count; i++) {
@@ -293,6 +305,8 @@ static void merge_tallies(struct tally *into, struct tally *from)
     for (size_t i = 0; i < into->engine->plan.count; i++) {
         struct column_tally *column = &into->columns[i], *other = &from->columns[i];
         column->changed += other->changed;
+        if (into->imbalances)
+            into->imbalances[i].sum += from->imbalances[i].sum;
         column->numeric |= other->numeric;
         column->inferred |= other->inferred;
         decimal_add(&column->net, &other->net, 1);
@@ -337,6 +351,8 @@ static void start_tally(struct tally *tally, struct engine *engine, size_t worke
         .hints = hints_new(plan),
         .samples = samples_new(engine->options->limit),
     };
+    if (renumbering_is_possible(engine))
+        tally->imbalances = memory_zeroed(plan->count, sizeof *tally->imbalances);
     tally->cells[REBUILD] = tally->cells[INCREMENTAL] + plan->count;
 }
 
@@ -345,6 +361,7 @@ static void free_tally(struct tally *tally)
     for (size_t i = 0; i < tally->engine->plan.count; i++)
         decimal_free(&tally->columns[i].net);
     free(tally->columns);
+    free(tally->imbalances);
     free(tally->cells[INCREMENTAL]);
     group_free(&tally->group);
     pairing_free(tally->pairing);
@@ -374,6 +391,8 @@ int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t ke
         merge_tallies(&classifier.tallies[0], &classifier.tallies[i]);
     if (status == 0)
         write_result(&classifier.tallies[0], arena, result);
+    if (status == 0)
+        status = renumbering_hint(engine, classifier.tallies[0].imbalances, arena, result, err);
     if (status == 0 && classifier.listing)
         status = listing_deliver(classifier.listing, engine->options, result, err);
     for (size_t i = 0; i < tally_count; i++)

@@ -4,6 +4,7 @@
 #include "common/base/random.h"
 #include "common/os/workers.h"
 #include "verifier/diff/pushdown.h"
+#include "verifier/diff/renumbering.h"
 #include "verifier/diff/whole_files.h"
 
 #define MEMORY_PER_THREAD (2 * MIB)
@@ -167,7 +168,7 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
     }
     spool_free(engine->notes);
     engine->notes = NULL;
-    if (!watcher->finished) {
+    if (!watcher->finished && !renumbering_is_possible(engine)) {
         spool_free(engine->spool);
         engine->spool = NULL;
     }

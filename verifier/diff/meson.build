@@ -16,6 +16,7 @@ verifier_sources += files(
     'pushdown.c',
     'pushdown_choice.c',
     'pushdown_hash.c',
+    'renumbering.c',
     'result.c',
     'revisit.c',
     'samples.c',

@@ -55,7 +55,7 @@ void diff_withhold_values(struct diff_result *result)
     for (size_t i = 0; i < result->column_count; i++)
         result->columns[i].net = NULL;
     LIST_EACH (hint, &result->hints)
-        if (text_starts(*hint, HINT_OF_INFERENCE))
+        if (text_starts(*hint, HINT_OF_INFERENCE) || text_starts(*hint, HINT_OF_RENUMBERING))
             result->hints.items[hints++] = *hint;
     result->hints.count = hints;
     LIST_EACH (warning, &result->warnings) {

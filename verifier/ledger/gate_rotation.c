@@ -14,7 +14,7 @@ static int find_lapse(struct checklist *checklist, const char **out)
     bool was_tested;
     if (test_had_passed(checklist, gate->row->at + most, &was_tested) != 0)
         return -1;
-    if (!was_tested && runs->at - gate->row->at > most)
+    if (gate->test && !was_tested && runs->at - gate->row->at > most)
         *out = "no test had passed while the last whole run was recent";
     for (size_t i = 0; i < gate->rotated_runs; i++) {
         if (runs[i].at - runs[i + 1].at > most)

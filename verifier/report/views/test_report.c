@@ -1,5 +1,6 @@
 #include "verifier/report/views/test_report.h"
 
+#include "verifier/diff/hints.h"
 #include "verifier/report/views/diff_report.h"
 #include "verifier/report/views/shown_report.h"
 
@@ -169,6 +170,9 @@ static void add_evidence(struct report *report, const struct symptom *symptom)
         if (strstr(verdict->diff->hints.items[i], "noise"))
             report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s In the project file, that is a tolerance.",
                        verdict->diff->hints.items[i]);
+    LIST_EACH (hint, &verdict->diff->hints)
+        if (text_starts(*hint, HINT_OF_RENUMBERING))
+            report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "%s", *hint);
     if (!(symptom->hazards & CLOCK_HAZARDS))
         hint_at_audit_columns(report, verdict->diff, symptom->model->now);
 }
