@@ -79,7 +79,7 @@ test_the_pages_on_trino() {
 test_each_help_opens_with_examples_that_run() {
     local each
     use_shop
-    for each in 'diff:1 0' 'test:0 0' 'shadow:0 0' 'gate:3 3' 'status:3 3' 'history:0 0' 'explain:0 0' 'check:0 0 0' 'cost:0 0 0' 'lint:0 0 0' \
+    for each in 'diff:1 0' 'test:0 0' 'shadow:0 0 0' 'gate:3 3' 'status:3 3' 'history:0 0' 'explain:0 0' 'check:0 0 0' 'cost:0 0 0' 'lint:0 0 0' \
         'init:0 0' 'demo:0'; do
         expect 0 "${each%:*}" --help
         sed -n '1{/^Examples:$/!q; d}; /^$/q; s/^  //p' out >examples

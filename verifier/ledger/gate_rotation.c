@@ -65,7 +65,7 @@ static int check_result(struct checklist *checklist, const struct run_record *la
                    is_overdue(checklist, comparison->rebuild_built_at);
     if (has_stalled) {
         condition.status = CONDITION_MISSING;
-        condition.finding = "the stored rebuild has stood still, while the sources changed";
+        condition.finding = "the rebuild has stood still, while the sources changed";
         condition.remedy =
             "Check that the job still runs. With the nightly rebuild off, give the rebuild as a "
             "query on the sources.";
