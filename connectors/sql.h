@@ -100,6 +100,8 @@ struct dialect {
     bool local_literals;        /* with no such way, a literal is taken in the session's zone */
     const char *write_identity; /* lets an INSERT give an identity column its value */
     const char *begin;
+    const char
+        *seldom; /* around a condition @, where the planner must be told that few rows meet it; or NULL */
     /* Does at once the upkeep that a live server does in time, and its planner relies on; or NULL. */
     const char *after_bulk_load;
     const char *deployed_query; /* as deployed.h says; or NULL */

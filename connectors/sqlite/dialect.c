@@ -14,6 +14,7 @@ const struct dialect sqlite_dialect = {
     .instant_before = "",
     .write_identity = "",
     .begin = "BEGIN",
+    .seldom = "likelihood(@, 0.001)",
     .deployed_query = sqlite_deployed_query,
     .checks = &(const struct check_dialect){CHECKS_IN_ANY_SQLITE, .matches = {"lockstep_matches(", ", ", ")"},
                                             .hash = "lockstep_hash(@)"},

@@ -76,6 +76,18 @@ test_the_condition_goes_into_the_rebuild() {
     expect 2 shadow
 }
 
+test_sqlite_seeks_the_partitions_by_their_index() {
+    use_engine sqlite
+    pair 'id int, part date' 'key: [id]' 'partition: part'
+    both "$(seq 10 29 | sed "s/.*/(&, '2025-03-&')/" | paste -sd,)"
+    live 'CREATE INDEX by_part ON rebuilt (part);'
+    sed -i 's/result: rebuilt/result: "SELECT max(id) AS id, part FROM rebuilt GROUP BY part"/' lockstep.yml
+    expect 0 shadow --rotate 4 --verbose
+    live "EXPLAIN QUERY PLAN $(sed 's/.*is read as: //' err);" >plan
+    mentions plan 'SEARCH rebuilt USING INDEX by_part'
+    lacks plan 'SCAN rebuilt'
+}
+
 test_a_number_may_be_text_on_one_side() {
     use_engine sqlite
     ten int @

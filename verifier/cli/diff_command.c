@@ -9,7 +9,7 @@
 struct listeners {
     struct progress progress;
     struct rows_file rows;
-    const char *partition;
+    const char *partition, *role; /* the second is what named it */
     struct partitions partitions;
 };
 
@@ -21,7 +21,7 @@ static void on_progress(void *context, const struct diff_progress *state)
 static int planned(void *context, const struct diff_result *result, struct error *err)
 {
     struct listeners *listeners = context;
-    return diff_require_column(result, "--partition", listeners->partition, &listeners->partitions.column,
+    return diff_require_column(result, listeners->role, listeners->partition, &listeners->partitions.column,
                                err);
 }
 
@@ -59,6 +59,7 @@ static int compare(const struct invocation *invocation, const struct subject *su
     struct listeners listeners = {.progress = progress_start(invocation),
                                   .partition = option_text(invocation, "partition")};
     struct diff_options options = subject->options;
+    listeners.role = listeners.partition ? "--partition" : "partition";
     if (!listeners.partition && subject->one)
         listeners.partition = subject->one->partition;
     options.on_progress = on_progress;

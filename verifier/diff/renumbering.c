@@ -255,12 +255,12 @@ static int run_trial(struct trial *trial, const struct diff_result *result, stru
     return 0;
 }
 
-/* Room for a value in each row, as far as a quarter of the memory goes; and for all threads to enter one. */
+/* Room for a value in each row, as far as an eighth of the memory goes; and for all threads to enter one. */
 static size_t count_slots(const struct engine *engine, size_t columns)
 {
     size_t count = 4 * DIFF_MOST_THREADS;
     while (count < 2 * engine->rows[INCREMENTAL] + 2 &&
-           2 * count * columns * SIDES * sizeof(struct slot) <= engine->memory / 4)
+           2 * count * columns * SIDES * sizeof(struct slot) <= engine->memory / 8)
         count *= 2;
     return count;
 }

@@ -83,7 +83,7 @@ static int check_result(struct checklist *checklist, const struct run_record *la
 int check_rotation(struct checklist *checklist)
 {
     const struct gate *gate = checklist->gate;
-    struct condition condition = {"rotation", "Runs that rotate have kept it open", CONDITION_MISSING,
+    struct condition condition = {"rotation", "Nothing lapsed under --rotate", CONDITION_MISSING,
                                   .remedy = REOPEN};
     const struct run_record *last;
     if (!gate->rotated_runs)

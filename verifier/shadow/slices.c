@@ -311,5 +311,7 @@ const char *slices_condition(const struct slices *slices, enum side side, const 
         terms = ranges_of(&writer, GAPS_AFTER_CHOSEN);
     if (!has_null || slices->items->is_chosen)
         LIST_ADD(arena, &terms, arena_printf(arena, "%s IS NULL", name));
+    for (size_t i = 0; dialect->seldom && slices->kind != SLICES_LISTED && i < terms.count; i++)
+        terms.items[i] = text_fill(arena, dialect->seldom, terms.items[i]);
     return any_of(arena, terms.items, terms.count);
 }
