@@ -80,7 +80,7 @@ test_other_columns_and_rows_are_kept_on() {
     local serial='serial integer PRIMARY KEY'
     [[ $1 != postgres ]] || serial='serial int GENERATED ALWAYS AS IDENTITY PRIMARY KEY'
     [[ $1 != mariadb ]] || serial='serial int AUTO_INCREMENT PRIMARY KEY'
-    live "CREATE TABLE kept ($(serial), id int, n int, twice int GENERATED ALWAYS AS (n * 2) STORED, note varchar(9) DEFAULT 'new');
+    live "CREATE TABLE kept ($serial, id int, n int, twice int GENERATED ALWAYS AS (n * 2) STORED, note varchar(9) DEFAULT 'new');
         CREATE TABLE rebuilt (id int, n int, twice int);
         INSERT INTO kept (id, n, note) VALUES (1, 1, 'mine'), (2, 2, 'first'), (2, 2, 'first'), (9, 9, 'outside');
         INSERT INTO rebuilt VALUES (1, 5, 10), (2, 2, 4), (3, 3, 6);"
