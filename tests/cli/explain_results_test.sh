@@ -166,6 +166,30 @@ test_only_what_adds_up_follows() {
     mentions out 'DIFFERENT: 2 of 3 results, and first fact' 'mart: causes'
 }
 
+# Each rebuild is a query on the source, and the dimension keeps versions.
+test_batches_are_named_in_results_that_go_through_a_dimension() {
+    use_engine postgres
+    live "CREATE TABLE events AS SELECT i AS id, i % 9 AS shop, i % 5 AS day, 100 + i * i * 7 % 997 AS cents, i / 10 AS batch FROM generate_series(0, 199) i;
+        CREATE TABLE rb_shop AS SELECT 20 - i AS sk, i AS shop, timestamptz '2025-03-04 05:06:07.5+02' AS since FROM generate_series(0, 8) i;
+        CREATE TABLE shop (sk serial PRIMARY KEY, shop int, since timestamptz);
+        INSERT INTO shop (shop, since) SELECT shop, since FROM rb_shop;
+        CREATE TABLE takings (day int, sk int REFERENCES shop, cents bigint, PRIMARY KEY (day, sk));
+        INSERT INTO takings SELECT day, sk, sum(cents * (1 + (batch = 7)::int)) FROM events JOIN shop USING (shop) GROUP BY 1, 2;
+        CREATE TABLE days AS SELECT day, sum(cents) AS cents FROM events WHERE batch <> 3 GROUP BY 1;"
+    # shellcheck disable=SC2016
+    lines lockstep.yml 'database: ${DATABASE_URL}' 'sources: {events: {delivery: append, key: [id], batch: batch}}' 'results:' \
+        '  shop: {key: [shop, since], surrogate: sk, rebuild: rb_shop}' \
+        '  takings: {key: [day, sk], rebuild: "SELECT day, sk, sum(cents) AS cents FROM events JOIN rb_shop USING (shop) GROUP BY 1, 2"}' \
+        '  days: {key: [day], after: [takings], rebuild: "SELECT day, sum(cents) AS cents FROM events GROUP BY 1"}'
+    expect 1 explain --format json
+    story 'takings:applied-twice days:never-applied'
+    holds '[.results[].causes[].batch] == ["7", "3"]'
+    live 'DELETE FROM takings WHERE sk = 3; DELETE FROM shop WHERE sk = 3;'
+    PGTZ=Asia/Tokyo repairs
+    holds '.first_wrong == "shop" and (.results[1].follows_from == ["shop"])'
+    expect 0 explain
+}
+
 test_one_result_can_be_chosen() {
     use_star sqlite
     live 'UPDATE fact SET cents = 0 WHERE id = 1;'

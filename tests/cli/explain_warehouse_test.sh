@@ -40,6 +40,13 @@ test_the_batch_is_named_where_two_totals_are_joined() {
         joined 'sold, back' "$join" "$lost" "$twice"
         causes '["never-applied sales 4", "applied-twice refunds 7"]'
     done
+    local query='SELECT customer, (SELECT sum(amount) FROM sales s WHERE s.customer = c.customer) AS sold,
+        (SELECT sum(amount) FROM refunds r WHERE r.customer = c.customer) AS back FROM (SELECT i - 1 AS customer FROM n WHERE i <= 130) c'
+    lines rebuild.sql "$query"
+    query=${query/sales/$lost}
+    live "DROP TABLE kept; CREATE TABLE kept AS ${query/refunds/$twice};"
+    expect 1 explain --format json
+    causes '["never-applied sales 4", "applied-twice refunds 7"]'
     joined 'sold - back AS net' JOIN '(SELECT customer, amount + (id % 97 = 0) * (id * id % 311) AS amount FROM sales)' refunds
     holds '.causes == []'
 }
@@ -85,6 +92,10 @@ test_a_factor_is_found_through_rounding() {
     holds "$factors == [[1.19, 60]]"
     scaled 'x / 1.19'
     holds '.causes[0].evidence | contains("divided by 1.19")'
+    lines kept.csv day,amount 1,5950.14 2,110000
+    lines rebuilt.csv day,amount 1,5000.12 2,100000
+    expect 1 explain kept.csv rebuilt.csv -k day --format json
+    holds "$factors == [[1.19, 1]]"
     scaled 'x + 5'
     holds '.causes == []'
     scaled 'x * (1.1 + i * i * i % 101 / 500)'
@@ -103,16 +114,17 @@ test_an_error_is_shown_as_a_share_unless_it_is_an_identifier() {
     lacks out '"400"'
 }
 
-# The rebuild never ends once its source is hidden.
+# The rebuild never ends once its second source is hidden.
 test_a_timeout_keeps_the_comparison_and_the_causes_so_far() {
     use_sales_and_refunds
-    sed -i '/refunds/d' lockstep.yml
-    lines rebuild.sql 'WITH RECURSIVE spin(i) AS (SELECT 1 UNION ALL SELECT i FROM spin WHERE NOT EXISTS (SELECT 1 FROM sales))' \
+    lines rebuild.sql 'WITH RECURSIVE spin(i) AS (SELECT 1 UNION ALL SELECT i FROM spin' \
+        'WHERE (SELECT min(batch) < max(batch) FROM sales) AND NOT EXISTS (SELECT 1 FROM refunds))' \
         'SELECT customer, sum(amount) AS sold FROM sales GROUP BY 1 UNION ALL SELECT -1, count(*) FROM spin'
-    live "CREATE TABLE kept AS $(cat rebuild.sql); UPDATE kept SET sold = 2 * sold WHERE customer > 100;"
+    live "CREATE TABLE kept AS $(cat rebuild.sql); UPDATE kept SET sold = 2 * sold WHERE customer > 100;
+        UPDATE kept SET sold = sold - (SELECT sum(amount) FROM sales s WHERE batch = 0 AND s.customer = kept.customer) WHERE customer BETWEEN 1 AND 60;"
     expect 1 explain --timeout 3s --format json
-    holds '.timed_out and .keys.changed == 29 and any(.limits[]; contains("Time ran out"))'
-    causes '["doubled"]'
+    holds '.timed_out and .keys.changed == 89 and any(.limits[]; contains("Time ran out"))'
+    causes '["never-applied sales 0", "doubled"]'
     holds '.causes[0] | .scenario != null and .scenario_tried == false'
 }
 

@@ -152,8 +152,8 @@ static int read_onset(struct task *task, const struct project *one, const struct
 {
     const struct invocation *invocation = task->invocation;
     const struct project *project = task->options.project;
-    const struct run_filter filter = {project->name, RUN_SHADOW, .verdicts = CONCLUSIVE};
-    (void)one;
+    const struct run_filter filter = {project->name, RUN_SHADOW, .verdicts = CONCLUSIVE,
+                                      .result = one->result.name};
     struct project_fingerprint fingerprint;
     struct runs runs = {0};
     const struct run_record *record;

@@ -47,7 +47,7 @@ void surrogates_add(struct surrogates *surrogates, const struct value *surrogate
                                       surrogate->size, sizeof *meaning);
     surrogates_spell_key(&text, &surrogates->key, key);
     bool is_another_row =
-        meaning->data && (meaning->size != text.size || memcmp(meaning->data, text.data, text.size) != 0);
+        meaning->data && bytes_compare(meaning->data, meaning->size, text.data, text.size) != 0;
     if (is_another_row) { /* which of them it means must not depend on their order */
         text.size = 0;
         add_cell(&text, surrogate);

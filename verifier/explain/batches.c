@@ -50,7 +50,8 @@ static bool is_untouched(const struct contributions *contributions, size_t measu
         LIST_EACH (term, &(*batch)->terms)
             if (fabs(term->amounts[measure]) > term->key->slack[measure])
                 return false;
-    return measure && contributions->keeps_others;
+    return measure && (contributions->keeps_others || contributions->others_hidden) &&
+           rebuilds_may_join(contributions->rebuilds);
 }
 
 /* False if no measure that is wrong adds up. */
@@ -226,6 +227,18 @@ static void name_stale_keys(struct search *search, const struct contributions *c
         diagnosis->source = contributions->source->live.spec->name;
 }
 
+/* What earlier rounds have found takes only one more rebuild to confirm, which is worth running late for. */
+static void confirm_after_timeout(struct search *search)
+{
+    struct error ignored; /* then no batch is named */
+    if (interrupt_signalled() || !search->batches.count)
+        return;
+    interrupt_after(2 * search->explanation->comparison_took + SECOND);
+    if (rebuilds_reconnect(&search->rebuilds, &ignored) == 0)
+        confirm(search, &ignored);
+    interrupt_after(-1); /* which has passed */
+}
+
 static int search_sources(struct search *search, struct error *err)
 {
     struct rebuilds *rebuilds = &search->rebuilds;
@@ -240,8 +253,10 @@ static int search_sources(struct search *search, struct error *err)
             MAX_OF(PATIENCE_IN_COMPARISONS * search->explanation->comparison_took, LEAST_PATIENCE);
         if (take_in(search, i, err) == 0)
             continue;
-        if (interrupt_pending())
+        if (interrupt_pending()) {
+            confirm_after_timeout(search);
             return -1;
+        }
         explanation_give_up(search->explanation, rebuilds->sources.items[i]->live.spec->name, err);
         if (rebuilds_reconnect(rebuilds, err) != 0)
             return -1;

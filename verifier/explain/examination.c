@@ -159,8 +159,9 @@ int examination_compare(struct examination *examination, struct error *err)
     own.context = examination;
     /* The engine keeps to three quarters of the memory, and the wrong keys to the rest. */
     own.memory = own.memory ? own.memory : DIFF_DEFAULT_MEMORY;
-    explanation->wrong = (struct wrong_keys){examination->arena, &explanation->diff, own.memory / 4};
-    own.memory -= explanation->wrong.memory;
+    size_t quarter = own.memory / 4, taken = MIN_OF(examination->bytes_taken, quarter - quarter / 16);
+    explanation->wrong = (struct wrong_keys){examination->arena, &explanation->diff, quarter - taken};
+    own.memory -= quarter;
     if (open_sides(examination, err) != 0 ||
         diff_run(examination->sides.inputs, &own, examination->arena, &explanation->diff, err) != 0)
         return -1;

@@ -14,6 +14,7 @@ struct examination {
     struct arena *arena;
     struct rebuild_point point;
     struct held_result *held; /* what the results below it will need; or NULL */
+    size_t bytes_taken;       /* by the wrong keys of earlier results */
 
     struct sides sides;
     struct traces newer;

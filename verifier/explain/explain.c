@@ -82,6 +82,8 @@ static struct examination *begin(struct round *round, const struct project *one)
         options.partition = one->partition;
     *examination = (struct examination){options, ARENA_NEW(round->arena, struct explanation), round->arena,
                                         round->point};
+    LIST_EACH (earlier, &round->begun)
+        examination->bytes_taken += (*earlier)->explanation->wrong.bytes;
     if (feeds_a_reported_result(round, one)) {
         examination->held = ARENA_NEW(round->arena, struct held_result);
         *examination->held =

@@ -131,18 +131,24 @@ static double divisor_of(const struct scaling *scaling)
 }
 
 /* Errors that are all alike fit a constant as well as a factor, so only their spread counts. */
-static double surprise_of(const struct ratios *fitting, const struct scaling *scaling, size_t candidates)
+static bool is_credible(const struct ratios *fitting, const struct scaling *scaling, size_t candidates)
 {
     double least = INFINITY, most = -INFINITY, divisor = divisor_of(scaling);
     double surprise =
         log(chance_of_amount(divisor > 0 ? divisor : shortest_between(scaling->low, scaling->high)));
+    surprise -= log_choices((double)candidates, (double)fitting->count);
+    if (fitting->count == 1) {
+        const struct ratio *only = fitting->items;
+        double chance = fmax(2 * only->allowance / fabs(only->error), chance_of_amount(only->error));
+        return surprise - log(chance) > ONE_IN_A_HUNDRED;
+    }
     LIST_EACH (ratio, fitting) {
         least = fmin(least, ratio->error);
         most = fmax(most, ratio->error);
     }
     LIST_EACH (ratio, fitting)
         surprise += log(fmax(fmin(fabs(ratio->error), most - least) / (2 * ratio->allowance), 1));
-    return surprise - log_choices((double)candidates, (double)fitting->count);
+    return surprise > ONE_IN_TEN_THOUSAND;
 }
 
 /* It has no keys if chance could account for them. */
@@ -165,7 +171,7 @@ static struct scaling best_scaling(struct scaler *scaler, double units)
         scaling.low = fmax(scaling.low, ratio->low);
         scaling.high = fmin(scaling.high, ratio->high);
     }
-    if (fitting.count < 2 || surprise_of(&fitting, &scaling, ratios.count) < ONE_IN_TEN_THOUSAND)
+    if (!fitting.count || !is_credible(&fitting, &scaling, ratios.count))
         return scaling;
     LIST_EACH (ratio, &fitting)
         LIST_ADD(wrong->arena, &scaling.keys, ratio->key);

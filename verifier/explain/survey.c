@@ -96,9 +96,18 @@ static int sample_row(struct surveyor *surveyor, struct row_view *view, struct e
     return 0;
 }
 
-/* The sample goes by a row's place, mixed so that no period in the data shows through. */
+/* The sample goes by a row's bytes, since its place depends on timing. Rows with no key may all be alike, so
+ * there it does go by place, mixed so that no period in the data shows through. */
 static bool is_sampled(const struct surveyor *surveyor, const struct row_view *view)
 {
+    if (surveyor->sample_below == UINT64_MAX)
+        return true;
+    if (!surveyor->wrong->result->whole_row_key) {
+        const uint32_t *bounds = view->block.bounds + view->row * view->format->width;
+        uint32_t start = bounds[0] + 1;
+        return XXH3_64bits(view->block.data + start, bounds[view->format->width] - start) <=
+               surveyor->sample_below;
+    }
     uint64_t mixed = (view->row + view->block.size * 0x10001U) * 0x9e3779b97f4a7c15U;
     return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9U <= surveyor->sample_below;
 }

@@ -286,8 +286,48 @@ static void trace_from(struct explanation *explanation, const struct held_result
     arena_free(&tracing.arena);
 }
 
+/* A side cannot have a row that names a member which its dimension lacks. */
+static bool names_lone_member(const struct wrong_keys *wrong, const struct wrong_key *key, size_t column,
+                              const struct held_result *dimension)
+{
+    for (size_t i = 0; i < wrong->result->column_count; i++)
+        if (cells_differ(wrong, key, i) != (wrong_key_is_pair(key) && i == column))
+            return false;
+    for (enum side side = 0; side < SIDES; side++) {
+        enum side other = side == REBUILD ? INCREMENTAL : REBUILD;
+        bool is_one_row = key->counts[side] == 1 && key->counts[other] <= 1;
+        if (is_one_row && held_result_lacks(dimension, other, &key->rows[side].items[0].cells[column]))
+            return true;
+    }
+    return false;
+}
+
+static void trace_members(struct explanation *explanation, const struct held_result *dimension)
+{
+    const struct wrong_keys *wrong = &explanation->wrong;
+    const char *name = dimension->explanation->project->result.name;
+    LIST_EACH (link, &explanation->project->result.through) {
+        size_t column = diff_find_column(wrong->result, link->column);
+        struct key_list keys = {0};
+        if (column == NOT_FOUND || !text_same(link->value, name))
+            continue;
+        LIST_EACH (key, &wrong->keys) {
+            if ((*key)->explained || !names_lone_member(wrong, *key, column, dimension))
+                continue;
+            (*key)->is_inherited = true;
+            LIST_ADD(wrong->arena, &keys, *key);
+        }
+        const char *evidence =
+            arena_printf(wrong->arena, "%s names a row that only one side's %s has", link->column, name);
+        if (keys.count)
+            explanation_add(explanation, FAULT_UPSTREAM, &keys, evidence)->upstream = name;
+    }
+}
+
 void find_inherited_keys(struct explanation *explanation, const struct held_results *above)
 {
+    LIST_EACH (held, above)
+        trace_members(explanation, *held);
     /* The nearest first. */
     for (size_t i = above->count; i-- && !explanation->wrong.sampled;)
         if (is_upstream_of(above->items[i], explanation->project) &&

@@ -154,6 +154,12 @@ int held_result_fill(struct held_result *held, struct engine *engine, struct err
     return status;
 }
 
+bool held_result_lacks(const struct held_result *held, enum side side, const struct value *translation)
+{
+    const struct named_row *row = map_find(&held->by_key, translation->data, translation->size);
+    return row && !row->cells[side];
+}
+
 bool is_upstream_of(const struct held_result *held, const struct project *below)
 {
     return names_find(&below->result.upstream, held->explanation->project->result.name) != NOT_FOUND;

@@ -24,6 +24,9 @@ struct held_result {
 /* As the comparison finishes. */
 int held_result_fill(struct held_result *held, struct engine *engine, struct error *err);
 
+/* True if the other side has the row that a `through` cell names, and this side does not. */
+bool held_result_lacks(const struct held_result *held, enum side side, const struct value *translation);
+
 struct upstream_row {
     enum side side;
     double copies;
