@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define MOST_FACTORS 4
+#define MOST_TRIES 8 /* of factors that chance could account for */
 #define MOST_DIGITS 12
 #define MOST_ROUNDING 0.02 /* of an error, where many rounded rows may have been summed */
 
@@ -151,31 +152,47 @@ static bool is_credible(const struct ratios *fitting, const struct scaling *scal
     return surprise > ONE_IN_TEN_THOUSAND;
 }
 
+/* Moves the ratios that share the commonest factor to `fitting`. */
+static struct scaling take_commonest(struct arena *arena, struct ratios *ratios, struct ratios *fitting)
+{
+    struct scaling scaling = {.low = -INFINITY, .high = INFINITY};
+    double factor = in_most_ranges(arena, ratios);
+    size_t kept = 0;
+    LIST_EACH (ratio, ratios) {
+        if (ratio->low > factor || ratio->high < factor) {
+            ratios->items[kept++] = *ratio;
+            continue;
+        }
+        LIST_ADD(arena, fitting, *ratio);
+        scaling.low = fmax(scaling.low, ratio->low);
+        scaling.high = fmin(scaling.high, ratio->high);
+    }
+    ratios->count = kept;
+    return scaling;
+}
+
 /* It has no keys if chance could account for them. */
 static struct scaling best_scaling(struct scaler *scaler, double units)
 {
     const struct wrong_keys *wrong = scaler->wrong;
-    struct ratios ratios = {0}, fitting = {0};
-    struct scaling scaling = {.low = -INFINITY, .high = INFINITY};
+    struct ratios ratios = {0};
     LIST_EACH (key, &wrong->keys) {
         struct ratio ratio;
         if (!(*key)->explained && wrong_key_is_pair(*key) && differs_only_in_amounts(wrong, *key) &&
             ratio_of(scaler, *key, units, &ratio))
             LIST_ADD(&scaler->arena, &ratios, ratio);
     }
-    double factor = ratios.count ? in_most_ranges(&scaler->arena, &ratios) : 0;
-    LIST_EACH (ratio, &ratios) {
-        if (ratio->low > factor || ratio->high < factor)
+    size_t candidates = ratios.count;
+    for (int tries = 0; ratios.count && tries < MOST_TRIES; tries++) {
+        struct ratios fitting = {0};
+        struct scaling scaling = take_commonest(&scaler->arena, &ratios, &fitting);
+        if (!is_credible(&fitting, &scaling, candidates))
             continue;
-        LIST_ADD(&scaler->arena, &fitting, *ratio);
-        scaling.low = fmax(scaling.low, ratio->low);
-        scaling.high = fmin(scaling.high, ratio->high);
-    }
-    if (!fitting.count || !is_credible(&fitting, &scaling, ratios.count))
+        LIST_EACH (ratio, &fitting)
+            LIST_ADD(wrong->arena, &scaling.keys, ratio->key);
         return scaling;
-    LIST_EACH (ratio, &fitting)
-        LIST_ADD(wrong->arena, &scaling.keys, ratio->key);
-    return scaling;
+    }
+    return (struct scaling){0};
 }
 
 static bool is_exact(const struct wrong_keys *wrong, const struct key_list *keys, double factor)
