@@ -37,7 +37,7 @@ static int judge(void *context, const char *path, const struct project *project,
     const struct judging *judging = context;
     struct ledger *ledger;
     (void)path;
-    if (ledger_open(project_state_folder(judging->invocation, project), LEDGER_READ, &ledger, err) != 0)
+    if (ledger_open(project_state_folder(judging->invocation, project), LEDGER_JUDGE, &ledger, err) != 0)
         return -1;
     int status = judging->invocation->format == FORMAT_HTML
                      ? write_page(judging, project, ledger, report, err)

@@ -103,6 +103,15 @@ static int find_present_stall(struct progress *progress, enum watched watched, s
     return 0;
 }
 
+/* The rows that agree cannot change unless a side does, and the listing tells that without a record. Of
+ * several results it does not tell which. */
+static bool has_surely_moved(const struct progress *progress, size_t run)
+{
+    const struct run *runs = progress->runs;
+    return !progress->checklist->result && run + 1 < progress->count &&
+           !text_same(runs[run].digest, runs[run + 1].digest);
+}
+
 /* Among the runs that the gate needs. One side that was behind has been compared since, but two that both
  * stood still showed nothing. */
 static int find_past_stall(struct progress *progress, struct condition *out)
@@ -110,6 +119,8 @@ static int find_past_stall(struct progress *progress, struct condition *out)
     struct arena *arena = progress->checklist->arena;
     for (size_t run = 1; run < progress->count && !are_enough(progress, run - 1); run++) {
         struct spell spell;
+        if (has_surely_moved(progress, run))
+            continue;
         if (read_spell(progress, WATCH_BOTH, &run, &spell) != 0)
             return -1;
         if (!is_stall(progress, &spell))

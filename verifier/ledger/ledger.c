@@ -1,7 +1,9 @@
 #include "verifier/ledger/ledger.h"
 
+#include "common/base/map.h"
 #include "common/base/memory.h"
 #include "common/os/file.h"
+#include "verifier/ledger/abridge.h"
 
 #include <endian.h>
 #include <sqlite3.h>
@@ -9,6 +11,7 @@
 #define LEDGER_VERSION 1
 #define APPLICATION_ID 0x4c4b5354 /* LKST */
 #define LOCK_WAIT_MS 60000
+#define MOST_REMEMBERED 256
 
 #define RUN_COLUMNS                                                                                          \
     "id, fingerprint, digest, at, outcome, agreed_rows, wrong_keys, corrections, corrections_total"
@@ -22,11 +25,19 @@
 /* A damaged record has no members. */
 #define IN_RECORD(path) "CASE WHEN json_valid(record) THEN json_extract(record, '$." path "') END"
 
+#define DEPLOYED IN_RECORD("deployed.digest")
+
 /* A search of the text spares most records from being parsed. */
 #define IS_DEPLOYED_UNLIKE                                                                                   \
-    "(?3 = '' OR record NOT GLOB '*deployed\":{\"digest\":\"' || ?3 || '*') AND " IN_RECORD(                 \
-        "deployed.digest") " <> ?3"
+    "(?3 = '' OR record NOT GLOB '*deployed\":{\"digest\":\"' || ?3 || '*') AND " DEPLOYED " <> ?3"
 #define IS_CONTRADICTING "record GLOB '*proved*' AND " IN_RECORD("contradictions[0]") " IS NOT NULL"
+
+/* The same two by their indexes, which read no record at all. The + keeps the runs in their order. */
+#define RUNS_DEPLOYED(sign) "SELECT rowid FROM runs WHERE project = ?1 AND " DEPLOYED " " sign " ?3"
+#define IS_LISTED_UNLIKE "+rowid IN (" RUNS_DEPLOYED("<") " UNION ALL " RUNS_DEPLOYED(">") ")"
+#define IS_LISTED_CONTRADICTING                                                                              \
+    "+rowid IN (SELECT rowid FROM runs INDEXED BY runs_contradicting WHERE project = ?1 "                    \
+    "AND " IS_CONTRADICTING ")"
 
 /* The index holds all that a listing needs of most runs, so that it reads few records. */
 static const char schema[] =
@@ -39,14 +50,21 @@ static const char schema[] =
     "wrong_keys, corrections, corrections_total);\n"
     "CREATE TABLE owed_alerts (project TEXT NOT NULL PRIMARY KEY);\n";
 
-/* A ledger of version 1 may lack it. */
-static const char owed_keys_schema[] = "CREATE TABLE IF NOT EXISTS owed_keys (project TEXT NOT NULL PRIMARY "
-                                       "KEY, run TEXT NOT NULL, keys BLOB NOT NULL)";
+/* A ledger of version 1 may lack these. SQLite keeps the indexes up, whichever release writes. An index
+ * whose condition changes needs a new name. */
+static const char later_schema[] =
+    "CREATE TABLE IF NOT EXISTS owed_keys (project TEXT NOT NULL PRIMARY KEY, run TEXT NOT NULL, keys BLOB "
+    "NOT NULL);\n"
+    "CREATE INDEX IF NOT EXISTS runs_by_deployment ON runs (project, " DEPLOYED ");\n"
+    "CREATE INDEX IF NOT EXISTS runs_contradicting ON runs (project) WHERE " IS_CONTRADICTING;
 
 struct ledger {
     sqlite3 *db;
     const char *path;
-    json_t *records; /* that have been handed out */
+    enum ledger_use use;
+    bool has_later_indexes;
+    json_t *records;       /* that have been handed out */
+    struct map remembered; /* from an id to its struct run_record * */
     struct arena arena;
 };
 
@@ -106,11 +124,12 @@ static const char *text_at(sqlite3_stmt *statement, int column)
 /* Returns 1 for a ledger that this release can use, 0 for an empty file, or -1. */
 static int check_version(struct ledger *ledger, struct error *err)
 {
-    sqlite3_stmt *statement =
-        prepare(ledger,
-                "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-                "FROM pragma_application_id, pragma_user_version",
-                NULL, 0);
+    sqlite3_stmt *statement = prepare(
+        ledger,
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master), "
+        "(SELECT count(*) = 2 FROM sqlite_master WHERE name IN ('runs_by_deployment', 'runs_contradicting')) "
+        "FROM pragma_application_id, pragma_user_version",
+        NULL, 0);
     int status = step(ledger, statement, err);
     if (status <= 0) {
         sqlite3_finalize(statement);
@@ -118,6 +137,7 @@ static int check_version(struct ledger *ledger, struct error *err)
     }
     int application = sqlite3_column_int(statement, 0), version = sqlite3_column_int(statement, 1),
         objects = sqlite3_column_int(statement, 2);
+    ledger->has_later_indexes = sqlite3_column_int(statement, 3);
     sqlite3_finalize(statement);
     if (!application && !version && !objects)
         return 0;
@@ -154,6 +174,7 @@ int ledger_open(const char *state_folder, enum ledger_use use, struct ledger **o
 {
     bool create = use == LEDGER_WRITE;
     struct ledger *ledger = memory_zeroed(1, sizeof *ledger);
+    ledger->use = use;
     ledger->path = arena_text(&ledger->arena, path_join(&ledger->arena, state_folder, LEDGER_FILE));
     if (!(ledger->records = json_array()))
         memory_exhausted();
@@ -172,7 +193,7 @@ int ledger_open(const char *state_folder, enum ledger_use use, struct ledger **o
         found = FAIL(err, "Make it writable, or name another folder with --state.",
                      "the ledger %s is read-only", ledger->path);
     if (found >= 0 && create)
-        found = execute(ledger, owed_keys_schema, err);
+        found = execute(ledger, later_schema, err);
     if (found < 0)
         ledger_close(ledger);
     *out = found < 0 ? NULL : ledger;
@@ -226,11 +247,22 @@ static int insert(struct ledger *ledger, const struct run_record *record, const 
     return status < 0 ? -1 : sqlite3_changes(ledger->db);
 }
 
+static json_t *parse_record(const struct ledger *ledger, const char *text)
+{
+    if (ledger->use != LEDGER_JUDGE)
+        return json_loads(text, JSON_ALLOW_NUL, NULL);
+    struct buffer abridged = {0};
+    record_abridge(text, &abridged);
+    json_t *record = json_loadb(abridged.data, abridged.size, JSON_ALLOW_NUL, NULL);
+    buffer_free(&abridged);
+    return record;
+}
+
 static int read_record(struct ledger *ledger, const char *id, json_t **out, struct error *err)
 {
     sqlite3_stmt *statement = prepare(ledger, "SELECT record FROM runs WHERE id = ?", &id, 1);
     int status = step(ledger, statement, err);
-    *out = status > 0 ? json_loads(text_at(statement, 0), JSON_ALLOW_NUL, NULL) : NULL;
+    *out = status > 0 ? parse_record(ledger, text_at(statement, 0)) : NULL;
     sqlite3_finalize(statement);
     if (status >= 0 && !*out)
         return FAIL(err, "Restore it from a copy, or move it away to start a new one.",
@@ -297,18 +329,25 @@ static int narrow_to_result(struct ledger *ledger, const char *result, struct ru
     return run->result || is_test || run->outcome == VERDICT_ERROR;
 }
 
+static const char *listing_query(const struct ledger *ledger, const struct run_filter *filter,
+                                 struct arena *arena)
+{
+    const char *unlike = ledger->has_later_indexes ? IS_LISTED_UNLIKE : IS_DEPLOYED_UNLIKE;
+    const char *contradicting = ledger->has_later_indexes ? IS_LISTED_CONTRADICTING : IS_CONTRADICTING;
+    return arena_printf(arena,
+                        "SELECT " RUN_COLUMNS ", " COMPARISON " FROM runs WHERE project = ?1 "
+                        "AND coalesce(kind = ?2, kind <> '" RUN_COST "') AND %s AND %s "
+                        "AND at >= ?4 ORDER BY at DESC, id DESC",
+                        filter->deployed_unlike ? unlike : "1", filter->contradicting ? contradicting : "1");
+}
+
 int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *arena, struct runs *out,
                 struct error *err)
 {
     sqlite3_stmt *statement =
-        prepare(ledger,
-                "SELECT " RUN_COLUMNS ", " COMPARISON " FROM runs WHERE project = ?1 "
-                "AND coalesce(kind = ?2, kind <> '" RUN_COST "') "
-                "AND (?3 IS NULL OR " IS_DEPLOYED_UNLIKE ") AND (NOT ?4 OR " IS_CONTRADICTING ") "
-                "AND at >= ?5 ORDER BY at DESC, id DESC",
+        prepare(ledger, listing_query(ledger, &filter, arena),
                 (const char *[]){filter.project, filter.kind, filter.deployed_unlike}, 3);
-    sqlite3_bind_int(statement, 4, filter.contradicting);
-    sqlite3_bind_int64(statement, 5, filter.oldest ? filter.oldest->at : INT64_MIN);
+    sqlite3_bind_int64(statement, 4, filter.oldest ? filter.oldest->at : INT64_MIN);
     int status = 0;
     *out = (struct runs){0};
     while ((!filter.limit || out->count < filter.limit) && (status = step(ledger, statement, err)) > 0) {
@@ -340,12 +379,17 @@ int ledger_list(struct ledger *ledger, struct run_filter filter, struct arena *a
 int ledger_record(struct ledger *ledger, const struct run *run, const struct run_record **out,
                   struct error *err)
 {
-    json_t *stored;
-    if (read_record(ledger, run->id, &stored, err) != 0)
-        return -1;
-    if (json_array_append_new(ledger->records, stored) != 0)
-        memory_exhausted();
-    *out = record_result(record_decode(&ledger->arena, stored), run->result);
+    const struct run_record **whole =
+        map_enter(&ledger->arena, &ledger->remembered, run->id, strlen(run->id), sizeof *whole);
+    if (!*whole) {
+        json_t *stored;
+        if (read_record(ledger, run->id, &stored, err) != 0)
+            return -1;
+        if (json_array_append_new(ledger->records, stored) != 0)
+            memory_exhausted();
+        *whole = record_decode(&ledger->arena, stored);
+    }
+    *out = record_result(*whole, run->result);
     return 0;
 }
 
@@ -361,6 +405,13 @@ int ledger_read(struct ledger *ledger, const struct run *run, struct held_record
 {
     json_t *stored;
     held_record_free(out);
+    /* The gate comes back to its first few records for each condition and each result. */
+    if (ledger->use == LEDGER_JUDGE && !run->result && ledger->remembered.count < MOST_REMEMBERED) {
+        if (ledger_record(ledger, run, &out->record, err) != 0)
+            return -1;
+        json_incref(out->record->stored);
+        return 0;
+    }
     if (read_record(ledger, run->id, &stored, err) != 0)
         return -1;
     out->record = record_result(record_decode(&out->arena, stored), run->result);

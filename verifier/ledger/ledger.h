@@ -9,8 +9,9 @@
 
 struct ledger;
 
-/* For reading, a ledger that is not there reads as empty and is not made. */
-enum ledger_use { LEDGER_READ, LEDGER_WRITE };
+/* For reading, a ledger that is not there reads as empty and is not made. So it does for judging, which is
+ * quicker: records then list no partitions. */
+enum ledger_use { LEDGER_READ, LEDGER_JUDGE, LEDGER_WRITE };
 
 /* The caller closes *out. */
 int ledger_open(const char *state_folder, enum ledger_use use, struct ledger **out, struct error *err);

@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'abridge.c',
     'changes.c',
     'clean_row.c',
     'coverage.c',

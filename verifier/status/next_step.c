@@ -63,12 +63,13 @@ static const char *for_short_row(const struct standing *standing, const struct c
     int64_t lacking = (int64_t)gate->project->gate.days * DAY - gate->span;
     if (stuck)
         return stuck;
-    if (stale)
+    if (stale && !standing->rotates)
         return stale->remedy;
-    if (standing->rotates || !gate->clean_runs || !text_same(condition->name, "days"))
+    if (!gate->clean_runs || !text_same(condition->name, "days"))
         return condition->remedy;
-    return arena_printf(arena, "Keep `lockstep shadow` running until %s.",
-                        instant_words(arena, standing->shadow.at + lacking + SECOND - 1));
+    return arena_printf(arena, "Keep `lockstep shadow` running%s until %s.",
+                        standing->rotates ? ", without --rotate," : "",
+                        instant_words(arena, gate->row->at + lacking + SECOND - 1));
 }
 
 const char *next_step_of(const struct standing *standing, struct arena *arena)
@@ -86,5 +87,8 @@ const char *next_step_of(const struct standing *standing, struct arena *arena)
         return for_short_row(standing, condition, arena);
     const char *stuck =
         text_same(condition->name, "test") ? for_stuck_run("test", &standing->test, arena) : NULL;
-    return stuck ? stuck : condition->remedy;
+    if (stuck)
+        return stuck;
+    return condition->result ? arena_printf(arena, "For %s: %s", condition->result, condition->remedy)
+                             : condition->remedy;
 }

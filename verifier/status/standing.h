@@ -22,8 +22,7 @@ struct standing {
     struct gate gate;
     int64_t now;
     struct last_run test, shadow;
-    bool rotates;              /* the last shadow run compared only some partitions */
-    int64_t oldest_comparison; /* of any part of the results; NOT_KNOWN if some part has had none */
+    bool rotates; /* the last shadow run to compare anything took only some partitions */
     const char *next_step;
 };
 

@@ -50,14 +50,33 @@ static const char *side_words(const struct job_spec *job)
     return strpbrk(text, " \n") && strlen(text) > 60 ? "a query" : text;
 }
 
-static void add_table_line(struct report *report, struct block *table, const struct standing *standing,
-                           const struct project *result)
+/* A project of one has no list of results. */
+static struct gate_result result_at(const struct standing *standing, size_t index)
 {
     const struct gate *gate = &standing->gate;
+    if (gate->results.count)
+        return gate->results.items[index];
+    return (struct gate_result){.agreed_rows = gate->clean_runs ? gate->row->agreed_rows : NOT_KNOWN,
+                                .outcome = standing->shadow.is_current ? standing->shadow.outcome : VERDICTS};
+}
+
+static void add_table_line(struct report *report, struct block *table, const struct standing *standing,
+                           size_t index)
+{
+    static const struct report_cell outcomes[] = {[VERDICT_CLEAN] = {"equal", TONE_GOOD},
+                                                  [VERDICT_WRONG] = {"wrong", TONE_BAD},
+                                                  [VERDICT_ERROR] = {"no verdict", TONE_DOUBT},
+                                                  [VERDICT_INCONCLUSIVE] = {"no verdict", TONE_DOUBT},
+                                                  [VERDICTS] = {"not compared", TONE_DOUBT}};
+    const struct project *one = project_result(standing->gate.project, index);
+    struct gate_result result = result_at(standing, index);
     struct report_row *row = report_row(report, table);
-    report_cell(report, row, TONE_PLAIN, side_words(&result->jobs[INCREMENTAL]));
-    report_cell(report, row, TONE_PLAIN, side_words(&result->jobs[REBUILD]));
-    (void)gate;
+    report_cell(report, row, TONE_PLAIN, result.name ? result.name : side_words(&one->jobs[INCREMENTAL]));
+    LIST_ADD(report->arena, row, outcomes[result.outcome]);
+    if (standing->gate.clean_runs)
+        report_number(report, row, TONE_PLAIN,
+                      text_count(report->arena, (uint64_t)MAX_OF(result.agreed_rows, 0)));
+    report_cell(report, row, TONE_QUIET, side_words(&one->jobs[REBUILD]));
 }
 
 static void add_tables(struct report *report, const struct standing *standing)
@@ -67,10 +86,15 @@ static void add_tables(struct report *report, const struct standing *standing)
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "Which tables");
     LIST_EACH (source, &project->sources)
         LIST_ADD(report->arena, &sources, source->name);
-    struct block *table =
-        report_table(report, BLOCK_TABLE, "table\tcompared with\tlast comparison\trows that agreed");
-    EACH_RESULT (result, project)
-        add_table_line(report, table, standing, result);
+    struct block *table = report_table(report, BLOCK_TABLE,
+                                       standing->gate.clean_runs ? "table\tlast run\trows\trebuild"
+                                                                 : "table\tlast run\trebuild");
+    for (size_t i = 0; i < project_result_count(project); i++)
+        add_table_line(report, table, standing, i);
+    if (standing->shadow.is_current && standing->shadow.first_wrong)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "The first wrong table is %s. Those that are made from it may only follow.",
+                   standing->shadow.first_wrong);
     if (sources.count)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Sources: %s.",
                    strings_join(report->arena, &sources, ", "));
@@ -143,12 +167,28 @@ static void add_live_database(struct report *report, const struct standing *stan
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "The last comparison was made in %s.", read);
 }
 
+static void add_rotation(struct report *report, const struct standing *standing)
+{
+    struct arena *arena = report->arena;
+    const struct gate *gate = &standing->gate;
+    if (gate->rotated_runs && gate->clean_runs)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "Since then they have agreed in %s of a part of the data.",
+                   text_counted(arena, gate->rotated_runs, "comparison"));
+    if (standing->rotates && gate->oldest_comparison == NOT_KNOWN)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Some of the data has never been compared.");
+    else if (standing->rotates)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "The part that has waited longest was compared on %s.",
+                   date_text(arena, gate->oldest_comparison));
+}
+
 static void add_agreement(struct report *report, const struct standing *standing)
 {
     struct arena *arena = report->arena;
     const struct gate *gate = &standing->gate;
     const struct gate_spec *rules = &gate->project->gate;
-    const struct run *row = gate->shadow_runs.items;
+    const struct run *row = gate->row;
     const struct condition *runs = condition_named(gate, "runs");
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "How long they agreed");
     if (gate->clean_runs > 1)
@@ -167,6 +207,7 @@ static void add_agreement(struct report *report, const struct standing *standing
     report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                "The gate asks for %s in a row, over %s. Each is called a shadow run.",
                text_counted(arena, rules->runs, "clean comparison"), text_counted(arena, rules->days, "day"));
+    add_rotation(report, standing);
     add_live_database(report, standing);
     report_timeline(report, &gate->shadow_runs);
 }

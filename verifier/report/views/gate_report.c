@@ -1,6 +1,19 @@
 #include "verifier/report/views/ledger_report.h"
 
+#include "common/values/datetime.h"
+
 static const char *const status_names[] = {"met", "failed", "missing"};
+
+static json_t *json_of_results(const struct gate *gate)
+{
+    json_t *list = json_array();
+    LIST_EACH (result, &gate->results) {
+        json_t *entry = json_push(list, json_object());
+        json_put(entry, "name", json_of_text(result->name));
+        json_put(entry, "agreed_rows", json_of_known(result->agreed_rows));
+    }
+    return list;
+}
 
 static void add_json(struct report *report, const struct gate *gate)
 {
@@ -19,14 +32,25 @@ static void add_json(struct report *report, const struct gate *gate)
         json_put(entry, "title", json_of_text(condition->title));
         json_put(entry, "finding", json_of_text(condition->finding));
         json_put(entry, "remedy", json_of_text(condition->remedy));
+        if (condition->result)
+            json_put(entry, "result", json_of_text(condition->result));
     }
     LIST_EACH (exception, &gate->exceptions) {
         json_t *entry = json_push(exceptions, json_object());
         json_put(entry, "kind", json_of_text(exception_names[exception->kind]));
         json_put(entry, "subject", json_of_text(exception->subject));
         json_put(entry, "reason", json_of_text(exception->reason));
+        if (exception->result)
+            json_put(entry, "result", json_of_text(exception->result));
     }
     json_put(object, "warnings", json_of_strings(&gate->warnings));
+    json_put(object, "rotated_runs", json_of_count(gate->rotated_runs));
+    json_put(object, "oldest_comparison",
+             json_of_text(gate->oldest_comparison == NOT_KNOWN
+                              ? NULL
+                              : instant_text(report->arena, gate->oldest_comparison)));
+    if (gate->results.count)
+        json_put(object, "results", json_of_results(gate));
 }
 
 void report_gate_checklist(struct report *report, const struct gate *gate)
@@ -118,7 +142,12 @@ void report_start_gate(struct report *report, struct arena *arena, const struct 
 
 void report_of_gate(struct report *report, struct arena *arena, const struct gate *gate)
 {
+    struct strings names = {0};
+    LIST_EACH (result, &gate->results)
+        LIST_ADD(arena, &names, result->name);
     report_start_gate(report, arena, gate);
+    if (names.count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Results: %s", strings_join(arena, &names, ", "));
     report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Only runs with the project's fingerprint count: %s",
                gate->fingerprint.exact.whole);
     LIST_EACH (warning, &gate->warnings)

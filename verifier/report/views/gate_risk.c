@@ -41,6 +41,7 @@ static const struct risk {
     {EXCEPTION_UNVERIFIED, "Taken on trust"},
     {EXCEPTION_NARROWED, "Let pass in every comparison"},
     {EXCEPTION_LEFT_OUT, "Still to be compared"},
+    {EXCEPTION_UNCHANGED, "Never seen to change"},
     {EXCEPTION_NOT_COVERED, "The test could not bring it about"},
     {EXCEPTION_NOT_REACHED, "Parts of the SQL that no test reached"},
     {EXCEPTION_NOT_WATCHED, "Parts of the SQL that the test could not watch"},
@@ -50,13 +51,18 @@ static const struct risk {
     {EXCEPTION_NOT_RECORDED, "Not on record"},
 };
 
+/* Without the name of its result. */
 static const char *subject_words(const struct exception *exception)
 {
-    size_t hazard = text_index(hazard_names, exception->subject);
-    return hazard == NOT_FOUND ? exception->subject : hazard_in_words((enum hazard)hazard);
+    const char *subject = exception->subject;
+    if (exception->result && text_starts(subject, exception->result) &&
+        text_starts(subject + strlen(exception->result), ": "))
+        subject += strlen(exception->result) + strlen(": ");
+    size_t hazard = text_index(hazard_names, subject);
+    return hazard == NOT_FOUND ? subject : hazard_in_words((enum hazard)hazard);
 }
 
-static const char *risk_words(struct arena *arena, const struct exception *exception)
+static const char *exception_words(struct arena *arena, const struct exception *exception)
 {
     /* The name of the setting, and how to opt in, are for whoever edits the project file. */
     if (exception->kind == EXCEPTION_NARROWED)
@@ -64,6 +70,12 @@ static const char *risk_words(struct arena *arena, const struct exception *excep
     if (exception->kind == EXCEPTION_NOT_TRIED || !*exception->reason)
         return subject_words(exception);
     return arena_printf(arena, "%s: %s", subject_words(exception), exception->reason);
+}
+
+static const char *risk_words(struct arena *arena, const struct exception *exception)
+{
+    const char *words = exception_words(arena, exception);
+    return exception->result ? arena_printf(arena, "%s (in %s)", words, exception->result) : words;
 }
 
 static void add_risk(struct report *report, struct block *list, const struct gate *gate, struct risk risk)

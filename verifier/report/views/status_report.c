@@ -68,16 +68,17 @@ static void put_last_runs(json_t *object, struct arena *arena, const struct stan
         json_t *last = json_put(object, "last_shadow", json_of_last(arena, shadow, shadow_verdict(shadow)));
         json_put(last, "wrong_keys", json_of_known(shadow->wrong_keys));
         json_put(last, "first_wrong", json_of_text(shadow->first_wrong));
-        json_put(last, "rotated", json_boolean(standing->rotates));
     }
-    if (standing->oldest_comparison != NOT_KNOWN)
-        json_put(object, "oldest_comparison", json_of_text(instant_text(arena, standing->oldest_comparison)));
+    json_put(object, "rotates", json_boolean(standing->rotates));
+    if (standing->gate.oldest_comparison != NOT_KNOWN)
+        json_put(object, "oldest_comparison",
+                 json_of_text(instant_text(arena, standing->gate.oldest_comparison)));
 }
 
 static json_t *json_of_project(struct arena *arena, const struct project_status *one)
 {
-    static const char *const unknowns[] = {"last_test", "last_shadow", "oldest_comparison", "clean_runs",
-                                           "days"};
+    static const char *const unknowns[] = {"last_test",         "last_shadow", "rotates",
+                                           "oldest_comparison", "clean_runs",  "days"};
     const struct gate *gate = &one->standing.gate;
     json_t *object = json_object();
     json_put(object, "project", json_of_text(name_of(one)));
@@ -145,9 +146,9 @@ static const char *oldest_words(struct arena *arena, const struct standing *stan
 {
     if (!standing->rotates)
         return NULL;
-    if (standing->oldest_comparison == NOT_KNOWN)
+    if (standing->gate.oldest_comparison == NOT_KNOWN)
         return "some never";
-    return age_words(arena, standing->now, standing->oldest_comparison);
+    return age_words(arena, standing->now, standing->gate.oldest_comparison);
 }
 
 /* Where it is, and its name too if that is not its folder's. */
