@@ -79,6 +79,61 @@ test_status_gives_each_gate_and_exits_with_the_gravest() {
     mentions out "from a verdict" "no table named revenue"
 }
 
+test_status_and_the_page_follow_several_results_through_rotation() {
+    use_ledger_of_sales sqlite
+    echo 'CREATE TABLE months (month text, cents bigint);' | tee -a schema.sql | live
+    sed -i 's/^COMMIT;/DELETE FROM months; INSERT INTO months SELECT month, sum(cents) FROM revenue GROUP BY 1; &/' job.sql
+    echo "SELECT month, sum(cents) AS cents FROM ($(<rebuild.sql)) GROUP BY 1" >months.sql
+    sed -i -E '/^(key|partition|incremental|rebuild):/d' lockstep.yml
+    printf '%s\n' 'incremental: {run: job.sql}' 'gate: {runs: 2, days: 1, require_correction: false}' results: \
+        '  revenue: {key: [region, month], partition: month, rebuild: rebuild.sql}' \
+        '  months: {key: month, partition: month, rebuild: months.sql, tolerance: {cents: 1}}' >>lockstep.yml
+    on_day 1 0 test "${unguided[@]}"
+    # What ends a list of partitions, inside one.
+    send "(91, 91, 1, 91, 'north', '2025-01-04', 100), (92, 92, 1, 92, 'north', '2025-02-04', 100), (93, 93, 1, 93, 'north', '\"]}[\\', 1)"
+    day 2
+    day 3
+    on_day 3 0 gate --format html
+    mentions out "take the rebuild off its schedule" "A batch is sent twice" "agreed for 1 day: in 2 comparisons in a row" \
+        "cents may be off by 1 (in months)" "That has not been measured"
+    [[ $(grep -cE '>(revenue|months)</td>.*>equal</td>.*>4</td>' out) == 2 ]] || fail "the page does not list both tables"
+    on_day 3 0 status
+    lacks out "oldest comparison"
+
+    on_day 4 0 shadow --rotate 4
+    on_day 5 0 status --format json
+    holds '.projects[0] | .rotates and .oldest_comparison == "2025-06-03T03:00:00Z" and .days == 1 and (.next | contains("--rotate"))'
+    on_day 5 0 status
+    mentions out "oldest comparison" "2d ago"
+    on_day 5 0 gate --format html
+    mentions out "are still met" "waited longest was compared on 2025-06-03"
+    lacks out "off its schedule"
+
+    live 'UPDATE months SET cents = 500'
+    on_day 5 1 shadow --rotate 4
+    on_day 5 1 status --format json
+    holds '.projects[0] | .last_shadow.first_wrong == "months" and (.next | contains("months is the first wrong table"))'
+    on_day 5 1 gate --format html
+    mentions out "Do not rely on the job alone" "The first wrong table is months"
+}
+
+test_the_ledgers_indexes_change_no_answer() {
+    use_ledger_of_sales sqlite
+    sed -i 's/batch_id}/batch_id, never: [replay]}/' lockstep.yml
+    day 1
+    send "(1, 1, 1, 1, 'north', '2025-05-04', 100)"
+    day 2
+    live 'CREATE TRIGGER noted AFTER INSERT ON revenue BEGIN SELECT 1; END'
+    day 3
+    day 4
+    on_day 4 3 gate --format json
+    holds '.clean_runs == 2 and any(.checklist[]; .name == "never" and .status == "missing")'
+    mv out indexed
+    sqlite3 -bail .lockstep/ledger.db 'DROP INDEX runs_by_deployment; DROP INDEX runs_contradicting'
+    on_day 4 3 gate --format json
+    cmp out indexed
+}
+
 test_status_writes_nothing_and_needs_no_database() {
     use_team
     new_project team/new
