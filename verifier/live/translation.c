@@ -10,6 +10,12 @@ struct translation {
     struct buffer unescaped;
 };
 
+static void copy_span(struct buffer *out, const struct record_block *block, size_t from, size_t to)
+{
+    memcpy(buffer_room(out, to - from), block->data + from, to - from);
+    out->size += to - from;
+}
+
 static void translate_block(struct translation *translation, struct buffer *out)
 {
     const struct record_format *format = &translation->base.format;
@@ -26,12 +32,12 @@ static void translate_block(struct translation *translation, struct buffer *out)
                 continue;
             const uint32_t *bounds = block->bounds + row * format->width + column;
             struct value text = live_dimension_translate(translation->dimensions[column], &cell, &arena);
-            buffer_add(out, block->data + copied, (uint32_t)(bounds[0] + 1) - copied);
+            copy_span(out, block, copied, (uint32_t)(bounds[0] + 1));
             buffer_add_quoted(out, '"', text.data, text.size);
             copied = bounds[1];
         }
     }
-    buffer_add(out, block->data + copied, block->size - copied);
+    copy_span(out, block, copied, block->size);
     arena_free(&arena);
 }
 
