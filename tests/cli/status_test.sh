@@ -95,7 +95,7 @@ test_status_and_the_page_follow_several_results_through_rotation() {
     day 3
     on_day 3 0 gate --format html
     mentions out "take the rebuild off its schedule" "A batch is sent twice" "agreed for 1 day: in 2 comparisons in a row" \
-        "cents may be off by 1 (in months)" "That has not been measured"
+        "cents may be off by 1 (in months)" "That has not been measured" "shadow --rotate 7"
     [[ $(grep -cE '>(revenue|months)</td>.*>equal</td>.*>4</td>' out) == 2 ]] || fail "the page does not list both tables"
     on_day 3 0 status
     lacks out "oldest comparison"
@@ -224,11 +224,13 @@ test_a_folder_that_cannot_be_read_is_a_line() {
     "${unprivileged[@]}" true || skip "root cannot give up its privileges here"
     new_project open
     new_project closed/inside
-    chmod 0 closed
+    new_project shut-ledger
+    mkdir shut-ledger/.lockstep
+    chmod 0 closed shut-ledger/.lockstep
     "${unprivileged[@]}" lockstep status --format json >out 2>err || status=$?
-    chmod 700 closed
+    chmod 700 closed shut-ledger/.lockstep
     ((status == 2)) || fail "status exited $status"
-    holds '[.projects[] | [.path, .verdict]] == [["closed", "error"], ["open/lockstep.yml", "inconclusive"]]'
+    holds '[.projects[] | [.path, .verdict]] == [["closed", "error"], ["open/lockstep.yml", "inconclusive"], ["shut-ledger/lockstep.yml", "error"]]'
 }
 
 test_the_gate_takes_several_projects() {

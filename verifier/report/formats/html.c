@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #define DOUBT_HEIGHT 30.0
+#define MOST_COLUMNS_THAT_WRAP 4
 
-/* At the width of a phone, each row of a wide table becomes a card of named cells. */
+/* At the width of a phone, each row of a table that does not fit becomes a card of named cells. */
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -47,7 +48,7 @@ static const char head[] =
     "mark{color:inherit;background:var(--mark);font-weight:600;padding:.1rem .25rem;\n"
     "margin:0 -.25rem;border-radius:.2rem}\n"
     "ol{padding-left:2rem}li{padding:.3rem 0 .3rem .6rem;border-left:2px solid var(--line)}\n"
-    "li div{font-size:.9rem}\n"
+    "li div{font-size:.9rem;padding-left:1em;text-indent:-1em}\n"
     "svg{display:block;width:min(22vw,22rem);height:1.3rem}line{stroke:var(--quiet)}\n"
     "rect{fill:var(--bad)}rect.less{fill:var(--less)}\n"
     "figure{margin:1rem 0}figure svg{width:100%;height:4.5rem}figure rect{fill:currentColor}\n"
@@ -62,11 +63,11 @@ static const char head[] =
     "@media(max-width:40rem){\n"
     "article{display:block}\n"
     "h1{font-size:1.1rem}table{font-size:.82rem}th,td{padding:.25rem .3rem}td svg{width:12vw}\n"
-    ".wide,.wide tbody{display:block}.wide tr:first-child,.wide td:empty{display:none}\n"
-    ".wide tr{display:flex;flex-wrap:wrap;gap:0 .4rem;padding:.2rem 0}\n"
-    ".wide tr{border-top:1px solid var(--line)}.wide .continues{border-top-style:dotted}\n"
-    ".wide td{border:0;text-align:left;white-space:pre-wrap;overflow-wrap:anywhere}\n"
-    ".wide td::before{content:attr(data-name);display:block;font-size:.68rem;color:var(--quiet)}}\n"
+    ".cards,.cards tbody{display:block}.cards tr:first-child,.cards td:empty{display:none}\n"
+    ".cards tr{display:flex;flex-wrap:wrap;gap:0 .4rem;padding:.2rem 0}\n"
+    ".cards tr{border-top:1px solid var(--line)}.cards .continues{border-top-style:dotted}\n"
+    ".cards td{border:0;text-align:left;white-space:pre-wrap;overflow-wrap:anywhere}\n"
+    ".cards td::before{content:attr(data-name);display:block;font-size:.68rem;color:var(--quiet)}}\n"
     "</style>\n<title>";
 
 static const char *const tone_classes[] = {
@@ -181,16 +182,43 @@ static void add_timeline(const struct block *timeline, const char *key, struct b
     buffer_printf(out, ". %s</figcaption></figure>", key);
 }
 
+static size_t longest_word(const char *text)
+{
+    size_t longest = 0;
+    for (size_t size; *text; text += size + (text[size] == ' ')) {
+        size = strcspn(text, " ");
+        longest = MAX_OF(longest, utf8_length(text, size));
+    }
+    return longest;
+}
+
+/* Roughly, in characters. Headers always wrap. */
+static bool fits_a_phone(const struct block *table)
+{
+    enum { PHONE_WIDTH = 43, BAR_WIDTH = 7 };
+    size_t count = table->items[0]->count, width = table->kind == BLOCK_BARS ? BAR_WIDTH : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t widest = 0;
+        LIST_EACH (row, table) {
+            const char *text = cell_at(*row, i).text;
+            bool wraps = row == table->items || count <= MOST_COLUMNS_THAT_WRAP;
+            size_t least = wraps ? longest_word(text) : utf8_length(text, strlen(text));
+            widest = MAX_OF(widest, least);
+        }
+        width += widest + 1;
+    }
+    return width <= PHONE_WIDTH;
+}
+
 static void add_table(const struct block *table, struct buffer *out)
 {
-    enum { MOST_COLUMNS_ON_A_PHONE = 4 };
     size_t count = table->items[0]->count;
     struct arena arena = {0};
     bool *numeric = ARENA_ARRAY(&arena, bool, count);
     for (size_t i = 0; i < count; i++)
         numeric[i] = column_is_numeric(table, i);
-    buffer_printf(out, "<div class=\"scroll\"><table%s>\n",
-                  count > MOST_COLUMNS_ON_A_PHONE ? " class=\"wide\"" : "");
+    buffer_printf(out, "<div class=\"scroll\"><table class=\"%s %s\">\n",
+                  count > MOST_COLUMNS_THAT_WRAP ? "wide" : "narrow", fits_a_phone(table) ? "rows" : "cards");
     LIST_EACH (row, table) {
         bool header = row == table->items;
         buffer_add_text(out, (*row)->continues ? "<tr class=\"continues\">" : "<tr>");

@@ -1,6 +1,8 @@
 /* What lies outside the gate's evidence, in words that need no manual. */
 #include "verifier/report/views/gate_page.h"
 
+#include "verifier/diff/side.h"
+
 const char *hazard_in_words(enum hazard hazard)
 {
     static const char *const words[HAZARDS] = {
@@ -100,21 +102,37 @@ static bool has_words(enum exception_kind kind)
     return false;
 }
 
+/* A stored rebuild only grows stale once it is off. */
+static bool can_rotate(const struct project *project)
+{
+    bool has_partition = false;
+    EACH_RESULT (result, project) {
+        const struct job_spec *rebuild = &result->jobs[REBUILD];
+        const char *live = rebuild->live ? rebuild->live : rebuild->result;
+        if (!live || side_parse(NULL, live).kind != SIDE_QUERY)
+            return false;
+        has_partition |= result->partition && !result_through(result, result->partition);
+    }
+    return has_partition;
+}
+
+static const char *how_to_watch(const struct standing *standing)
+{
+    if (standing->rotates)
+        return "Runs that rotate find one only when its part of the data has its turn.";
+    if (can_rotate(standing->gate.project))
+        return "`lockstep shadow --rotate 7` goes on looking for one, in a seventh of the data each run.";
+    return "To find one, run the rebuild now and then, and `lockstep shadow` after it.";
+}
+
 void report_remaining_risk(struct report *report, const struct standing *standing)
 {
     const struct gate *gate = &standing->gate;
-    bool can_rotate = true;
-    EACH_RESULT (result, gate->project)
-        can_rotate &= result->partition != NULL;
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "What risk remains");
-    report_say(
-        report, BLOCK_PARAGRAPH, TONE_PLAIN,
-        "With the rebuild off, a fault stays in the tables until it is found and repaired. %s A change to "
-        "the job "
-        "needs new evidence.",
-        can_rotate
-            ? "`lockstep shadow --rotate 7` goes on looking for one, in a seventh of the data each run."
-            : "Only `lockstep shadow` would find it, so run that now and then, against a fresh rebuild.");
+    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+               "With the rebuild off, a fault stays in the tables until it is found and repaired. %s A "
+               "change to the job needs new evidence.",
+               how_to_watch(standing));
     if (!gate->exceptions.count)
         return;
     report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The evidence does not cover these:");
