@@ -2,10 +2,12 @@
 
 #include "verifier/status/next_step.h"
 
-static bool is_current(const struct run_record *record, const struct project_fingerprint *own)
+static bool is_current(const struct gate *gate, const struct run_record *record)
 {
-    return text_same(record->fingerprint.exact.whole, own->exact.whole) ||
-           text_same(record->fingerprint.code.whole, own->code.whole);
+    if (gate->test && text_same(record->id, gate->test->id))
+        return true;
+    return text_same(record->fingerprint.exact.whole, gate->fingerprint.exact.whole) ||
+           text_same(record->fingerprint.code.whole, gate->fingerprint.code.whole);
 }
 
 static void describe(const struct gate *gate, const struct run *run, const struct run_record *record,
@@ -14,7 +16,7 @@ static void describe(const struct gate *gate, const struct run *run, const struc
     *out = (struct last_run){.exists = true,
                              .at = run->at,
                              .outcome = run->outcome,
-                             .is_current = record == gate->test || is_current(record, &gate->fingerprint),
+                             .is_current = is_current(gate, record),
                              .is_partial = record->test.partial != NULL,
                              .differs = run->comparison == VERDICT_WRONG,
                              .wrong_keys = run->wrong_keys,
@@ -27,11 +29,10 @@ static void describe(const struct gate *gate, const struct run *run, const struc
 static int read_last(const struct gate *gate, struct ledger *ledger, const struct runs *runs,
                      struct arena *arena, struct last_run *out, struct error *err)
 {
-    const struct run_record *record = gate->test;
+    const struct run_record *record;
     if (!runs->count)
         return 0;
-    bool is_at_hand = record && text_same(record->id, runs->items[0].id);
-    if (!is_at_hand && ledger_record(ledger, runs->items, &record, err) != 0)
+    if (ledger_record(ledger, runs->items, &record, err) != 0)
         return -1;
     describe(gate, runs->items, record, arena, out);
     return 0;
