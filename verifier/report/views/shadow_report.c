@@ -210,6 +210,11 @@ static void add_rotation(struct report *report, const struct shadow_result *resu
 {
     struct arena *arena = report->arena;
     const struct rotation *rotation = &result->rotation;
+    if (diff_wrong_keys(&result->diff) && result->project->sources.count &&
+        !result->inspection.rebuild_reads_sources)
+        report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT,
+                   "If the rebuild is a stored copy that is no longer refreshed, that may be what differs. "
+                   "Give it as a query on the sources.");
     if (!rotation->is_planned) {
         report_say(report, BLOCK_PARAGRAPH, TONE_QUIET, "Compared whole: %s.",
                    rotation_obstacle(result->project));
