@@ -42,6 +42,8 @@ test_a_batch_twice_and_a_batch_lost() {
 test_a_redeploy_that_scales_amounts() {
     use_warehouse
     incident_scaled_amounts
+    expect 1 explain
+    mentions out 'first fact_sales: amounts are off by a factor of 1.19' 'customer_sk = (customer_id = '
     expect 1 explain --result daily_revenue --repair mart.sql
     mentions err 'The fault upstream, in fact_sales, will bring it back'
     mentions mart.sql 'will bring it back'

@@ -225,20 +225,14 @@ static int explain_one(struct task *task, struct report *report, struct error *e
     return 0;
 }
 
-/* One for each result, as the project lists them. */
-static int inspect_results(const struct task *task, struct inspection *out, struct error *err)
+static int refuse_echoes(const struct task *task, const struct inspection *inspections, struct error *err)
 {
     const struct project_list *results = &task->options.project->results;
     const char *chosen = option_text(task->invocation, "result");
     for (size_t i = 0; i < results->count; i++) {
         const struct project *one = &results->items[i];
-        struct sides_spec spec;
-        if (chosen && !text_same(chosen, one->result.name))
-            continue;
-        if (live_sides(one, &spec, err) != 0)
-            return -1;
-        live_inspect(one, &spec, task->invocation->arena, &out[i]);
-        if (inspection_refuse_echo(&out[i], err) != 0)
+        if ((!chosen || text_same(chosen, one->result.name)) &&
+            inspection_refuse_echo(&inspections[i], err) != 0)
             return live_results_blame(one, err);
     }
     return 0;
@@ -263,10 +257,10 @@ static int explain_several(struct task *task, struct report *report, struct erro
     const struct invocation *invocation = task->invocation;
     const struct project *project = task->options.project;
     struct arena *arena = invocation->arena;
-    struct inspection *inspections = ARENA_ARRAY(arena, struct inspection, project->results.count);
+    const struct inspection *inspections = live_inspect_each(project, arena);
     struct onset *onsets = ARENA_ARRAY(arena, struct onset, project->results.count);
     struct explanations all;
-    if (inspect_results(task, inspections, err) != 0 || open_files(task, err) != 0 ||
+    if (refuse_echoes(task, inspections, err) != 0 || open_files(task, err) != 0 ||
         explain_results(&task->options, option_text(invocation, "result"), arena, &all, err) != 0)
         return -1;
     LIST_EACH (each, &all)

@@ -118,6 +118,21 @@ static struct report_row *add_cause(struct report *report, struct block *list, c
     return row;
 }
 
+/* "day = 2025-03-04, customer_sk = (customer_id = 7)" */
+static const char *key_text(struct arena *arena, const struct explanation *explanation,
+                            const struct wrong_key *key)
+{
+    const struct diff_result *result = &explanation->diff;
+    struct value *cells = ARENA_ARRAY(arena, struct value, result->key_count);
+    for (size_t i = 0; i < result->key_count; i++) {
+        cells[i] = wrong_key_row(key)[i];
+        if (cells[i].kind != VALUE_NULL && explanation->project &&
+            result_through(explanation->project, result->columns[i].name))
+            cells[i] = value_of_text(arena_printf(arena, "(%s)", cells[i].data));
+    }
+    return diff_key_text(arena, result, cells);
+}
+
 static void add_cause_keys(struct report *report, struct report_row *row,
                            const struct explanation *explanation, const struct key_list *keys, uint64_t count)
 {
@@ -125,8 +140,7 @@ static void add_cause_keys(struct report *report, struct report_row *row,
     size_t shown = explanation->no_values ? 0 : MIN_OF(MIN_OF(keys->count, KEYS_IN_TEXT), explanation->limit);
     for (size_t i = 0; i < shown; i++)
         report_cell(report, row, TONE_QUIET,
-                    arena_printf(arena, "%s%s",
-                                 diff_key_text(arena, &explanation->diff, wrong_key_row(keys->items[i])),
+                    arena_printf(arena, "%s%s", key_text(arena, explanation, keys->items[i]),
                                  i + 1 == shown && shown < count
                                      ? arena_printf(arena, "; and %s more", text_count(arena, count - shown))
                                      : ""));
