@@ -150,4 +150,23 @@ test_a_count_that_cannot_be_meant_is_refused() {
     mentions err largest_batch
 }
 
+test_a_source_whose_rows_must_all_differ_gets_large_batches() {
+    lines schema.sql 'CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, cents INT NOT NULL);' \
+        'CREATE TABLE copy (kind TEXT, cents INT);' 'CREATE TABLE progress (id INT); INSERT INTO progress VALUES (0);'
+    lines events.csv kind,cents a,4 b,5 a,9
+    lines job.sql 'BEGIN;' 'INSERT INTO copy SELECT kind, cents FROM events WHERE id > (SELECT id FROM progress) ORDER BY id LIMIT 50;' \
+        'UPDATE progress SET id = coalesce((SELECT max(id) FROM events), id);' 'COMMIT;'
+    lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'incremental: {run: job.sql, result: copy}' \
+        'rebuild: {result: "SELECT kind, cents FROM events"}' 'sources: {events: {delivery: append, seed: events.csv, never: [replay]}}'
+    expect 1 test --depth quick --format json
+    holds '.hazards.volume.status == "fail"'
+    sed -i 's/never: \[replay/key: [id], &, tie/' lockstep.yml
+    expect 1 test --depth quick --format json
+    holds '.hazards.volume.status == "fail"'
+    sed -i 's/kind TEXT NOT NULL/sent_at TIMESTAMP NOT NULL, &/' schema.sql
+    sed -i 's/seed: events.csv/event_time: sent_at/' lockstep.yml
+    expect 1 test --depth quick --format json
+    holds '.hazards.volume.status == "fail"'
+}
+
 main "$@"

@@ -63,6 +63,8 @@ static const char *spread_words(struct arena *arena, const struct step *step)
 static const char *bulk_words(struct arena *arena, const struct step *step)
 {
     const char *count = text_count(arena, step->count);
+    if (step->kind == STEP_INSERT && step->source->keyless)
+        return arena_printf(arena, "gets %s new rows like this one:", count);
     if (step->kind == STEP_INSERT)
         return arena_printf(arena, "gets %s new rows like this one, each under its own key:", count);
     if (step->kind == STEP_DELETE)

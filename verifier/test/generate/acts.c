@@ -223,15 +223,50 @@ struct actor act_insert(struct generator *generator, struct actor like, enum dat
     return (struct actor){source, fate == FATE_DONE ? generator->last.step.after : NULL};
 }
 
+/* A value from which the field can be counted on without meeting a live row's. */
+static struct value beyond_live_values(struct generator *generator, const struct source *source, size_t index)
+{
+    const struct live_rows *live = &state_of(generator, source)->live;
+    const struct field *field = &source->fields[index];
+    const struct value *greatest = NULL;
+    int64_t most = 0, number;
+    LIST_EACH (row, live) {
+        const struct value *cell = &row->cells[index];
+        bool is_read = time_read(&field->time, cell, &number) || values_scaled(field, cell, &number);
+        if (!is_read || (greatest && number <= most))
+            continue;
+        most = number;
+        greatest = cell;
+    }
+    return greatest ? values_count_on(generator->arena, field, *greatest, 1)
+                    : values_fresh(generator->arena, field, live->count + 1);
+}
+
+/* The first of many rows, where none may tie with a live row or repeat it. */
+static struct actor insert_apart(struct generator *generator, struct actor like, uint64_t spread)
+{
+    const struct source *source = like.source;
+    struct value *cells = row_copy(generator->arena, source, like.cells);
+    for (size_t i = 0; i < source->width; i++)
+        if (spread & spread_bit(i))
+            cells[i] = beyond_live_values(generator, source, i);
+    return act_insert(generator, (struct actor){source, cells}, LATER_IF_NEED_BE);
+}
+
 struct actor act_insert_many(struct generator *generator, struct actor like, struct bulk bulk)
 {
     const struct source *source = like.source;
-    struct actor first = act_insert(generator, like, LATER_IF_NEED_BE);
+    bool must_differ =
+        like.cells && (rules_forbid_repeats(generator->world, source) || (source->spec->never & ONLY(TIE)));
+    uint64_t least_spread = must_differ ? volume_least_spread(generator, source) : 0;
+    struct actor first = must_differ ? insert_apart(generator, like, least_spread) : (struct actor){source};
+    if (!first.cells)
+        first = act_insert(generator, like, LATER_IF_NEED_BE);
     if (!first.cells)
         return first;
     struct step probe = {STEP_INSERT, source, .set = first.cells, .bulk = bulk};
     probe.bulk.kind = BULK_ROWS;
-    probe.bulk.spread |= volume_least_spread(generator, source);
+    probe.bulk.spread |= must_differ ? least_spread : volume_least_spread(generator, source);
     struct bulk_changes changes = bulk_start(generator->world, &probe);
     struct step second;
     bulk_next(&changes, 0, &second);

@@ -119,6 +119,10 @@ uint64_t volume_least_spread(struct generator *generator, const struct source *s
     if (event != NOT_FOUND &&
         (source_time_style(source)->unit < DAY || !may_send(generator, source, HAZARD_TIE)))
         return spread_bit(event);
+    /* Any other field may have too few values to tell many rows apart. */
+    for (size_t i = 0; measure == NOT_FOUND && i < source->width; i++)
+        if (source_field_is_in(source, i, FIELDS_ANY) && field_is_free_text(&source->fields[i]))
+            return spread_bit(i);
     return spread_bit(measure == NOT_FOUND ? pick_field(generator, source, FIELDS_ANY) : measure);
 }
 

@@ -212,12 +212,16 @@ static bool keeps_bounds(const struct world *world, const struct step *step)
     return time <= world_state(world, source)->furthest;
 }
 
-/* Without a key or an id, the same row again is a replay by another name. */
-static bool is_replay_in_disguise(const struct world *world, const struct step *step)
+bool rules_forbid_repeats(const struct world *world, const struct source *source)
+{
+    return source->keyless && source->spec->delivery == DELIVERY_APPEND &&
+           !source_has(source, ROLE_CHANGE_ID) && !(world_allowed(world, source) & ONLY(REPLAY));
+}
+
+static bool is_forbidden_repeat(const struct world *world, const struct step *step)
 {
     const struct source *source = step->source;
-    return step->kind == STEP_INSERT && source->keyless && source->spec->delivery == DELIVERY_APPEND &&
-           !source_has(source, ROLE_CHANGE_ID) &&
+    return step->kind == STEP_INSERT && rules_forbid_repeats(world, source) &&
            live_rows_find(&world_state(world, source)->live, source, step->after);
 }
 
@@ -232,7 +236,7 @@ static bool sender_would_make(const struct world *world, const struct step *step
     hazard_set allowed = world_allowed(world, step->source);
     if ((step->hazards & ~allowed) || rules_batch_is_full(world, step->source))
         return false;
-    if (!(allowed & ONLY(REPLAY)) && is_replay_in_disguise(world, step))
+    if (is_forbidden_repeat(world, step))
         return false;
     const struct link *dangling = dangling_link(world, step);
     if (dangling && (dangling->parent->spec->never & ONLY(LATE)))

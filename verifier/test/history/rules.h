@@ -28,4 +28,7 @@ bool rules_wait_only_sets_day(const struct world *world);
 /* True if the clock can move that far, and leave each change that the job has not seen within its bound. */
 bool rules_permit_delay(const struct world *world, int64_t span);
 
+/* Without a key or an id, the same row again is a replay by another name. True if that is ruled out. */
+bool rules_forbid_repeats(const struct world *world, const struct source *source);
+
 #endif
