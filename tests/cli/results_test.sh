@@ -54,6 +54,51 @@ test_a_surrogate_that_names_another_row_is_wrong() {
     holds '.findings[0].result == "facts"'
 }
 
+test_a_wrong_surrogate_has_a_suspect() {
+    write_star
+    sed -i 's/SELECT id, sk, cents/SELECT id, coalesce(sk, 0), cents/' job.sql
+    expect 1 test "${quick[@]}"
+    holds '.findings[0].suspect.line == 4'
+    # Now the surrogate is the key of the wrong row.
+    write_star
+    sed -i 's/totals (shop TEXT/totals (sk INT/' schema.sql
+    sed -i 's/SELECT shop, sum(cents) FROM facts.*/SELECT sk, sum(cents) + (sk IS NOT NULL) FROM facts GROUP BY sk;/' job.sql
+    lines totals.sql "SELECT sk, sum(cents) AS cents FROM ($(cat facts.sql)) GROUP BY sk"
+    sed -i 's/totals: {key: \[shop\]/totals: {key: [sk], through: {sk: shops}/' lockstep.yml
+    expect 1 test "${quick[@]}"
+    holds '.findings[0] | .result == "totals" and .suspect.line == 6'
+}
+
+test_a_number_that_names_other_rows_on_each_side_is_wrong() {
+    write_star
+    lines sales.csv id,shop,cents 1,a,4 2,b,5 3,c,9 4,d,1
+    sed -i 's/sk INTEGER PRIMARY KEY AUTOINCREMENT/sk INT/' schema.sql
+    sed -i "s/(shop) SELECT DISTINCT shop/SELECT DISTINCT shop < 'c', shop/; s/SELECT id, sk,/SELECT id, 1,/" job.sql
+    lines shops.sql "SELECT DISTINCT shop >= 'c' AS sk, shop FROM sales"
+    lines facts.sql 'SELECT id, 1 AS sk, cents FROM sales'
+    sed -i '/^  totals/d' lockstep.yml
+    lines steps.yml 'steps: [run]'
+    expect 1 test steps.yml
+    mentions out 'in facts ('
+}
+
+test_the_key_that_a_surrogate_names_is_read_as_its_type() {
+    write_star
+    sed -i 's/shop TEXT, cents INT NOT/shop INT, cents INT NOT/' schema.sql
+    lines sales.csv id,shop,cents 1,1,4 2,2,5 3,,9
+    sed -i "s/SELECT DISTINCT shop/SELECT DISTINCT printf('%03d', shop)/" job.sql
+    sed -i '/^  totals/d; s/surrogate: sk,/& types: {shop: number},/' lockstep.yml
+    expect 0 test "${quick[@]}"
+}
+
+test_a_view_comes_after_its_tables() {
+    write_star
+    sed -i 's/CREATE TABLE totals.*/CREATE VIEW totals AS SELECT shop, sum(cents) AS cents FROM facts JOIN shops USING (sk) GROUP BY shop;/' schema.sql
+    sed -i '/totals/d; s/SELECT id, sk, cents/SELECT id, sk, cents + 1/' job.sql
+    expect 1 test "${quick[@]}"
+    holds '.results == ["shops", "facts", "totals"] and .findings[0].result == "facts"'
+}
+
 test_a_foreign_key_to_a_surrogate_implies_through() {
     write_star
     sed -i 's/through: {sk: shops}, //' lockstep.yml
@@ -145,6 +190,18 @@ test_a_rebuild_is_rolled_back_only_where_that_changes_nothing() {
     expect 0 test steps.yml
 }
 
+test_a_surrogate_names_the_same_row_by_a_date_as_by_its_midnight() {
+    lines schema.sql 'CREATE TABLE sales (id int PRIMARY KEY, day date NOT NULL);' 'CREATE TABLE days (sk serial, day date);' \
+        'CREATE TABLE facts (id int, sk numeric(9, 2));'
+    lines job.sql 'TRUNCATE days, facts; INSERT INTO days (day) SELECT DISTINCT day FROM sales;' \
+        'INSERT INTO facts SELECT id, sk FROM sales JOIN days USING (day);'
+    lines lockstep.yml 'sandbox: postgres' 'setup: schema.sql' 'incremental: {run: job.sql}' 'sources: {sales: {delivery: in_place}}' 'results:' \
+        '  days: {key: [day], surrogate: sk, rebuild: "SELECT min(id) AS sk, day::timestamp FROM sales GROUP BY day"}' \
+        '  facts: {key: [id], through: {sk: days}, rebuild: "SELECT id, min(id) OVER (PARTITION BY day) AS sk FROM sales"}'
+    lines steps.yml 'steps: [run, insert, run]'
+    expect 0 test steps.yml
+}
+
 fingerprint() {
     lockstep gate --format json "$@" | jq -r .fingerprint || true
 }
@@ -154,7 +211,7 @@ test_the_fingerprint_covers_each_result_and_not_their_order() {
     local before edit
     before=$(fingerprint)
     [[ $before =~ ^[0-9a-f]+$ ]] || fail "no fingerprint: $before"
-    sed -i '/^  totals/{h;d}; $G; 1i owner: finance' lockstep.yml
+    sed -i "/^  totals/{h;d}; \$G; 1i owner: finance" lockstep.yml
     [[ $(fingerprint) == "$before" ]] || fail "the order or the owner changed it"
     cp lockstep.yml whole.yml
     for edit in '/^  totals/d' 's/through: {sk: shops}/ignore: [sk]/' 's/rebuild: totals.sql/&, where: cents > 1/'; do

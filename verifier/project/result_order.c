@@ -44,6 +44,17 @@ static struct strings tables_read(struct arena *arena, const char *sql)
     return names;
 }
 
+/* From what follows CREATE VIEW. */
+static const char *name_of_view(struct arena *arena, const char *sql)
+{
+    static const char *const ends[] = {"as", "with", "using", "(", NULL};
+    struct sql_token name = {.text = ""};
+    for (struct sql_token token;
+         (token = sql_next(&any_engine, &sql)).kind != SQL_END && !sql_is_any(token, ends);)
+        name = token;
+    return arena_copy(arena, name.text, name.size);
+}
+
 static void survey_script(struct survey *survey, const char *script);
 
 static void survey_statement(struct survey *survey, const char *sql)
@@ -54,6 +65,8 @@ static void survey_statement(struct survey *survey, const char *sql)
     for (struct sql_token token; (token = sql_next(&any_engine, &rest)).kind != SQL_END;) {
         const char *body = sql_body_of(survey->arena, token);
         creates |= sql_is(token, "create");
+        if (creates && sql_is(token, "view"))
+            strings_add_once(survey->arena, &written, name_of_view(survey->arena, rest));
         if (body)
             survey_script(survey, body);
     }

@@ -39,25 +39,12 @@ static const char *result_query(const struct examination *exam)
     return exam->rig->jobs[INCREMENTAL].results[exam->symptom->verdict.result].relation.query;
 }
 
-/* The job's tables hold surrogates, where the wrong rows have the keys that those stand for. */
-static bool needs_translating(const struct examination *exam)
-{
-    const struct verdict *verdict = &exam->symptom->verdict;
-    const struct project *one = project_result(exam->rig->project, verdict->result);
-    for (size_t i = 0; verdict->diff && i < verdict->diff->column_count; i++) {
-        const struct diff_column *column = &verdict->diff->columns[i];
-        if (result_through(one, column->name) && (i < verdict->diff->key_count || column->changed))
-            return true;
-    }
-    return false;
-}
-
 static bool is_traceable(const struct examination *exam)
 {
     /* What a run that is cut off or overtaken leaves behind is no one statement's doing. */
     hazard_set interrupted = ONLY(CRASH) | ONLY(OVERLAP) | ONLY(STRAGGLER);
     return exam->flow.statements.count && !exam->flow.is_opaque && !(exam->symptom->hazards & interrupted) &&
-           result_query(exam) && !needs_translating(exam);
+           result_query(exam);
 }
 
 static void take_out(struct history *rows, const struct step *step)
@@ -165,6 +152,40 @@ static size_t count_runs(const struct history *history)
     return runs;
 }
 
+/* True if any of them goes through another result. */
+static bool restore_surrogates(const struct project *one, const struct trace *trace,
+                               struct wrong_cells *cells)
+{
+    bool any = false;
+    LIST_EACH (cell, cells) {
+        const struct project *target = result_through(one, cell->column);
+        if (!target)
+            continue;
+        cell->own = trace_surrogate(trace, target->result.name, cell->own);
+        cell->right = trace_surrogate(trace, target->result.name, cell->right);
+        any = true;
+    }
+    return any;
+}
+
+/* The job's tables hold surrogates, where the wrong rows have the keys that those stand for. */
+static struct suspect follow_wrong_rows(struct examination *exam, const struct inquiry *inquiry)
+{
+    const struct verdict *verdict = &exam->symptom->verdict;
+    const struct project *one = project_result(exam->rig->project, verdict->result);
+    struct wrong_rows rows =
+        wrong_rows_of(&exam->arena, verdict->diff, &inquiry->model->shapes[verdict->result]);
+    bool in_key = false, in_cells = false;
+    LIST_EACH (row, &rows) {
+        in_key |= restore_surrogates(one, inquiry->trace, &row->key);
+        in_cells |= restore_surrogates(one, inquiry->trace, &row->cells);
+    }
+    struct suspect suspect = suspect_of_rows(inquiry, &rows);
+    /* A row that was left alone may have gone wrong only because the row that it names got a new number. */
+    bool is_misled = inquiry->trace->renumbers && (in_key || (in_cells && suspect.fault != FAULT_WROTE));
+    return is_misled ? (struct suspect){FAULT_UNKNOWN} : suspect;
+}
+
 static int find_suspect(struct examination *exam, struct suspect *out)
 {
     const struct symptom *symptom = exam->symptom;
@@ -185,7 +206,7 @@ static int find_suspect(struct examination *exam, struct suspect *out)
     bool has_first_run = exam->facts.first_run == FIRST_RUN_RIGHT && exam->first_run.snapshots.count;
     struct inquiry inquiry = {symptom->model, &trace, has_first_run ? &exam->first_run : NULL, &exam->arena};
     exam->facts.picked_up = input_any_picked_up(&trace);
-    *out = suspect_of_rows(&inquiry, &exam->facts.rows);
+    *out = follow_wrong_rows(exam, &inquiry);
     return symptom->hazards & ONLY(REPLAY) ? try_without_purge(exam, &trace, out) : 0;
 }
 

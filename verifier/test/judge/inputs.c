@@ -65,6 +65,50 @@ bool input_is_position(const struct trace *trace, size_t table, const struct wro
     return last->width <= MOST_POSITION_COLUMNS && !wrong_cells_shared(&row->key, last);
 }
 
+static bool holds_surrogates(const struct inquiry *inquiry, const char *column)
+{
+    LIST_EACH (one, &inquiry->model->project->results)
+        if (result_through(one, column) ||
+            (one->result.surrogate && text_same_name(one->result.surrogate, column)))
+            return true;
+    return false;
+}
+
+bool input_has_surrogates(const struct inquiry *inquiry, const struct rows *table)
+{
+    for (size_t i = 0; i < table->width; i++)
+        if (holds_surrogates(inquiry, table->columns[i].name))
+            return true;
+    return false;
+}
+
+/* True if the statement names the list only in "column IN (SELECT column FROM list)". */
+static bool looks_up(const struct inquiry *inquiry, const char *sql, const char *list, const char *column)
+{
+    const char *const words[] = {column, "in", "(", "select", column, "from", list, ")"};
+    size_t matched = 0, mentions = 0, lookups = 0;
+    for (struct sql_token token; (token = sql_next(inquiry->model->dialect, &sql)).kind != SQL_END;) {
+        matched = sql_is(token, words[matched]) ? matched + 1 : 0;
+        mentions += sql_is(token, list);
+        lookups += matched == COUNT_OF(words);
+        matched %= COUNT_OF(words);
+    }
+    return lookups && lookups == mentions;
+}
+
+/* Otherwise a time in a list may stand for all that follow it. */
+static bool is_matched_exactly(const struct inquiry *inquiry, size_t table, const char *column)
+{
+    const struct flow *flow = inquiry->trace->flow;
+    LIST_EACH (statement, &flow->statements) {
+        bool uses = indexes_contain(&statement->reads, table) &&
+                    !indexes_contain(&statement->writes, table) && statement->writes.count;
+        if (uses && !looks_up(inquiry, statement->statement->text, flow->tables.items[table].name, column))
+            return false;
+    }
+    return true;
+}
+
 enum listing input_lists_key(const struct inquiry *inquiry, size_t table, const struct wrong_row *row)
 {
     struct rows list = gather(inquiry->arena, inquiry->trace, inquiry->trace->last_start, table);
@@ -76,10 +120,9 @@ enum listing input_lists_key(const struct inquiry *inquiry, size_t table, const 
         return LISTING_UNSURE;
     if (wrong_cells_select(inquiry->arena, &row->key, &list).count)
         return LISTED;
-    /* A time in a list may stand for all that follow it. */
     struct wrong_cells timeless = {0};
     LIST_EACH (cell, &row->key)
-        if (cell->own.kind != VALUE_TIMESTAMP)
+        if (cell->own.kind != VALUE_TIMESTAMP || is_matched_exactly(inquiry, table, cell->column))
             LIST_ADD(inquiry->arena, &timeless, *cell);
     return wrong_cells_select(inquiry->arena, &timeless, &list).count ? LISTING_UNSURE : UNLISTED;
 }
@@ -119,6 +162,8 @@ enum standing input_add_up(const struct inquiry *inquiry, size_t table, const st
         size_t column = columns_find(all.columns, all.width, cell->column);
         if (column == NOT_FOUND)
             continue;
+        if (holds_surrogates(inquiry, cell->column))
+            return INPUT_UNSURE;
         is_right &= sums_to(arena, &changes, column, cell->right);
         is_wrong &= sums_to(arena, &changes, column, cell->own);
     }
@@ -167,6 +212,8 @@ enum standing input_check_state(const struct inquiry *inquiry, size_t table, con
         return INPUT_UNSURE;
     if (digest_without_stamps(inquiry, &own) == digest_without_stamps(inquiry, &right))
         return INPUT_RIGHT;
+    if (input_has_surrogates(inquiry, &own))
+        return INPUT_UNSURE;
     own = wrong_cells_select(arena, &row->key, &own);
     right = wrong_cells_select(arena, &row->key, &right);
     if (!has_key || own.count != 1 || right.count != 1)

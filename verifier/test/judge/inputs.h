@@ -30,4 +30,7 @@ enum standing input_add_up(const struct inquiry *inquiry, size_t table, const st
 enum standing input_check_state(const struct inquiry *inquiry, size_t table, const struct wrong_row *row,
                                 struct wrong_row *out);
 
+/* True if a column of that name holds surrogates in any result. A first run may number them otherwise. */
+bool input_has_surrogates(const struct inquiry *inquiry, const struct rows *table);
+
 #endif

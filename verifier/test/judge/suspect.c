@@ -114,6 +114,25 @@ static size_t last_touch(const struct lead *lead)
     return 0;
 }
 
+/* Had it missed a change, that result would have been wrong first. */
+static bool feeds_right_result(const struct lead *lead, size_t table)
+{
+    LIST_EACH (statement, &lead->inquiry->trace->flow->statements)
+        LIST_EACH (written, &statement->writes)
+            if (statement->fills && table_of(lead, *written)->was_found_right &&
+                indexes_contain(&statement->reads, table))
+                return true;
+    return false;
+}
+
+static bool is_empty_in_doubt(const struct lead *lead, size_t table)
+{
+    const struct trace *trace = lead->inquiry->trace;
+    /* If the run picked up nothing at all, the change may well be one that only the wrong result shows. */
+    return !input_last_rows(trace, table)->count &&
+           !(input_any_picked_up(trace) && feeds_right_result(lead, table));
+}
+
 /* The statement that filled a scratch table wrongly, if it had nothing else to go wrong by. */
 static struct suspect blame_scratch(const struct lead *lead, size_t table, enum fault fault, const char *why)
 {
@@ -127,7 +146,7 @@ static struct suspect blame_scratch(const struct lead *lead, size_t table, enum 
         if (!needs_checking(lead, filler, *read))
             continue;
         bool is_doubtful = table_of(lead, *read)->is_scratch
-                               ? fault == FAULT_WROTE || !input_last_rows(inquiry->trace, *read)->count
+                               ? fault == FAULT_WROTE || is_empty_in_doubt(lead, *read)
                                : input_check_state(inquiry, *read, lead->row, &ignored) != INPUT_RIGHT;
         if (is_doubtful)
             return (struct suspect){fault};
@@ -211,9 +230,9 @@ static struct suspect follow_removed(const struct lead *lead, size_t touch)
     const struct trace *first_run = inquiry->first_run;
     if (remover->fills)
         return blame(lead, remover, FAULT_WROTE, "it took the row out of the result");
-    if (!first_run)
-        return (struct suspect){FAULT_UNKNOWN};
     struct rows removed = rows_at(lead, touch - 1);
+    if (!first_run || input_has_surrogates(inquiry, &removed))
+        return (struct suspect){FAULT_UNKNOWN};
     struct rows right = wrong_cells_select(
         inquiry->arena, &lead->row->key, trace_rows(first_run, first_run->snapshots.count - 1, lead->table));
     if (rows_differ(&removed, &right))

@@ -56,9 +56,39 @@ static void see_comparison(struct observer *observer)
     trace->compared = trace->snapshots.count;
 }
 
+static const char *name_of_row(const struct trace *trace, const char *result, struct value meaning)
+{
+    return arena_printf(trace->arena, "%s: %.*s", result, (int)meaning.size, meaning.data);
+}
+
+static void see_surrogates(struct observer *observer, const char *result, const struct surrogates *surrogates)
+{
+    struct trace *trace = (struct trace *)observer;
+    LIST_EACH (entry, &surrogates->meanings) {
+        struct value number = {entry->key, entry->size, VALUE_TEXT};
+        const char *row = name_of_row(trace, result, surrogates_translate(surrogates, &number, trace->arena));
+        struct value *known = map_enter(trace->arena, &trace->numbers, row, strlen(row), sizeof *known);
+        trace->renumbers |= known->data && !value_equal(known, &number);
+        *known = value_copy(trace->arena, &number);
+    }
+}
+
+struct value trace_surrogate(const struct trace *trace, const char *result, struct value meaning)
+{
+    if (meaning.kind == VALUE_NULL)
+        return meaning;
+    const char *row = name_of_row(trace, result, meaning);
+    const struct value *known = map_find(&trace->numbers, row, strlen(row));
+    if (known)
+        return *known;
+    /* As in "17, which names no row". */
+    const char *comma = memchr(meaning.data, ',', meaning.size);
+    return (struct value){meaning.data, comma ? (size_t)(comma - meaning.data) : meaning.size, VALUE_TEXT};
+}
+
 struct trace trace_make(struct arena *arena, const struct flow *flow, const char *result_query, size_t runs)
 {
-    return (struct trace){{see_progress, see_comparison},
+    return (struct trace){{see_progress, see_comparison, see_surrogates},
                           flow,
                           result_query,
                           arena,

@@ -24,6 +24,9 @@ struct trace {
     } snapshots;
     size_t compared;   /* how many had been taken at the latest comparison */
     size_t last_start; /* the first of those that were taken for that comparison */
+
+    struct map numbers; /* the job's latest surrogate for each row of a result */
+    bool renumbers;     /* a row's surrogate has changed */
 };
 
 struct trace trace_make(struct arena *arena, const struct flow *flow, const char *result_query, size_t runs);
@@ -41,5 +44,8 @@ static inline const struct rows *trace_rows(const struct trace *trace, size_t sn
 
 /* The statement that led to the snapshot, or NULL at the start of a run. */
 const struct flow_statement *trace_statement(const struct trace *trace, size_t snapshot);
+
+/* The job's own surrogate, for the text that a column through that result was compared as. */
+struct value trace_surrogate(const struct trace *trace, const char *result, struct value meaning);
 
 #endif

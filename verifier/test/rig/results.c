@@ -1,6 +1,8 @@
 #include "verifier/test/rig/results.h"
 
 #include "verifier/diff/surrogates.h"
+#include "verifier/test/model/model.h"
+#include "verifier/test/rig/observer.h"
 #include "verifier/test/rig/tables.h"
 
 struct reader {
@@ -47,6 +49,38 @@ static const struct surrogates *surrogates_for(const struct reader *reader, cons
     return target ? &reader->dimensions[target - one->result.siblings.items] : NULL;
 }
 
+/* So that a date names the row that its midnight does on the other side, and 7.00 the row that 7 does. */
+static struct reading reading_of(const struct column *column)
+{
+    bool has_spellings = column->type == TYPE_NUMBER || column->type == TYPE_TIMESTAMP;
+    return (struct reading){column->typing == TYPING_FIRM && has_spellings ? column->type : TYPE_TEXT};
+}
+
+static struct value read_number(const struct reader *reader, const struct column *column, struct value cell)
+{
+    struct reading reading = reading_of(column);
+    return reading.type == TYPE_NUMBER ? cell_read_as(reader->arena, &reading, cell) : cell;
+}
+
+/* As the result's own comparison takes that part of its key. */
+static struct value read_key_cell(const struct reader *reader, const struct project *one, const char *name,
+                                  const struct column *column, struct value cell)
+{
+    const struct surrogates *further = surrogates_for(reader, one, name);
+    struct reading reading = reading_of(column);
+    struct error ignored; /* the comparison complains of it */
+    if (further) {
+        cell = read_number(reader, column, cell);
+        return surrogates_translate(further, &cell, reader->arena);
+    }
+    LIST_EACH (type, &one->rules.types)
+        if (text_same_name(type->column, name))
+            value_type_parse(type->value, &reading.type, &ignored);
+    reading.empty_is_null = one->rules.empty_is_null;
+    bool is_as_spelled = reading.type == TYPE_TEXT && !reading.empty_is_null;
+    return is_as_spelled ? cell : cell_read_as(reader->arena, &reading, cell);
+}
+
 /* A key may itself go through an earlier result. */
 static int learn_surrogates(const struct reader *reader, const struct project *one, const struct rows *rows,
                             struct surrogates *out)
@@ -61,12 +95,11 @@ static int learn_surrogates(const struct reader *reader, const struct project *o
         if (find_column(reader, one, rows, key->items[i], &positions[i]) != 0)
             return -1;
     LIST_EACH (row, rows) {
-        for (size_t i = 0; i < key->count; i++) {
-            const struct surrogates *further = surrogates_for(reader, one, key->items[i]);
-            cells[i] = further ? surrogates_translate(further, &(*row)[positions[i]], reader->arena)
-                               : (*row)[positions[i]];
-        }
-        surrogates_add(out, &(*row)[surrogate], cells);
+        struct value number = read_number(reader, &rows->columns[surrogate], (*row)[surrogate]);
+        for (size_t i = 0; i < key->count; i++)
+            cells[i] =
+                read_key_cell(reader, one, key->items[i], &rows->columns[positions[i]], (*row)[positions[i]]);
+        surrogates_add(out, &number, cells);
     }
     return 0;
 }
@@ -102,9 +135,11 @@ static int translate(const struct reader *reader, const struct project *one, str
         size_t column;
         if (find_column(reader, one, rows, link->column, &column) != 0)
             return -1;
+        LIST_EACH (row, rows) {
+            struct value number = read_number(reader, &rows->columns[column], (*row)[column]);
+            (*row)[column] = surrogates_translate(surrogates, &number, reader->arena);
+        }
         rows->columns[column] = (struct column){.name = rows->columns[column].name, .type = TYPE_TEXT};
-        LIST_EACH (row, rows)
-            (*row)[column] = surrogates_translate(surrogates, &(*row)[column], reader->arena);
     }
     return 0;
 }
@@ -137,6 +172,9 @@ enum effect rig_read_results(struct rig *rig, enum side side, struct arena *aren
     for (size_t i = 0; i < count; i++)
         if (translate(&reader, project_result(rig->project, i), &out->items[i]) != 0)
             return fail_in(&reader, i, EFFECT_ERROR);
+    for (size_t i = 0; rig->observer && side == INCREMENTAL && i < count; i++)
+        rig->observer->see_surrogates(rig->observer, project_result(rig->project, i)->result.name,
+                                      &reader.dimensions[i]);
     return EFFECT_DONE;
 }
 
