@@ -2,6 +2,18 @@
  * out as lag are equal for ever. */
 #include "verifier/ledger/progress.h"
 
+/* Meets the condition if the result is one that need not change. */
+static void excuse_if_at_rest(struct checklist *checklist, struct condition *condition, const char *subject)
+{
+    const struct project *result =
+        checklist->result ? project_find_result(checklist->gate->project, checklist->result) : NULL;
+    if (condition->status == CONDITION_MET || !result || !result->result.at_rest)
+        return;
+    condition->status = CONDITION_MET;
+    condition->finding = "not needed: it is at rest";
+    checklist_except(checklist, EXCEPTION_WAIVED, subject, result->result.at_rest);
+}
+
 static int check_changed(struct progress *progress)
 {
     struct condition condition = {"changed", "They changed meanwhile, in keys that agreed", CONDITION_MISSING,
@@ -27,6 +39,7 @@ static int check_changed(struct progress *progress)
     }
     if (progress->count)
         condition.remedy = "Wait until the job has applied new data, and a shadow run has compared it.";
+    excuse_if_at_rest(progress->checklist, &condition, "a live change");
     checklist_add(progress->checklist, condition);
     return 0;
 }
@@ -145,6 +158,7 @@ static int check_corrections(struct progress *progress)
         condition.finding = "none yet";
         condition.remedy = progress->count ? "Wait until a source row has been corrected." : NULL;
     }
+    excuse_if_at_rest(checklist, &condition, "a live correction");
     checklist_add(checklist, condition);
     return 0;
 }

@@ -109,6 +109,7 @@ struct result_spec {
     const char *surrogate;          /* it is among the columns that the rules ignore */
     struct column_settings through; /* a column, and the result whose surrogates it holds */
     struct strings after;
+    const char *at_rest;          /* why the gate need not see it change, or NULL */
     struct strings upstream;      /* the results that it is made from, directly or not, in their order */
     struct project_list siblings; /* all the results, itself among them */
 };

@@ -70,9 +70,9 @@ static int load_side(const struct loader *loader, struct project *one, enum side
 
 static int load_result(const struct loader *loader, const struct node_entry *entry, struct project *one)
 {
-    static const char *const keys[] = {
-        COMPARISON_KEYS, "empty_is_null", "decimal", "date_format", "incremental",
-        "rebuild",       "surrogate",     "through", "after",       NULL};
+    static const char *const keys[] = {COMPARISON_KEYS, "empty_is_null", "decimal",   "date_format",
+                                       "incremental",   "rebuild",       "surrogate", "through",
+                                       "after",         "at_rest",       NULL};
     const struct node *node = node_is_null(entry->value) ? NULL : entry->value;
     struct result_spec *spec = &one->result;
     *spec = (struct result_spec){entry->key->text, entry->key, node};
@@ -84,8 +84,13 @@ static int load_result(const struct loader *loader, const struct node_entry *ent
         load_side(loader, one, INCREMENTAL) != 0 || load_side(loader, one, REBUILD) != 0 ||
         load_text(loader, node, "surrogate", USE_ALWAYS, &spec->surrogate) != 0 ||
         load_settings(loader, node, "through", &spec->through) != 0 ||
-        load_names(loader, node, "after", &spec->after) != 0)
+        load_names(loader, node, "after", &spec->after) != 0 ||
+        node_read_text(node, "at_rest", &spec->at_rest, loader->err) != 0)
         return -1;
+    if (spec->at_rest &&
+        (!*spec->at_rest || text_same(spec->at_rest, "true") || text_same(spec->at_rest, "false")))
+        return FAIL_AT(node_get(node, "at_rest"), loader->err,
+                       "Write at_rest: the calendar changes once a year.", "at_rest takes a reason");
     if (!spec->surrogate)
         return 0;
     if (!one->rules.key.count || names_find(&one->rules.key, spec->surrogate) != NOT_FOUND)
@@ -156,6 +161,12 @@ int load_results(const struct loader *loader, struct project *project)
         LIST_ADD(loader->arena, &results, one);
     }
     project->results = results;
+    size_t at_rest = 0;
+    LIST_EACH (each, &results)
+        at_rest += each->result.at_rest != NULL;
+    if (at_rest == results.count)
+        return FAIL_AT(map, loader->err, "Take at_rest from the tables that the job changes.",
+                       "every result is at_rest, so shadow runs would show nothing");
     LIST_EACH (each, &results)
         if (check_links(loader, project, &each->result) != 0)
             return -1;
