@@ -162,6 +162,7 @@ s/surrogate: sk,/& after: [totals],/; s/rebuild: totals.sql/&, after: [shops]/|b
 s/^name: star/key: [id]/|has no key of its own
 s/{run: job.sql}/{run: job.sql, result: facts}/|has no incremental.result
 s/{sk: shops}/{shop_sk: shops}/|no column named shop_sk
+s/rebuild: [a-z]*.sql/&, at_rest: fixed/|every result is at_rest
 s/rebuild: totals.sql/&, kye: [shop]/|kye
 END
 }

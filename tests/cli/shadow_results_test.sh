@@ -164,6 +164,11 @@ test_each_result_must_earn_the_gate() {
     # The dimension has not stalled, since its own source has not moved.
     unmet_live 5 changed correction
     finding changed '^shops: not once$'
+    cp lockstep.yml strict.yml
+    sed -i 's/surrogate:/at_rest: no shop opens this year, &/' lockstep.yml
+    unmet_live 5
+    holds 'any(.exceptions[]; .kind == "waived" and .reason == "no shop opens this year")'
+    mv strict.yml lockstep.yml
     store east b
     run_job
     on_day 6 0 shadow

@@ -37,7 +37,7 @@ test_the_warehouse_goes_from_init_to_an_open_gate_and_through_four_incidents() {
     expect 0 init "$DATABASE_URL" --job nightly
     sed -i 's/# never: \[delete\]/never: [delete]/' lockstep.yml
     expect 0 test --histories 8 --jobs 1 --format json
-    holds '(.results | length) == 5 and .partial == null'
+    holds '(.results | length) == 5 and .partial == null and all(.reach.unreached[]; .text | test("DELETE") | not)'
     gate_is 3 inconclusive
 
     local night
@@ -68,6 +68,7 @@ test_the_commands_on_the_page_run_as_shown() {
         status=0
         bash -c "${command/#lockstep test/lockstep test --depth quick --jobs 1}" >>shown 2>&1 </dev/null || status=$?
         statuses+=("$status")
+        [[ $command != 'lockstep test' ]] || sed -i 's/# never: \[delete\]/never: [delete]/' lockstep.yml
     done < <(grep -E '^(lockstep|psql) ' "$root/docs/walkthrough.md")
     [[ ${statuses[*]} == '0 1 0 3 3 0 1 1 0 0' ]] || fail "the commands exited ${statuses[*]}"
     while read -r command; do

@@ -63,10 +63,20 @@ static bool may_write_nothing(const struct place *place)
     return false;
 }
 
-static goal_set goals_of_write(const struct place *place)
+/* A rebuild starts from the setup, where the tables that it clears are as a rule empty already. */
+static bool only_clears_for_rebuild(const struct piece *piece, const struct place *place)
+{
+    struct token_span span = place->site->span;
+    return !piece->serves[INCREMENTAL] && tokens_find(place->tokens, span, "delete") == span.first &&
+           tokens_find(place->tokens, span, "where using") >= span.end;
+}
+
+static goal_set goals_of_write(const struct piece *piece, const struct place *place)
 {
     const struct table *target = place_find_table(place, place->query->tables.items[0].name);
     if (target && target->is_view) /* a trigger writes in its stead */
+        return 0;
+    if (only_clears_for_rebuild(piece, place))
         return 0;
     return GOAL_BIT(GOAL_SOME_ROWS) | (may_write_nothing(place) ? GOAL_BIT(GOAL_NO_ROW) : 0);
 }
@@ -93,7 +103,7 @@ goal_set goals_of(const struct pieces *pieces, const struct piece *piece, const 
     case SITE_LIMIT:
         return goals_of_limit(&place);
     case SITE_WRITE:
-        return goals_of_write(&place);
+        return goals_of_write(piece, &place);
     default:
         return 0;
     }
