@@ -151,6 +151,13 @@ test_a_count_in_a_lookup_table_is_reached() {
     mentions out 'gets 171 new rows'
 }
 
+test_each_kind_of_row_reaches_a_count_that_the_rebuild_shares() {
+    write_payments "account = 'b' AND count(*) > 150"
+    sed -i 's/GROUP BY account"/GROUP BY account HAVING count(*) <> 150 OR true"/' lockstep.yml
+    expect 1 test "${listed[@]}"
+    mentions out 'account = b' 'new rows like this one'
+}
+
 # write_payments JOB_CONDITION: the job leaves out the accounts that meet it.
 write_payments() {
     lines schema.sql 'CREATE TABLE payments (id INTEGER PRIMARY KEY, account TEXT NOT NULL, cents INT NOT NULL);' \

@@ -118,6 +118,18 @@ test_a_page_that_is_cut_in_another_order_than_the_cursors() {
     mentions out 'volume)'
 }
 
+test_a_page_spans_two_batches_whose_keys_run_the_other_way() {
+    local columns='id INTEGER PRIMARY KEY, stars INT NOT NULL, gone BOOLEAN NOT NULL, changed TIMESTAMP NOT NULL'
+    lines schema.sql "CREATE TABLE notes ($columns); CREATE TABLE copy ($columns);" "CREATE TABLE cursor (changed, id); INSERT INTO cursor VALUES ('', 0);"
+    lines job.sql 'BEGIN;' 'CREATE TEMP TABLE page AS SELECT * FROM notes WHERE (changed, id) > (SELECT * FROM cursor) ORDER BY changed, id LIMIT 60;' \
+        'INSERT OR REPLACE INTO copy SELECT * FROM page;' \
+        'UPDATE cursor SET (changed, id) = (SELECT max(changed), max(id) FROM page) WHERE EXISTS (SELECT 1 FROM page);' 'COMMIT;'
+    lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'key: [id]' 'incremental: {run: job.sql, result: copy, drain: true}' \
+        'rebuild: {result: SELECT * FROM notes}' 'sources: {notes: {delivery: in_place, loaded_at: changed, deleted: gone}}'
+    expect 1 test "${listed[@]}"
+    mentions out 'volume)'
+}
+
 test_a_page_that_holds_no_work_is_followed_by_a_row_that_does() {
     write_pages 200 "$from_copy" 'drain: true' 'never: [correct, move]'
     sed -i "s/stars INT NOT NULL/&, kind TEXT NOT NULL/" schema.sql

@@ -42,6 +42,7 @@ verifier_sources += files(
     'generate/random_script.c',
     'generate/runs.c',
     'generate/scene.c',
+    'generate/scene_groups.c',
     'generate/scene_values.c',
     'generate/seeds.c',
     'generate/snapshots.c',

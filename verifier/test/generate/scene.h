@@ -29,10 +29,18 @@ struct scene scene_start(struct generator *generator);
 void scene_join(struct scene *scene, struct actor actor);
 /* One of the cast, which may have gone. */
 struct actor scene_actor(struct scene *scene);
+/* A new row, which joins the cast. */
+bool scene_insert(struct scene *scene, const struct source *source, const struct value *cells);
 /* Some changes, and no run. */
 void scene_move(struct scene *scene);
 /* So many moves, with runs between them. */
 void scene_play(struct scene *scene, size_t count);
+
+/* scene_groups.c. The moves say whether they could be made. */
+struct actor scene_pick_sibling(struct scene *scene, struct actor actor);
+bool scene_correct_and_cancel(struct scene *scene, struct actor actor);
+bool scene_swap_between_rows(struct scene *scene, struct actor actor);
+bool scene_top_up(struct scene *scene, struct actor actor);
 
 /* scene_values.c */
 /* About half of the ways get no weight, and some get three times the usual. */

@@ -22,6 +22,7 @@ enum shape {
     CHAIN,
     WHOLE_PAGES,
     IDLE_PAGES,
+    EACH_GROUP,
     MANY_AMOUNTS,
     SHAPES
 };
@@ -73,6 +74,16 @@ static size_t page_limit(const struct model *model)
     return least <= LARGEST_PAGE_DOUBLED ? least : 0;
 }
 
+/* The largest count that the rebuild has too, and so is a rule of the business; or 0. */
+static size_t shared_count(const struct model *model)
+{
+    size_t largest = 0;
+    LIST_EACH (count, &model->clues.counts)
+        if (count->in_rebuild && !count->is_limit && indexes_contain(&model->counts, count->size))
+            largest = MAX_OF(largest, count->size);
+    return largest;
+}
+
 /* The nth of the source's loads. Returns how many there are. */
 static size_t find_load(const struct model *model, const struct source *source, enum run_cost cost,
                         size_t nth, struct load *out)
@@ -100,6 +111,8 @@ static size_t find_load(const struct model *model, const struct source *source, 
     }
     if (page_limit(model) && cost != RUNS_A_PROGRAM)
         loads[count++] = (struct load){IDLE_PAGES, page_limit(model)};
+    if (shared_count(model) && cost != RUNS_A_PROGRAM)
+        loads[count++] = (struct load){EACH_GROUP, shared_count(model) + BEYOND};
     *out = loads[MIN_OF(nth, count - 1)];
     return count;
 }
@@ -180,6 +193,19 @@ static void grow_one_group(struct generator *generator, struct actor old, size_t
     act_edit(generator, &first, NOT_FOUND);
     act_run(generator);
     touch_the_old(generator, old, first);
+}
+
+/* A rule may hold for only some kinds of row. */
+static void grow_several_groups(struct generator *generator, struct actor old, size_t count)
+{
+    enum { GROUPS = 5 };
+    const struct row_list *seed = &old.source->seed;
+    size_t groups = MIN_OF(seed->count, GROUPS);
+    for (size_t i = 0; i < groups; i++) {
+        struct actor like = {old.source, seed->items[i * seed->count / groups]};
+        act_insert_many(generator, with_least_amounts(generator, like), (struct bulk){.count = count});
+        act_run(generator);
+    }
 }
 
 static uint64_t spread_over_groups(const struct source *source)
@@ -265,6 +291,19 @@ static void grow_chain(struct generator *generator, struct actor old, size_t cou
     act_run(generator);
 }
 
+/* A run that dies at once leaves two batches for one page. The earlier has the highest key, in a row that is
+ * marked as deleted, and the later has edits to lower ones. */
+static void spread_page_over_batches(struct generator *generator, struct actor old, size_t page)
+{
+    struct actor highest = act_insert(generator, old, LATER_IF_NEED_BE);
+    if (!act_delete(generator, &highest))
+        return;
+    act_crash(generator, (struct job_point){MOMENT_AFTER, 1});
+    change_many(generator, old.source,
+                source_count_fields(old.source, FIELDS_VALUE) ? HAZARD_CORRECT : HAZARD_MOVE, page + 1);
+    act_run(generator);
+}
+
 /* A job may commit each page. */
 static void fill_whole_pages(struct generator *generator, struct actor old, size_t page)
 {
@@ -283,6 +322,7 @@ static void fill_whole_pages(struct generator *generator, struct actor old, size
     act_insert_many(generator, actor_latest(generator, source), (struct bulk){.count = page - 1});
     act_edit(generator, &old, NOT_FOUND);
     act_run(generator);
+    spread_page_over_batches(generator, old, page);
 }
 
 static void add_one_and_run(struct generator *generator, struct actor old)
@@ -372,8 +412,8 @@ static void count_through_amounts(struct generator *generator, struct actor old,
 void make_volume(struct generator *generator)
 {
     static void (*const makers[SHAPES])(struct generator *, struct actor, size_t) = {
-        grow_one_group, grow_many_groups, change_one_row_often, grow_over_many_runs,
-        grow_chain,     fill_whole_pages, fill_idle_pages,      count_through_amounts};
+        grow_one_group,   grow_many_groups, change_one_row_often, grow_over_many_runs,  grow_chain,
+        fill_whole_pages, fill_idle_pages,  grow_several_groups,  count_through_amounts};
     const struct source *source = generator->at.source;
     struct load load;
     find_load(generator->world->model, source, generator->cost, generator->part, &load);
