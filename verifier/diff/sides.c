@@ -191,7 +191,8 @@ int sides_start(struct sides *sides, struct error *err)
 {
     struct connection **pair = sides->connections;
     const char *queries[SIDES] = {sides->relations[INCREMENTAL].query, sides->relations[REBUILD].query};
-    bool shares = sides->one_database && !sides->is_lent[INCREMENTAL] && pair[INCREMENTAL]->ops->share_snapshot;
+    bool shares =
+        sides->one_database && !sides->is_lent[INCREMENTAL] && pair[INCREMENTAL]->ops->share_snapshot;
     int outcome = shares ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err) : 0;
     if (outcome != 0)
         return outcome < 0 ? -1 : blame(sides, (enum side)(outcome - 1), err);

@@ -90,9 +90,11 @@ static struct table shape_of(struct plan *plan, const char *query)
     struct table shape = {0};
     struct rows rows;
     struct error ignored;
-    inventory_fetch(&plan->inventory, arena_printf(plan->arena, "SELECT * FROM (%s\n) q WHERE 1 = 0", query), &rows, &ignored);
+    inventory_fetch(&plan->inventory, arena_printf(plan->arena, "SELECT * FROM (%s\n) q WHERE 1 = 0", query),
+                    &rows, &ignored);
     for (size_t i = 0; i < rows.width; i++)
-        LIST_ADD(plan->arena, &shape.columns, (struct table_column){rows.columns[i].name, .type = rows.columns[i].type});
+        LIST_ADD(plan->arena, &shape.columns,
+                 (struct table_column){rows.columns[i].name, .type = rows.columns[i].type});
     return shape;
 }
 
@@ -113,7 +115,9 @@ static void add_step(struct plan *plan, enum side side, struct job_step step, co
     }
     const char *query =
         step.file ? NULL : arena_printf(plan->arena, "SELECT * FROM %s", sql + strlen("SELECT "));
-    LIST_ADD(plan->arena, &plan->queries, (struct rebuild_query){step.file, query, shape_of(plan, query ? query : statements.items[0].text), own.words});
+    LIST_ADD(plan->arena, &plan->queries,
+             (struct rebuild_query){step.file, query,
+                                    shape_of(plan, query ? query : statements.items[0].text), own.words});
 }
 
 void plan_add_routine(struct plan *plan, enum side side, struct live_code *routine)

@@ -146,11 +146,13 @@ static const struct table *rebuilt_shape(const struct planned_result *result)
     return result->copy && result->copy->table.columns.count ? &result->copy->table : &result->table->table;
 }
 
-static void leave_out(struct plan *plan, struct planned_result *result, const struct table_column *column, const char *side)
+static void leave_out(struct plan *plan, struct planned_result *result, const struct table_column *column,
+                      const char *side)
 {
     LIST_ADD(plan->arena, &result->ignore, column->name);
     if (!column_is_audit(column))
-        inventory_note(&plan->inventory, "Only the %s has the column %s of %s, so that is not compared.", side, column->name, result->table->name);
+        inventory_note(&plan->inventory, "Only the %s has the column %s of %s, so that is not compared.",
+                       side, column->name, result->table->name);
 }
 
 static void match_columns(struct plan *plan, struct planned_result *result)
@@ -158,7 +160,9 @@ static void match_columns(struct plan *plan, struct planned_result *result)
     const struct table *own = &result->table->table, *copy = rebuilt_shape(result);
     struct strings mapped = {0};
     LIST_EACH (column, &own->columns) {
-        const struct table_column *facing = own->columns.count == copy->columns.count ? &copy->columns.items[column - own->columns.items] : NULL;
+        const struct table_column *facing = own->columns.count == copy->columns.count
+                                                ? &copy->columns.items[column - own->columns.items]
+                                                : NULL;
         if (is_write_stamp(plan, result, column)) {
             LIST_ADD(plan->arena, &result->ignore, column->name);
         } else if (table_find_column(copy, column->name)) {
@@ -171,7 +175,8 @@ static void match_columns(struct plan *plan, struct planned_result *result)
         }
     }
     LIST_EACH (column, &copy->columns)
-        if (own->columns.count && !table_find_column(own, column->name) && strings_find(&mapped, column->name) == NOT_FOUND)
+        if (own->columns.count && !table_find_column(own, column->name) &&
+            strings_find(&mapped, column->name) == NOT_FOUND)
             leave_out(plan, result, column, "rebuild");
 }
 

@@ -186,7 +186,8 @@ int ledger_open(const char *state_folder, enum ledger_use use, struct ledger **o
     }
     /* One in a closed folder is not an empty one. */
     if (found == 0 && !file_exists(ledger->path) && errno == EACCES)
-        found = FAIL_SYSTEM(err, "Make its folder readable, or name another with --state.", "cannot use the ledger %s", ledger->path);
+        found = FAIL_SYSTEM(err, "Make its folder readable, or name another with --state.",
+                            "cannot use the ledger %s", ledger->path);
     if (found == 0 && (create || file_exists(ledger->path)))
         found = connect_to(ledger, path_absolute(&ledger->arena, ledger->path), err);
     if (found == 0 && !create)

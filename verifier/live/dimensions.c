@@ -170,7 +170,8 @@ static void index_numbers(struct live_dimension *dimension)
     }
 }
 
-const struct value *live_dimension_surrogate(struct live_dimension *dimension, const struct value *translation)
+const struct value *live_dimension_surrogate(struct live_dimension *dimension,
+                                             const struct value *translation)
 {
     if (translation->kind == VALUE_NULL)
         return NULL;

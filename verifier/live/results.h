@@ -1,5 +1,5 @@
-/* A project's live results, opened in turn. Those of one database are read in one snapshot where the engine can
- * hold one, and a column under `through` comes out as the text of diff/surrogates.h.
+/* A project's live results, opened in turn. Those of one database are read in one snapshot where the engine
+ * can hold one, and a column under `through` comes out as the text of diff/surrogates.h.
  *
  *     live_results_open(project, arena, &live, err);
  *     EACH_RESULT (one, live.project) {
@@ -17,8 +17,8 @@
 #include "verifier/diff/surrogates.h"
 #include "verifier/live/live.h"
 
-/* One side of a result that has a surrogate, whatever its `where`. Keys are in the canonical form in which the
- * result's own comparison holds them. */
+/* One side of a result that has a surrogate, whatever its `where`. Keys are in the canonical form in which
+ * the result's own comparison holds them. */
 struct live_dimension {
     struct surrogates surrogates;
     struct map keys;    /* from a surrogate to the cells of its key */
@@ -63,17 +63,20 @@ struct live_dimension *live_results_dimension(const struct live_results *results
                                               const struct project *dimension, enum side side);
 
 /* Wraps a cursor of rows like that side's, from any connection. Those of the columns under `through` that it
- * has, by that side's names, are translated. The new cursor owns the old, and is the old if there are none. */
-NEVER_NULL struct cursor *live_results_translate(const struct live_results *results, const struct project *one,
-                                                 enum side side, struct cursor *cursor);
+ * has, by that side's names, are translated. The new cursor owns the old, and is the old if there are none.
+ */
+NEVER_NULL struct cursor *live_results_translate(const struct live_results *results,
+                                                 const struct project *one, enum side side,
+                                                 struct cursor *cursor);
 
 /* As surrogates_translate, for a cell as any cursor gives it. */
 struct value live_dimension_translate(const struct live_dimension *dimension, const struct value *surrogate,
                                       struct arena *arena);
-/* A cell for each name of the dimension's key, or NULL unless it names just one row. A part of the key that is
- * itself under `through` is its translation. */
+/* A cell for each name of the dimension's key, or NULL unless it names just one row. A part of the key that
+ * is itself under `through` is its translation. */
 const struct value *live_dimension_key(const struct live_dimension *dimension, const struct value *surrogate);
 /* This side's surrogate, as text, for what either side's was translated to. NULL unless there is just one. */
-const struct value *live_dimension_surrogate(struct live_dimension *dimension, const struct value *translation);
+const struct value *live_dimension_surrogate(struct live_dimension *dimension,
+                                             const struct value *translation);
 
 #endif

@@ -105,7 +105,8 @@ struct cursor *live_results_translate(const struct live_results *results, const 
             continue;
         if (!translation)
             translation = wrap(cursor);
-        translation->dimensions[column] = live_results_dimension(results, result_through(one, link->column), side);
+        translation->dimensions[column] =
+            live_results_dimension(results, result_through(one, link->column), side);
         translation->base.columns[column] =
             (struct column){.name = cursor->columns[column].name, .type = TYPE_TEXT};
     }
