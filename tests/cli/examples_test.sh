@@ -15,9 +15,14 @@ test_example() {
     if grep -q '^sandbox: postgres' lockstep.yml && [[ $1 != events/* ]]; then
         workers=(--jobs 1)
     fi
+    # Every list is played, and the start of the guided search.
+    local length=(--histories 90)
+    grep -q '^sandbox: sqlite' lockstep.yml || length=(--histories 30)
+    ! grep -q '^ *command:' lockstep.yml || length=(--histories 0)
+    [[ -z ${SEEDS:-} ]] || length=()
     for seed in ${SEEDS:-1}; do
         if [[ $job == jobs/sound* ]]; then
-            JOB=$job expect 0 test --seed "$seed" "${workers[@]}" --format json
+            JOB=$job expect 0 test --seed "$seed" "${workers[@]}" "${length[@]}" --format json
             holds 'all(.findings[]; .accepted) and .hazards.insert.status == "pass"'
             continue
         fi

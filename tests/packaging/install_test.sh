@@ -24,7 +24,7 @@ works_from() {
 test_the_debian_package() {
     local package
     command -v dpkg-deb >/dev/null || skip "this is not Debian"
-    package=$("$root/scripts/package")
+    package=$(DEB_BUILD_OPTIONS=noopt "$root/scripts/package")
     dpkg-deb --field "$package" Depends >out
     mentions out libpq5 libsqlite3-0 libcsv3 libodbc2 libcurl4 tzdata
     mkdir -p root state/{info,updates}
