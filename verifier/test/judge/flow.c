@@ -111,12 +111,11 @@ static void note_result(struct reader *reader, const char *query)
 static void note_right_result(struct reader *reader, const struct project *one,
                               const struct relation *relation)
 {
-    size_t table = relation->kind == SIDE_TABLE && relation->query
-                       ? find_table(reader, relation->table.sql_name)
-                       : NOT_FOUND;
-    bool is_whole = !project_narrowings(one, reader->arena).count;
-    if (table != NOT_FOUND && is_whole)
-        reader->flow.tables.items[table].was_found_right = true;
+    if (relation->kind != SIDE_TABLE || !relation->query || project_narrowings(one, reader->arena).count)
+        return;
+    const char *name = last_part(reader, relation->table.sql_name);
+    LIST_EACH (table, &reader->flow.tables)
+        table->was_found_right |= text_same_name(table->name, name);
 }
 
 struct flow flow_of_job(struct arena *arena, const struct rig *rig, size_t result)
