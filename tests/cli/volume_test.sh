@@ -138,7 +138,7 @@ test_a_page_that_holds_no_work_is_followed_by_a_row_that_does() {
         "WHERE seq > coalesce(($from_copy), 0) ORDER BY seq LIMIT 200) WHERE kind <> 'test';"
     sed -i "s/FROM notes GROUP/FROM notes WHERE kind <> 'test' GROUP/" lockstep.yml
     expect 1 test "${listed[@]}"
-    mentions out 'gets 200 new rows' 'kind = test'
+    mentions out 'volume)' 'new rows like this one' 'kind = test'
 }
 
 test_many_rows_are_made_of_values_that_the_source_takes() {

@@ -127,6 +127,7 @@ static enum effect take_timing(struct timer *timer, enum side side, size_t chang
             side == REBUILD ? time_rebuild(timer, &spent, err) : time_batch(timer, changes, &spent, err);
         if (effect != EFFECT_DONE)
             return effect;
+        spent = MAX_OF(spent, 1); /* a job with nothing to run may take less than the clock can tell */
         if ((double)spent / SECOND < best.seconds)
             best = (struct timing){timer->workload.rows, changes, (double)spent / SECOND};
     }
