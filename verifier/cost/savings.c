@@ -11,7 +11,7 @@ const char *savings_job_name(struct arena *arena, const struct project *project)
 
 static bool names_side(const char *table, const struct job_spec *job)
 {
-    const char *live = job->live ? job->live : job->result;
+    const char *live = job_live_relation(job);
     return live && text_same_name(table, live);
 }
 

@@ -96,14 +96,3 @@ int runs_oldest_comparison(struct ledger *ledger, const struct runs *shadow_runs
     held_record_free(&held);
     return 0;
 }
-
-int ledger_oldest_comparison(struct ledger *ledger, const char *project, int64_t *at, struct error *err)
-{
-    struct arena arena = {0};
-    struct runs runs;
-    int status = ledger_list(ledger, (struct run_filter){project, RUN_SHADOW}, &arena, &runs, err);
-    if (status == 0)
-        status = runs_oldest_comparison(ledger, &runs, at, err);
-    arena_free(&arena);
-    return status;
-}

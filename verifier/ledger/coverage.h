@@ -24,10 +24,8 @@ int coverage_read(struct ledger *ledger, const struct project *project, struct a
                   struct coverage **out, struct error *err);
 const struct visit *coverage_of(const struct coverage *coverage, const char *digest);
 
-/* When the part that was compared longest ago was; NOT_KNOWN if some part never was. It reads at most one
- * record. */
-int ledger_oldest_comparison(struct ledger *ledger, const char *project, int64_t *at, struct error *err);
-/* The same, among shadow runs that are listed the newest first. */
+/* When the part that was compared longest ago was; NOT_KNOWN if some part never was. The runs are listed the
+ * newest first, and at most one record is read. */
 int runs_oldest_comparison(struct ledger *ledger, const struct runs *shadow_runs, int64_t *at,
                            struct error *err);
 

@@ -23,7 +23,7 @@ const char *job_script(const struct project *project, enum side side, struct are
 static const char *query_of(const struct project *one, enum side side, struct arena *arena)
 {
     const struct job_spec *job = &one->jobs[side];
-    struct side_spec spec = side_parse(NULL, job->live ? job->live : job->result);
+    struct side_spec spec = side_parse(NULL, job_live_relation(job));
     struct error ignored;
     const char *sql;
     if (spec.kind == SIDE_FILE)
@@ -34,14 +34,6 @@ static const char *query_of(const struct project *one, enum side side, struct ar
         return spec.query.text;
     const char *path = path_join(arena, one->folder, spec.query.text);
     return file_read_text(arena, path, LARGEST_JOB_READ, &sql, &ignored) == 0 ? sql : NULL;
-}
-
-static bool share_a_name(const struct strings *names, const struct strings *others)
-{
-    LIST_EACH (name, names)
-        if (names_find(others, *name) != NOT_FOUND)
-            return true;
-    return false;
 }
 
 int feeds_find(const struct project *results, size_t count, enum side side, struct definitions *definitions,
@@ -69,7 +61,7 @@ int feeds_find(const struct project *results, size_t count, enum side side, stru
             continue;
         struct strings upstream = lineage_upstream(&lineage, &flows, queries[i]);
         for (size_t source = 0; source < results->sources.count; source++)
-            if (share_a_name(&behind[source], &upstream))
+            if (names_overlap(&behind[source], &upstream))
                 LIST_ADD(arena, &out[i].fed_by, results->sources.items[source].name);
     }
     return 0;

@@ -106,11 +106,6 @@ struct inspector {
     struct error err;
 };
 
-static const char *live_relation(const struct project *one, enum side side)
-{
-    return one->jobs[side].live ? one->jobs[side].live : one->jobs[side].result;
-}
-
 static bool is_in_database(const struct inspector *inspector, const struct project *one, enum side side)
 {
     const char *url = one->jobs[side].database;
@@ -118,7 +113,8 @@ static bool is_in_database(const struct inspector *inspector, const struct proje
         return false;
     if (inspector->spec && one == inspector->results)
         return inspector->spec->sides[side].kind != SIDE_FILE;
-    return live_relation(one, side) && side_parse(url, live_relation(one, side)).kind != SIDE_FILE;
+    return job_live_relation(&one->jobs[side]) &&
+           side_parse(url, job_live_relation(&one->jobs[side])).kind != SIDE_FILE;
 }
 
 /* Unless both are open and known to differ, the two databases may be one. */
@@ -136,8 +132,8 @@ static int resolve_query(struct inspector *inspector, const struct project *one,
 {
     struct definitions *catalog = &inspector->catalogs[side];
     struct relation relation;
-    if (relation_resolve(catalog->connection, live_relation(one, side), one->folder, NULL, catalog->arena,
-                         &relation, &inspector->err) != 0)
+    if (relation_resolve(catalog->connection, job_live_relation(&one->jobs[side]), one->folder, NULL,
+                         catalog->arena, &relation, &inspector->err) != 0)
         return -1;
     *out = relation.query;
     return 0;

@@ -167,11 +167,7 @@ int lineage_add_written_by_triggers(const struct lineage *lineage, const struct 
 
 static const char *bare_name(const struct lineage *lineage, const char *name)
 {
-    struct sql_token last = {0};
-    for (struct sql_token token;
-         (token = sql_next(lineage->definitions->connection->dialect, &name)).kind != SQL_END;)
-        last = token;
-    return last.text ? sql_unquote(lineage->definitions->arena, last) : "";
+    return sql_bare_name(lineage->definitions->arena, lineage->definitions->connection->dialect, name);
 }
 
 static struct strings bare_names_read(const struct lineage *lineage, const char *sql)

@@ -3,7 +3,7 @@
 int live_side(const struct project *project, enum side side, struct sides_spec *out, struct error *err)
 {
     const struct job_spec *job = &project->jobs[side];
-    const char *relation = job->live ? job->live : job->result;
+    const char *relation = job_live_relation(job);
     out->folder = project->folder;
     out->where = project->where;
     if (!relation)

@@ -78,7 +78,7 @@ int project_follow_foreign_keys(const struct project *project, struct connection
     for (size_t i = 0; i < count; i++) {
         const struct job_spec *job = &project->results.items[i].jobs[INCREMENTAL];
         struct side_spec side =
-            side_parse(NULL, place == IN_PRODUCTION && job->live ? job->live : job->result);
+            side_parse(NULL, place == IN_PRODUCTION ? job_live_relation(job) : job->result);
         if (side.kind == SIDE_TABLE && describe(&catalog, side.table, &tables[i]) != 0)
             return -1;
         LIST_ADD(arena, &results, project->results.items[i]);

@@ -81,6 +81,12 @@ static inline bool job_exists(const struct job_spec *job)
     return job->run.count || job_is_program(job);
 }
 
+/* What is read in production. */
+static inline const char *job_live_relation(const struct job_spec *job)
+{
+    return job->live ? job->live : job->result;
+}
+
 struct acceptance {
     enum hazard hazard;
     enum cause cause; /* CAUSES: any */

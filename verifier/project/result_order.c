@@ -26,21 +26,13 @@ struct survey {
     struct strings *tables; /* of each result */
 };
 
-static const char *bare_name(struct arena *arena, const char *name)
-{
-    struct sql_token last = {0};
-    for (struct sql_token token; (token = sql_next(&any_engine, &name)).kind != SQL_END;)
-        last = token;
-    return last.text ? sql_unquote(arena, last) : "";
-}
-
 static struct strings tables_read(struct arena *arena, const char *sql)
 {
     struct table_references references = {0};
     struct strings names = {0};
     sql_find_tables(arena, &any_engine, sql, &references);
     LIST_EACH (reference, &references)
-        strings_add_once(arena, &names, bare_name(arena, reference->name));
+        strings_add_once(arena, &names, sql_bare_name(arena, &any_engine, reference->name));
     return names;
 }
 
@@ -72,7 +64,7 @@ static void survey_statement(struct survey *survey, const char *sql)
     }
     sql_find_written(survey->arena, &any_engine, sql, &written);
     LIST_EACH (name, &written) {
-        const char *table = bare_name(survey->arena, *name);
+        const char *table = sql_bare_name(survey->arena, &any_engine, *name);
         if (creates && read.count)
             strings_add_once(survey->arena, &survey->scratch, table);
         LIST_EACH (source, &read)
@@ -107,7 +99,7 @@ static void survey_relation(struct survey *survey, size_t index, enum side side,
     struct side_spec spec = side_parse(NULL, relation);
     struct strings *own = &survey->tables[index];
     if (spec.kind == SIDE_TABLE)
-        strings_add_once(survey->arena, own, bare_name(survey->arena, spec.table));
+        strings_add_once(survey->arena, own, sql_bare_name(survey->arena, &any_engine, spec.table));
     if (spec.kind != SIDE_QUERY)
         return;
     struct strings read = tables_read(
@@ -207,14 +199,6 @@ static int link_as_declared(const struct project *project, const struct graph *g
     return 0;
 }
 
-static bool shares_a_name(const struct strings *a, const struct strings *b)
-{
-    LIST_EACH (name, a)
-        if (names_find(b, *name) != NOT_FOUND)
-            return true;
-    return false;
-}
-
 /* Where the SQL makes each of two from the other, it tells nothing. */
 static void link_as_sql_says(const struct project *project, const struct graph *graph, struct arena *arena)
 {
@@ -224,8 +208,8 @@ static void link_as_sql_says(const struct project *project, const struct graph *
         inputs[i] = inputs_of(&survey, i);
     for (size_t later = 0; later < graph->count; later++)
         for (size_t earlier = 0; earlier < graph->count; earlier++)
-            if (shares_a_name(&inputs[later], &survey.tables[earlier]) &&
-                !shares_a_name(&inputs[earlier], &survey.tables[later]))
+            if (names_overlap(&inputs[later], &survey.tables[earlier]) &&
+                !names_overlap(&inputs[earlier], &survey.tables[later]))
                 link_results(graph, later, earlier);
 }
 

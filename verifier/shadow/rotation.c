@@ -7,7 +7,7 @@ const char *rotation_obstacle(const struct project *one)
     if (!one->partition)
         return "it has no partition";
     for (const struct job_spec *job = one->jobs; job < one->jobs + SIDES; job++) {
-        const char *relation = job->live ? job->live : job->result;
+        const char *relation = job_live_relation(job);
         if (relation && side_parse(NULL, relation).kind == SIDE_FILE)
             return "a side is a file, which takes no condition";
     }

@@ -199,6 +199,14 @@ const char *sql_without_having(struct arena *arena, const struct dialect *dialec
     return arena_take(arena, &out);
 }
 
+const char *sql_bare_name(struct arena *arena, const struct dialect *dialect, const char *name)
+{
+    struct sql_token last = {SQL_END, ""};
+    for (struct sql_token token; (token = sql_next(dialect, &name)).kind != SQL_END;)
+        last = token;
+    return sql_unquote(arena, last);
+}
+
 const char *sql_plain_name(struct arena *arena, const struct dialect *dialect, const char *name)
 {
     struct buffer plain = {0};

@@ -29,6 +29,8 @@ void sql_find_calls(struct arena *arena, const struct dialect *dialect, const ch
 const char *sql_replace_tables(struct arena *arena, const char *sql,
                                const struct table_references *references);
 
+/* The last part of a name, without its schema and quotes. */
+const char *sql_bare_name(struct arena *arena, const struct dialect *dialect, const char *name);
 /* A quoted name as a person would write it, where it needs no quotes. */
 const char *sql_plain_name(struct arena *arena, const struct dialect *dialect, const char *name);
 

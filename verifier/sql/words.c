@@ -24,3 +24,11 @@ size_t names_find(const struct strings *names, const char *name)
             return i;
     return NOT_FOUND;
 }
+
+bool names_overlap(const struct strings *names, const struct strings *others)
+{
+    LIST_EACH (name, names)
+        if (names_find(others, *name) != NOT_FOUND)
+            return true;
+    return false;
+}

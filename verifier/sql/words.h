@@ -10,5 +10,6 @@ bool mentions_any(const char *text, const char *parts);
 
 /* NOT_FOUND if it is not there. */
 size_t names_find(const struct strings *names, const char *name);
+bool names_overlap(const struct strings *names, const struct strings *others);
 
 #endif

@@ -27,7 +27,7 @@ static int resolve_live(const struct repair *repair, const struct project *resul
                         struct error *err)
 {
     const struct job_spec *job = &result->jobs[INCREMENTAL];
-    const char *text = job->live ? job->live : job->result;
+    const char *text = job_live_relation(job);
     *out = (struct relation){0};
     if (side_parse(job->database, text).kind == SIDE_FILE)
         return 0;

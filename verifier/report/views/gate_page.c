@@ -44,7 +44,7 @@ static void add_decision(struct report *report, const struct standing *standing)
 /* A query would fill the page. */
 static const char *side_words(const struct job_spec *job)
 {
-    const char *text = job->live ? job->live : job->result;
+    const char *text = job_live_relation(job);
     if (!text)
         return "";
     return strpbrk(text, " \n") && strlen(text) > 60 ? "a query" : text;

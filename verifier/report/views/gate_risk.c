@@ -108,7 +108,7 @@ static bool can_rotate(const struct project *project)
     bool has_partition = false;
     EACH_RESULT (result, project) {
         const struct job_spec *rebuild = &result->jobs[REBUILD];
-        const char *live = rebuild->live ? rebuild->live : rebuild->result;
+        const char *live = job_live_relation(rebuild);
         if (!live || side_parse(NULL, live).kind != SIDE_QUERY)
             return false;
         has_partition |= result->partition && !result_through(result, result->partition);

@@ -22,17 +22,9 @@ static bool starts_with(const struct reader *reader, const char *sql, const char
     return sql_is(sql_next(reader->dialect, &sql), word);
 }
 
-static const char *last_part(const struct reader *reader, const char *sql_name)
-{
-    struct sql_token last = {0};
-    for (struct sql_token token; (token = sql_next(reader->dialect, &sql_name)).kind != SQL_END;)
-        last = token;
-    return sql_unquote(reader->arena, last);
-}
-
 static size_t find_table(const struct reader *reader, const char *sql_name)
 {
-    const char *name = last_part(reader, sql_name);
+    const char *name = sql_bare_name(reader->arena, reader->dialect, sql_name);
     for (size_t i = 0; i < reader->flow.tables.count; i++)
         if (text_same_name(reader->flow.tables.items[i].name, name))
             return i;
@@ -70,7 +62,8 @@ static void add_statement(struct reader *reader, const struct sql_statement *sta
         if (text_same_name(*name, "set") || text_same_name(*name, "when"))
             continue;
         if (find_table(reader, *name) == NOT_FOUND)
-            LIST_ADD(reader->arena, &flow->tables, (struct flow_table){*name, last_part(reader, *name)});
+            LIST_ADD(reader->arena, &flow->tables,
+                     (struct flow_table){*name, sql_bare_name(reader->arena, reader->dialect, *name)});
         size_t table = find_table(reader, *name);
         LIST_ADD(reader->arena, &added.writes, table);
         flow->tables.items[table].is_scratch |= starts_table_afresh(reader, sql);
@@ -113,7 +106,7 @@ static void note_right_result(struct reader *reader, const struct project *one,
 {
     if (relation->kind != SIDE_TABLE || !relation->query || project_narrowings(one, reader->arena).count)
         return;
-    const char *name = last_part(reader, relation->table.sql_name);
+    const char *name = sql_bare_name(reader->arena, reader->dialect, relation->table.sql_name);
     LIST_EACH (table, &reader->flow.tables)
         table->was_found_right |= text_same_name(table->name, name);
 }

@@ -2,6 +2,7 @@
 
 #include "common/os/file.h"
 #include "verifier/diff/side.h"
+#include "verifier/sql/tables.h"
 
 #define LONGEST_EXCERPT 80
 
@@ -56,14 +57,6 @@ static void add_result(struct pieces *pieces, enum side side, size_t index, stru
     LIST_ADD(arena, pieces, piece);
 }
 
-const char *bare_table_name(struct arena *arena, const struct dialect *dialect, const char *sql_name)
-{
-    struct sql_token last = {SQL_END, ""};
-    for (struct sql_token token; (token = sql_next(dialect, &sql_name)).kind != SQL_END;)
-        last = token;
-    return sql_unquote(arena, last);
-}
-
 static bool sets_off(const struct outline *user, const struct outline *definition)
 {
     if (definition->defines != DEFINES_TRIGGER)
@@ -114,7 +107,7 @@ static bool is_trigger_of_source(const struct model *model, const struct outline
 {
     EACH_SOURCE (source, model)
         if (outline->defines == DEFINES_TRIGGER &&
-            text_same_name(bare_table_name(arena, model->dialect, source->table.sql_name), outline->name))
+            text_same_name(sql_bare_name(arena, model->dialect, source->table.sql_name), outline->name))
             return true;
     return false;
 }

@@ -50,7 +50,4 @@ const char *piece_describe(const struct piece *piece, const struct site *site, s
 /* On one line, and cut short if it is long. */
 const char *piece_excerpt(const struct piece *piece, struct token_span span, struct arena *arena);
 
-/* The last part of a table's name as SQL spells it, without quotes. */
-const char *bare_table_name(struct arena *arena, const struct dialect *dialect, const char *sql_name);
-
 #endif

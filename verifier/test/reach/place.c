@@ -1,5 +1,6 @@
 #include "verifier/test/reach/place.h"
 
+#include "verifier/sql/tables.h"
 #include "verifier/sql/words.h"
 
 const char *place_name_at(const struct place *place, size_t index)
@@ -9,7 +10,7 @@ const char *place_name_at(const struct place *place, size_t index)
 
 const char *place_bare_name(const struct place *place, const char *sql_name)
 {
-    return bare_table_name(place->arena, place->pieces->model->dialect, sql_name);
+    return sql_bare_name(place->arena, place->pieces->model->dialect, sql_name);
 }
 
 const struct table *place_find_table(const struct place *place, const char *name)
