@@ -47,7 +47,7 @@ enum cursor_step cursor_next(struct cursor *cursor, const struct value **cells, 
             return step;
         cursor->block_row = 0;
     }
-    char *unescaped = buffer_room(&cursor->unescaped, cursor->block.size);
+    char *unescaped = buffer_room(&cursor->unescaped, record_room(&cursor->block));
     for (size_t i = 0; i < cursor->column_count; i++)
         cursor->cells[i] = record_cell(&cursor->format, &cursor->block, cursor->block_row, i, &unescaped);
     cursor->block_row++;

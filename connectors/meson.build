@@ -14,8 +14,10 @@ connector_sources = files(
 )
 drivers = []
 connector_flags = []
+connector_link_flags = []
 
-subdir('files/csv')
+subdir('duckdb')
+subdir('files')
 subdir('sqlite')
 subdir('postgres')
 odbc = dependency('odbc', required: get_option('odbc'))
@@ -30,4 +32,4 @@ endif
 # The drivers' headers are not passed on: nothing outside this folder may use them.
 connectors = declare_dependency(
     link_with: static_library('connectors', connector_sources, c_args: connector_flags, dependencies: [common, drivers]),
-    dependencies: common)
+    link_args: connector_link_flags, dependencies: common)

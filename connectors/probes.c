@@ -1,8 +1,10 @@
 #include "connectors/probes.h"
 
 #include "common/os/clock.h"
+#include "common/values/datetime.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 struct probe_tally *probe_tally_new(struct arena *arena, size_t count)
 {
@@ -10,6 +12,32 @@ struct probe_tally *probe_tally_new(struct arena *arena, size_t count)
     *tally = (struct probe_tally){PTHREAD_MUTEX_INITIALIZER, ARENA_ARRAY(arena, struct probe_reading, count),
                                   count};
     return tally;
+}
+
+/* A column of numbers may be compared with text that spells one. */
+static bool read_number(struct value value, double *out)
+{
+    char *end = NULL;
+    if (value.kind != VALUE_NUMBER && value.kind != VALUE_TEXT)
+        return false;
+    *out = strtod(value.data, &end);
+    return end != value.data && !*end;
+}
+
+void probe_measure(struct value left, struct value right, struct probe_call *call)
+{
+    bool are_text = left.kind == VALUE_TEXT && right.kind == VALUE_TEXT;
+    int64_t times[2];
+    double numbers[2];
+    call->are_equal = are_text && value_equal(&left, &right);
+    if (are_text && instant_parse(left.data, &times[0]) && instant_parse(right.data, &times[1])) {
+        call->of_times = true;
+        call->difference = (double)(times[0] - times[1]);
+        call->has_fraction = times[0] % SECOND || times[1] % SECOND;
+    } else if (read_number(left, &numbers[0]) && read_number(right, &numbers[1])) {
+        call->difference = numbers[0] - numbers[1];
+        call->are_equal |= !are_text && call->difference == 0;
+    }
 }
 
 double nearer_to_zero(double a, double b)

@@ -10,6 +10,7 @@
 #define LOCKSTEP_PROBES_H
 
 #include "common/base/arena.h"
+#include "common/values/value.h"
 
 #include <pthread.h>
 
@@ -24,6 +25,9 @@ struct probe_call {
     bool of_times;     /* then it is in microseconds */
     bool has_fraction; /* either time lies between two seconds */
 };
+
+/* Fills in what the call says of its operands, whose data ends in a NUL. */
+void probe_measure(struct value left, struct value right, struct probe_call *call);
 
 /* All the calls under one number. A zeroed struct stands for none. */
 struct probe_reading {

@@ -1,5 +1,6 @@
 /* The engines that lockstep knows. */
 #include "connectors/connector.h"
+#include "connectors/duckdb/duckdb.h"
 #include "connectors/odbc/odbc.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
@@ -12,6 +13,7 @@ const struct connector *const connectors[] = {
                               "libsqlite3-dev"},
     &(const struct connector){"postgres", ALL_OF("postgresql://", "postgres://"), postgres_connect,
                               postgres_open_sandbox, true, "libpq-dev"},
+    &(const struct connector){"duckdb", ALL_OF("duckdb:"), duck_connect, duck_open_sandbox, true},
     &(const struct connector){"odbc", ALL_OF("odbc:"), ODBC_CONNECT, ODBC_OPEN_SANDBOX, false,
                               "unixodbc-dev"},
     &(const struct connector){"trino", ALL_OF("trino://"), TRINO_CONNECT, NULL, false,
@@ -32,10 +34,11 @@ int connector_require(const char *url, const struct connector **out, struct erro
 {
     *out = connector_for(url);
     if (!*out)
-        return FAIL(err,
-                    "A URL starts with postgresql://, sqlite:, trino:// or odbc:. Other engines are reached "
-                    "through ODBC.",
-                    "\"%.*s\" does not start a database URL", (int)strcspn(url, ":=@ "), url);
+        return FAIL(
+            err,
+            "A URL starts with postgresql://, sqlite:, duckdb:, trino:// or odbc:. Other engines are reached "
+            "through ODBC.",
+            "\"%.*s\" does not start a database URL", (int)strcspn(url, ":=@ "), url);
     if ((*out)->connect)
         return 0;
     error_set(err, NULL, "this lockstep was built without %s", (*out)->name);

@@ -13,7 +13,7 @@ int sandbox_open(const char *where, const struct sandbox_options *options, struc
             strlen(where) <= strlen((*each)->name) + 2) /* postgresql, sqlite3 */
             return (*each)->open_sandbox(NULL, options, out, err);
     if (!connector_for(where))
-        return FAIL(err, "A sandbox is sqlite, postgres, or a postgresql:// or odbc: URL.",
+        return FAIL(err, "A sandbox is sqlite, duckdb, postgres, files, or a postgresql:// or odbc: URL.",
                     "\"%.*s\" is not a sandbox", (int)strcspn(where, ":=@ "), where);
     if (connector_require(where, &connector, err) != 0)
         return -1;
@@ -58,4 +58,18 @@ int sandbox_prepare(const struct sandbox_command *command, const struct strings 
     LIST_EACH (variable, variables)
         LIST_ADD(arena, &out->environment, *variable);
     return command->prepare ? command->prepare(command->context, arena, &out->environment, err) : 0;
+}
+
+int sandbox_run_on_clock(const struct sandbox_command *command, const struct strings *variables,
+                         const struct moved_clock *clock, struct arena *arena,
+                         struct sandbox_outcome *outcome, struct error *err)
+{
+    struct process_spec spec;
+    struct command_watch watch;
+    if (sandbox_prepare(command, variables, arena, &spec, err) != 0 ||
+        command_watch_start(&watch, clock, &spec, arena, err) != 0)
+        return -1;
+    int status = process_run(&spec, command->timeout, arena, &outcome->process, err);
+    outcome->escaped_clock = command_watch_end(&watch);
+    return status;
 }

@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_SANDBOX_H
 #define LOCKSTEP_SANDBOX_H
 
+#include "common/os/moved_clock.h"
 #include "common/os/process.h"
 #include "connectors/connector.h"
 #include "connectors/probes.h"
@@ -19,6 +20,7 @@ struct sandbox_options {
     /* For a forked worker: its parent's sandbox, which has_siblings and stays open. The new one shares no
      * data and no clock with it. Its memory is read, but its connections are never used or closed. */
     const struct sandbox *like;
+    const char *folder; /* where SQL finds the files that it reads; NULL: this one */
 };
 
 /* An outside program, and how to get in its way. */
@@ -70,6 +72,10 @@ struct sandbox {
     bool in_process;          /* runs cost microseconds, not milliseconds */
     bool concurrent_writes;   /* one transaction can stay open while another writes */
     bool cuts_commands, pauses_commands;
+    /* Its commands commit by writing files: in their workspace, and in traced_folder if there is one. A crash
+     * cuts them off at each such change. */
+    bool commits_by_files;
+    const char *traced_folder;
     bool blind_to_commands; /* it cannot tell whether a command touched it */
     bool moves_clock;       /* the engine was seen to read a moved time */
     bool has_siblings;      /* a forked worker can open another like it */
@@ -87,5 +93,9 @@ NEVER_NULL void *sandbox_new(size_t size, const struct sandbox_ops *ops, const s
 /* The command's process, with the sandbox's variables and then the caller's own added. */
 int sandbox_prepare(const struct sandbox_command *command, const struct strings *variables,
                     struct arena *arena, struct process_spec *out, struct error *err);
+/* Prepares it so, and runs it to its end on that clock. */
+int sandbox_run_on_clock(const struct sandbox_command *command, const struct strings *variables,
+                         const struct moved_clock *clock, struct arena *arena,
+                         struct sandbox_outcome *outcome, struct error *err);
 
 #endif

@@ -64,12 +64,18 @@ struct sql_syntax {
     bool nested_blocks;         /* a BEGIN … END may hold another */
     bool delimiter_lines;       /* DELIMITER sets what ends a statement */
     bool backslash_commands;    /* a script may have lines for the client, such as \echo */
+    bool from_first;            /* a query may start with FROM, or with PIVOT */
 };
 
 #define POSTGRES_SYNTAX                                                                                      \
     {                                                                                                        \
         .dollar_quotes = true, .escape_strings = true, .backtick_is_symbol = true, .nested_comments = true,  \
         .atomic_bodies = true, .backslash_commands = true                                                    \
+    }
+#define DUCKDB_SYNTAX                                                                                        \
+    {                                                                                                        \
+        .dollar_quotes = true, .escape_strings = true, .backtick_is_symbol = true, .nested_comments = true,  \
+        .from_first = true                                                                                   \
     }
 #define MARIADB_SYNTAX                                                                                       \
     {                                                                                                        \

@@ -163,6 +163,9 @@ bool sql_is_query(const struct dialect *dialect, const char *text)
     struct sql_token first = sql_next(dialect, &text), second = sql_next(dialect, &text);
     if (second.kind == SQL_END || sql_is(second, "."))
         return false;
+    if (dialect->syntax.from_first &&
+        sql_is_any(first, (const char *const[]){"from", "pivot", "unpivot", NULL}))
+        return true;
     return sql_is(first, "(") || sql_is(first, "select") || sql_is(first, "with") ||
            sql_is(first, "values") || sql_is(first, "table");
 }

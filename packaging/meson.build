@@ -13,3 +13,13 @@ install_data('../README.md', install_dir: data / 'doc/lockstep')
 install_data('../LICENSE', rename: 'copyright', install_dir: data / 'doc/lockstep')
 install_subdir('../docs', install_dir: data / 'doc/lockstep')
 install_subdir('systemd', install_dir: data / 'doc/lockstep/packaging')
+
+# DuckDB's library is optional. If the scripts have fetched it, it lies beside the built program, and is installed too.
+install_data('lockstep-install-duckdb', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+duckdb_folder = meson.project_source_root() / '.cache/duckdb'
+if import('fs').exists(duckdb_folder / 'libduckdb.so')
+    run_command('ln', '-sf', duckdb_folder / 'libduckdb.so', meson.project_build_root(), check: true)
+    run_command('mkdir', '-p', meson.project_build_root() / 'tests', check: true)
+    run_command('ln', '-sf', duckdb_folder / 'libduckdb.so', meson.project_build_root() / 'tests', check: true)
+    install_data(duckdb_folder / 'libduckdb.so', duckdb_folder / 'libduckdb.copyright', install_dir: 'lib/lockstep')
+endif

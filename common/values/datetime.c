@@ -39,16 +39,20 @@ int64_t date_to_days(struct date date)
            (date.month > 2 && is_leap(date.year)) + date.day - 1;
 }
 
+/* Years are counted from March, so that a leap day comes last, and months follow one pattern of 153 days. */
 struct date date_from_days(int64_t days)
 {
-    struct date date = {.year = 1972 + (int)(days * 400 / DAYS_IN_400_YEARS), .month = 1};
-    while (days_before_year(date.year) > days)
-        date.year--;
-    int left = (int)(days - days_before_year(date.year));
-    while (left >= date_month_length(date.year, date.month))
-        left -= date_month_length(date.year, date.month++);
-    date.day = left + 1;
-    return date;
+    enum { DAYS_FROM_MARCH_OF_YEAR_0 = 719468, DAYS_IN_4_YEARS = 1461 };
+    int64_t since_march = days + DAYS_FROM_MARCH_OF_YEAR_0;
+    int64_t cycle_start = time_floor(since_march, DAYS_IN_400_YEARS);
+    unsigned in_cycle = 4 * (unsigned)(since_march - cycle_start) + 3;
+    unsigned in_century = in_cycle % DAYS_IN_400_YEARS | 3;
+    unsigned year = in_cycle / DAYS_IN_400_YEARS * 100 + in_century / DAYS_IN_4_YEARS;
+    unsigned in_year = 5 * (in_century % DAYS_IN_4_YEARS / 4) + 2;
+    int month = (int)(in_year / 153) + 3;
+    bool is_next_year = month > 12;
+    return (struct date){(int)(cycle_start / DAYS_IN_400_YEARS * 400 + year) + is_next_year,
+                         is_next_year ? month - 12 : month, (int)(in_year % 153 / 5) + 1};
 }
 
 /* The number that two digits spell, or a negative one. */

@@ -68,6 +68,20 @@ bool json_take_escape(const char **at, const char *end, uint32_t *point)
     return true;
 }
 
+void json_add_string(struct buffer *out, const char *data, size_t size)
+{
+    buffer_add_char(out, '"');
+    for (size_t i = 0; i < size; i++) {
+        if (data[i] == '"' || data[i] == '\\')
+            buffer_add_char(out, '\\');
+        if ((unsigned char)data[i] < ' ')
+            buffer_printf(out, "\\u%04x", (unsigned)data[i]);
+        else
+            buffer_add_char(out, data[i]);
+    }
+    buffer_add_char(out, '"');
+}
+
 static bool parse_string(struct parser *parser)
 {
     if (!take(parser, '"'))

@@ -191,7 +191,7 @@ bool records_split_with(enum records_kernel kernel, const struct record_format *
     struct scan scan = {.after_separator = 1};
     const char *data = block->data = block->bytes.data + start;
     size_t width = format->width;
-    block->count = block->size = block->lines = 0;
+    block->count = block->size = block->lines = block->growth = 0;
     block->file_offset = NOT_IN_FILE;
     reserve_bounds(block, 1);
     block->bounds[0] = UINT32_MAX;
@@ -244,13 +244,54 @@ int records_check_limit(const struct record_format *format, const struct record_
     return 0;
 }
 
+uint32_t *records_start_packed(const struct record_format *format, struct record_block *block, size_t rows)
+{
+    reserve_bounds(block, 1 + rows * format->width);
+    block->bounds[0] = UINT32_MAX;
+    return block->bounds + 1;
+}
+
+int records_end_packed(const struct record_format *format, struct record_block *block, size_t rows,
+                       struct error *err)
+{
+    if (block->bytes.size > 4 * LIMIT_RECORD_BYTES)
+        return records_too_long(err);
+    block->data = block->bytes.data;
+    block->size = block->bytes.size;
+    block->count = rows;
+    block->growth = format->width * PACKED_LONGEST_TEXT;
+    block->file_offset = NOT_IN_FILE;
+    return records_check_limit(format, block, err);
+}
+
+static int damaged(struct error *err)
+{
+    return FAIL(err, "Run the comparison again, when nothing is writing to it.", "the rows arrived damaged");
+}
+
+static int split_packed(const struct record_format *format, struct record_block *block, struct error *err)
+{
+    size_t at = 0, rows = 0, size = block->bytes.size;
+    for (records_start_packed(format, block, 0); at < size; rows++) {
+        uint32_t *bounds = records_start_packed(format, block, rows + 1) + rows * format->width;
+        for (size_t i = 0; i < format->width; i++) {
+            if (at >= size)
+                return damaged(err);
+            at += packed_size(block->bytes.data + at);
+            bounds[i] = (uint32_t)at - 1;
+        }
+    }
+    return at == size ? records_end_packed(format, block, rows, err) : damaged(err);
+}
+
 int records_split_all(const struct record_format *format, struct record_block *block, struct error *err)
 {
     if (block->bytes.size > 4 * LIMIT_RECORD_BYTES)
         return records_too_long(err);
+    if (format->packed)
+        return split_packed(format, block, err);
     if (!records_split(format, block, 0, block->bytes.size) || block->size != block->bytes.size)
-        return FAIL(err, "Run the comparison again, when nothing is writing to it.",
-                    "the rows arrived damaged");
+        return damaged(err);
     return records_check_limit(format, block, err);
 }
 

@@ -8,9 +8,7 @@
 #include "common/os/preload/sqlite_format.h"
 
 #include <sqlite3.h>
-#include <stdalign.h>
 #include <stdio.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,34 +33,6 @@ static struct file_facts read_facts(const char *path)
     facts.change_counter = bytes_big_endian(header + HEADER_CHANGE_COUNTER);
     facts.uses_log = header[HEADER_WRITE_VERSION] == VERSION_WAL;
     return facts;
-}
-
-/* Tells whether a file has been opened, by any program. */
-struct open_notice {
-    int fd, watch;
-};
-
-static struct open_notice notice_start(struct command_runner *runner, const char *path)
-{
-    alignas(struct inotify_event) char events[4096];
-    int fd = atomic_exchange(&runner->spare_notifier, -1);
-    if (fd < 0)
-        fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    while (fd >= 0 && read(fd, events, sizeof events) > 0)
-        continue;
-    return (struct open_notice){fd, inotify_add_watch(fd, path, IN_OPEN | IN_ONESHOT)};
-}
-
-static bool notice_end(struct command_runner *runner, struct open_notice notice)
-{
-    struct inotify_event event;
-    bool opened = false;
-    while (notice.watch >= 0 && read(notice.fd, &event, sizeof event) == sizeof event)
-        opened |= event.wd == notice.watch && (event.mask & IN_OPEN);
-    int other = atomic_exchange(&runner->spare_notifier, notice.fd);
-    if (other >= 0)
-        close(other);
-    return opened;
 }
 
 struct observed_run {
@@ -126,9 +96,9 @@ int command_runner_run(struct command_runner *runner, enum sandbox_slot slot,
     struct observed_run run = {.before = read_facts(path), .seen = &watch.shared->database};
     snprintf(run.seen->path, sizeof run.seen->path, "%s", path);
     run.seen->cut_after = command->cut_after_commit;
-    struct open_notice notice = notice_start(runner, path);
+    struct open_notice notice = open_notice_start(&runner->notifier, path);
     int status = process_run(&spec, command->timeout, arena, &outcome->process, err);
-    bool opened = notice_end(runner, notice);
+    bool opened = open_notice_end(&runner->notifier, notice);
 
     run.after = read_facts(path);
     run.escaped = command_watch_escaped(&watch);
@@ -140,10 +110,4 @@ int command_runner_run(struct command_runner *runner, enum sandbox_slot slot,
     outcome->hidden_commits = why_commits_may_be_hidden(&run);
     outcome->escaped_clock = command_watch_end(&watch);
     return status;
-}
-
-void command_runner_close(struct command_runner *runner)
-{
-    if (runner->spare_notifier >= 0)
-        close(runner->spare_notifier);
 }

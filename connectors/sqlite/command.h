@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_SQLITE_COMMAND_H
 #define LOCKSTEP_SQLITE_COMMAND_H
 
+#include "common/os/open_notice.h"
 #include "connectors/sqlite/storage.h"
 
 #include <stdatomic.h>
@@ -12,14 +13,12 @@ struct command_runner {
     const struct moved_clock *clock;
     const char *timezone;
     atomic_size_t started, finished;
-    /* Closing an inotify descriptor takes milliseconds, so one is kept; -1 if none is spare. */
-    atomic_int spare_notifier;
+    struct open_notifier notifier;
 };
 
 /* Two threads may call it at once. */
 int command_runner_run(struct command_runner *runner, enum sandbox_slot slot,
                        const struct sandbox_command *command, struct arena *arena,
                        struct sandbox_outcome *outcome, struct error *err);
-void command_runner_close(struct command_runner *runner);
 
 #endif

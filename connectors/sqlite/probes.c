@@ -1,48 +1,30 @@
 /* The probes, as functions of this process. */
-#include "common/values/datetime.h"
 #include "connectors/sqlite/internal.h"
-
-#include <stdlib.h>
 
 enum { NUMBER, HOLDS, LEFT, RIGHT };
 enum { ROWS = HOLDS, AGAINST };
 
-/* A column of numbers may be compared with text that spells one. */
-static bool read_number(sqlite3_value *value, double *out)
+static struct value operand(sqlite3_value *value)
 {
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_TEXT) {
-        const char *text = (const char *)sqlite3_value_text(value);
-        char *end = NULL;
-        *out = text ? strtod(text, &end) : 0;
-        return end != text && !*end;
-    }
-    *out = sqlite3_value_double(value);
-    return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
-}
-
-static bool read_time(sqlite3_value *value, int64_t *out)
-{
-    return sqlite3_value_type(value) == SQLITE_TEXT &&
-           instant_parse((const char *)sqlite3_value_text(value), out);
+    if (type == SQLITE_NULL || type == SQLITE_BLOB)
+        return (struct value){0};
+    struct value text = value_of_text((const char *)sqlite3_value_text(value));
+    if (text.data && type != SQLITE_TEXT)
+        text.kind = VALUE_NUMBER;
+    return text;
 }
 
 static void measure(sqlite3_value *left, sqlite3_value *right, struct probe_call *call)
 {
-    bool are_text = sqlite3_value_type(left) == SQLITE_TEXT && sqlite3_value_type(right) == SQLITE_TEXT;
-    int64_t times[2];
-    double numbers[2];
-    if (are_text)
-        call->are_equal =
-            text_same((const char *)sqlite3_value_text(left), (const char *)sqlite3_value_text(right));
-    if (read_time(left, &times[0]) && read_time(right, &times[1])) {
-        call->of_times = true;
-        call->difference = (double)(times[0] - times[1]);
-        call->has_fraction = times[0] % SECOND || times[1] % SECOND;
-    } else if (read_number(left, &numbers[0]) && read_number(right, &numbers[1])) {
-        call->difference = numbers[0] - numbers[1];
-        call->are_equal |= !are_text && call->difference == 0;
+    int types[] = {sqlite3_value_type(left), sqlite3_value_type(right)};
+    if (types[0] > SQLITE_FLOAT || types[1] > SQLITE_FLOAT) {
+        probe_measure(operand(left), operand(right), call);
+        return;
     }
+    /* Two numbers need no text, in which a float would lose digits. */
+    call->difference = sqlite3_value_double(left) - sqlite3_value_double(right);
+    call->are_equal = call->difference == 0;
 }
 
 static void probe_condition(sqlite3_context *context, int count, sqlite3_value **arguments)

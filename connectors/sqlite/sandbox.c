@@ -56,7 +56,7 @@ static int install_probes(struct sandbox *base, struct probe_tally *tally, struc
 static void close_sandbox(struct sandbox *base)
 {
     struct sqlite_sandbox *sandbox = own(base);
-    command_runner_close(&sandbox->commands);
+    open_notifier_close(&sandbox->commands.notifier);
     session_pool_empty(&sandbox->sessions);
     storage_free(sandbox->storage);
     moved_clock_close(sandbox->clock);
@@ -78,7 +78,6 @@ int sqlite_open_sandbox(const char *url, const struct sandbox_options *options, 
                     "an existing SQLite file cannot be a sandbox");
     struct sqlite_sandbox *sandbox = sandbox_new(sizeof *sandbox, &ops, &sqlite_dialect);
     struct sandbox *base = &sandbox->base;
-    sandbox->commands.spare_notifier = -1;
     if (private_folder_make(&sandbox->folder, &base->arena, geteuid(), err) != 0 ||
         moved_clock_open(sandbox->folder.path, &sandbox->clock, err) != 0) {
         sandbox_close(base);

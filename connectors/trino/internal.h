@@ -2,7 +2,7 @@
 #ifndef LOCKSTEP_TRINO_INTERNAL_H
 #define LOCKSTEP_TRINO_INTERNAL_H
 
-#include "connectors/trino/scan.h"
+#include "common/values/json_scan.h"
 #include "connectors/trino/trino.h"
 
 #include <jansson.h>

@@ -8,7 +8,6 @@ connector_sources += files(
     'http.c',
     'pushdown.c',
     'query.c',
-    'scan.c',
     'statement.c',
     'types.c',
 )

@@ -49,6 +49,11 @@ from_conda_forge() {
     PATH=$PATH:$prefix/bin
 }
 
+# A build that is set up after this finds the library, and `meson install` installs it.
+install_duckdb() {
+    [[ -f .cache/duckdb/libduckdb.so ]] || packaging/lockstep-install-duckdb "$PWD/.cache/duckdb"
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
     local folder=$1 log

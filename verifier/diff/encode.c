@@ -21,8 +21,8 @@ void encoder_free(struct encoder *encoder)
 void encoder_fit(struct encoder *encoder, const struct record_block *block)
 {
     encoder->row.size = 0;
-    buffer_room(&encoder->row, KEPT_HEADER + block->size + encoder->plan->count * CELL_HEADER_MOST);
-    buffer_room(&encoder->unescaped, block->size);
+    buffer_room(&encoder->row, KEPT_HEADER + record_room(block) + encoder->plan->count * CELL_HEADER_MOST);
+    buffer_room(&encoder->unescaped, record_room(block));
 }
 
 int encoder_read_slowly(struct encoder *encoder, const struct planned_cell *planned, struct value *cell,
@@ -87,7 +87,7 @@ int encode_row(struct encoder *encoder, enum side side, const struct record_form
                     &(struct respelled_cell){{text.data, text.size}, {cell.data, cell.size, cell.kind}});
             if (cell.size > text.size) {
                 encoder->row.size = (size_t)(out - encoder->row.data);
-                out = buffer_room(&encoder->row, cell.size + block.size + count * CELL_HEADER_MOST);
+                out = buffer_room(&encoder->row, cell.size + record_room(&block) + count * CELL_HEADER_MOST);
             }
         }
         if (i < key_count)

@@ -112,6 +112,8 @@ ALWAYS_INLINE struct fingerprint fingerprint_of_record(const struct record_forma
                                                        uint64_t seed)
 {
     size_t start = record_start(format, block, row), size = record_start(format, block, row + 1) - 1 - start;
+    if (format->packed)
+        return fingerprint_of(block->data + start, size + 1, seed);
     return fingerprint_of(block->data + start, size - (size && block->data[start + size - 1] == '\r'), seed);
 }
 

@@ -170,7 +170,7 @@ static bool same_format(const struct cursor *a, const struct cursor *b)
 {
     return a->format.delimiter == b->format.delimiter && a->format.width == b->format.width &&
            a->column_count == b->column_count && a->format.tagged == b->format.tagged &&
-           text_same(a->format.null_text, b->format.null_text);
+           a->format.packed == b->format.packed && text_same(a->format.null_text, b->format.null_text);
 }
 
 /* Two spellings of one value are worth a note wherever text may be more than the number that it spells. */

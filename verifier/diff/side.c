@@ -1,6 +1,6 @@
 #include "verifier/diff/side.h"
 
-#include "connectors/files/csv/csv.h"
+#include "connectors/files/files.h"
 #include "connectors/sql.h"
 
 /* The engine is not known yet, and comments before the first word may be written in any engine's way. */
@@ -15,10 +15,13 @@ static bool reads_as_query(const char *text)
     return false;
 }
 
-/* "SELECT * FROM exports.csv" is a query, and "select all.csv" a file. */
+/* "SELECT * FROM exports.csv" is a query, and "select all.csv" a file. A folder is told from a table by a
+ * slash. */
 static bool names_file(const char *text)
 {
-    return csv_has_extension(text) && !(reads_as_query(text) && text_mentions(text, "from"));
+    if (files_have_extension(text))
+        return !(reads_as_query(text) && text_mentions(text, "from"));
+    return strchr(text, '/') && !strpbrk(text, "\"`'") && !text_ends(text, ".sql") && !reads_as_query(text);
 }
 
 struct side_spec side_of_file(const char *path)
@@ -28,7 +31,8 @@ struct side_spec side_of_file(const char *path)
 
 struct side_spec side_in_database(const char *url, const char *text)
 {
-    if (reads_as_query(text))
+    if (reads_as_query(text) ||
+        (!text_ends(text, ".sql") && sql_is_query(&(struct dialect){.syntax = DUCKDB_SYNTAX}, text)))
         return (struct side_spec){SIDE_QUERY, url, .query = {text}};
     if (text_ends(text, ".sql"))
         return (struct side_spec){SIDE_QUERY, url, .query = {text, .in_file = true}};

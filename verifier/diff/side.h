@@ -22,11 +22,11 @@ struct side_spec {
     };
 };
 
-/* A file of rows, whatever its name. "-" is standard input. */
+/* A file of rows, a folder or a pattern, whatever its name. "-" is standard input. */
 struct side_spec side_of_file(const char *path);
 /* A table, a query or a .sql file. */
 struct side_spec side_in_database(const char *url, const char *text);
-/* Any of them, where a file of rows is known by its extension. */
+/* Any of them, where a file of rows is known by its extension, and a folder or a pattern by a slash. */
 struct side_spec side_parse(const char *url, const char *text);
 
 #endif

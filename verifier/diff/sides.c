@@ -131,12 +131,12 @@ static int open_file(const struct sides_spec *spec, enum side side, struct arena
     bool standard_input = spec->sides[side].file.standard_input;
     input->label = standard_input ? "standard input" : path;
     if (spec->where)
-        return FAIL(err, "Filter the file first, or put the condition in the other side's query.",
+        return FAIL(err, "Filter the file first, or query it: duckdb: \"SELECT * FROM 'FILE'\".",
                     "--where is SQL, and cannot filter a file");
     struct csv_options options = spec->csv;
     options.keeps_unnamed = true;
-    return csv_open(standard_input ? path : path_join(arena, spec->folder, path), &options, &input->cursor,
-                    err);
+    const char *located = standard_input ? path : path_join(arena, spec->folder, path);
+    return files_open(located, &options, &input->cursor, err) == 0 ? 0 : -1;
 }
 
 int sides_resolve_one(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
@@ -179,7 +179,8 @@ int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sid
     out->one_database =
         pair[INCREMENTAL] && pair[REBUILD] && text_same(pair[INCREMENTAL]->database, pair[REBUILD]->database);
     if (two_files)
-        out->identical = file_same(path_join(arena, spec->folder, first->file.path),
+        out->identical = text_same(first->file.path, second->file.path) ||
+                         file_same(path_join(arena, spec->folder, first->file.path),
                                    path_join(arena, spec->folder, second->file.path));
     else
         out->identical = out->one_database &&

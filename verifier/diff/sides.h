@@ -3,7 +3,7 @@
 #define LOCKSTEP_DIFF_SIDES_H
 
 #include "connectors/connector.h"
-#include "connectors/files/csv/csv.h"
+#include "connectors/files/files.h"
 #include "verifier/diff/diff.h"
 #include "verifier/diff/side.h"
 

@@ -26,15 +26,18 @@ static void translate_block(struct translation *translation, struct buffer *out)
         for (size_t column = 0; column < format->width; column++) {
             if (!translation->dimensions[column])
                 continue;
-            char *unescaped = buffer_room(&translation->unescaped, block->size);
+            char *unescaped = buffer_room(&translation->unescaped, record_room(block));
             struct value cell = record_cell(format, block, row, column, &unescaped);
             if (cell.kind == VALUE_NULL)
                 continue;
             const uint32_t *bounds = block->bounds + row * format->width + column;
             struct value text = live_dimension_translate(translation->dimensions[column], &cell, &arena);
             copy_span(out, block, copied, (uint32_t)(bounds[0] + 1));
-            buffer_add_quoted(out, '"', text.data, text.size);
-            copied = bounds[1];
+            if (format->packed)
+                packed_add(out, &(struct value){text.data, text.size, VALUE_TEXT});
+            else
+                buffer_add_quoted(out, '"', text.data, text.size);
+            copied = bounds[1] + format->packed;
         }
     }
     copy_span(out, block, copied, block->size);

@@ -63,12 +63,13 @@ static const char *located(const struct loader *loader, const struct node *node,
     static const char *const of_paths[] = {"setup", "run", "watch", "seed", "project_dir", NULL};
     static const char *const of_relations[] = {"result", "live",    "incremental", "rebuild",
                                                "as_of",  "affects", "empty",       NULL};
-    static const char sqlite[] = "sqlite:";
     if (text_same(node->file, loader->path))
         return text;
-    if (text_same(key, "database") && text_starts(text, sqlite))
-        return arena_printf(loader->arena, "%s%s", sqlite,
-                            path_from_project(loader, node, text + strlen(sqlite)));
+    if (text_same(key, "database") && (text_starts(text, "sqlite:") || text_starts(text, "duckdb:"))) {
+        const char *path = strchr(text, ':') + 1;
+        return arena_printf(loader->arena, "%.*s%s", (int)(path - text), text,
+                            *path ? path_from_project(loader, node, path) : "");
+    }
     struct side_spec side = side_parse(NULL, text);
     bool names_file = side.kind == SIDE_FILE || (side.kind == SIDE_QUERY && side.query.in_file);
     if (text_index(of_paths, key) != NOT_FOUND || (names_file && text_index(of_relations, key) != NOT_FOUND))

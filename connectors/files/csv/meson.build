@@ -1,6 +1,7 @@
 connector_sources += files(
     'blocks.c',
     'cursor.c',
+    'folder.c',
     'layout.c',
     'outline.c',
     'reference.c',

@@ -159,7 +159,7 @@ static int refuse_other_formats(const struct buffer *start, struct error *err)
     } formats[] = {
         {"PK\3\4", "a zip archive or a spreadsheet", "Unpack it, or save it as CSV."},
         {"\xd0\xcf\x11\xe0", "a spreadsheet", "Save it as CSV."},
-        {"PAR1\x15", "a Parquet file", "Export it as CSV, or read it through a database."},
+        {"PAR1\x15", "a Parquet file", "Save it under a name that ends in .parquet."},
         {"SQLite format 3", "a SQLite database", "Give it as sqlite:PATH, followed by a table."},
         {"\xfd"
          "7zXZ",

@@ -150,7 +150,7 @@ ALWAYS_INLINE void weigh(struct survey *survey, struct evidence *evidence, struc
 void survey_add(struct survey *survey, const struct record_block *block)
 {
     const struct cursor *cursor = survey->cursor;
-    char *room = buffer_room(&survey->unescaped, block->size);
+    char *room = buffer_room(&survey->unescaped, record_room(block));
     for (size_t column = 0; column < cursor->column_count; column++) {
         struct evidence *evidence = &survey->columns[column];
         for (size_t row = 0; row < block->count && evidence->fitting; row++) {

@@ -198,7 +198,8 @@ static int open_bare(const struct project *project, const struct rig_options *op
     if (check_project(project, options->sandbox, err) != 0 || prepare_dbt(out, INCREMENTAL, err) != 0 ||
         prepare_dbt(out, REBUILD, err) != 0)
         return -1;
-    struct sandbox_options settings = {project->timezone, .like = parent ? parent->sandbox : NULL};
+    struct sandbox_options settings = {project->timezone, .folder = project->folder,
+                                       .like = parent ? parent->sandbox : NULL};
     if (sandbox_open(options->sandbox, &settings, &out->sandbox, err) != 0)
         return FAIL_IN(err, "sandbox");
     if (parent)

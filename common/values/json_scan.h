@@ -1,6 +1,6 @@
-/* Stepping through JSON in place. Jansson would round a page's numbers, and allocate for every cell. */
-#ifndef LOCKSTEP_TRINO_SCAN_H
-#define LOCKSTEP_TRINO_SCAN_H
+/* Stepping through JSON in place. Jansson would round its numbers, and allocate for every cell. */
+#ifndef LOCKSTEP_VALUES_JSON_SCAN_H
+#define LOCKSTEP_VALUES_JSON_SCAN_H
 
 #include "common/base/text.h"
 

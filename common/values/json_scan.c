@@ -1,4 +1,4 @@
-#include "connectors/trino/scan.h"
+#include "common/values/json_scan.h"
 
 #include "common/values/json_value.h"
 
