@@ -83,6 +83,11 @@ static inline int64_t packed_number(const char *bytes, size_t size)
     return (int64_t)(bits >> 1 ^ (0 - (bits & 1)));
 }
 
+static inline bool packed_is_integer(const char *cell)
+{
+    return *cell && (unsigned char)*cell >> 4 == PACKED_INTEGER;
+}
+
 /* Of a cell that packed_put_whole wrote. */
 static inline int64_t packed_whole(const char *cell)
 {

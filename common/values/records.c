@@ -4,10 +4,10 @@
 #include "common/values/records.h"
 
 #include "common/base/memory.h"
+#include "common/base/processor.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul")))
 #endif
 
 #define SLICE_SIZE (16 * KIB)
@@ -162,10 +162,7 @@ WITH_AVX2 static void scan_avx2(const char *data, size_t from, size_t to, char d
 
 enum records_kernel records_best_kernel(void)
 {
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt") &&
-                __builtin_cpu_supports("pclmul");
-    return avx2 ? KERNEL_AVX2 : KERNEL_SSE2;
+    return processor_has_avx2() ? KERNEL_AVX2 : KERNEL_SSE2;
 }
 #else
 #define scan_sse2 scan_portable

@@ -1,4 +1,5 @@
 /* The values of vectors, as packed cells. */
+#include "common/base/processor.h"
 #include "common/values/datetime.h"
 #include "connectors/duckdb/types.h"
 
@@ -22,6 +23,12 @@ static inline bool is_infinite(int64_t ticks, int64_t most)
     return ticks == most || ticks == -most;
 }
 
+ALWAYS_INLINE char *put_null(char *out)
+{
+    *out = 0;
+    return out + 1;
+}
+
 ALWAYS_INLINE char *put_time(char *out, enum packed_kind kind, int64_t ticks, int64_t most)
 {
     return UNLIKELY(is_infinite(ticks, most)) ? NULL : packed_put_whole(out, kind, ticks);
@@ -31,6 +38,8 @@ ALWAYS_INLINE char *put_time(char *out, enum packed_kind kind, int64_t ticks, in
 ALWAYS_INLINE char *put_small(const struct vector *vector, size_t row, char *out)
 {
     switch (vector->id) {
+    case DUCK_NULL:
+        return put_null(out);
     case DUCK_INT32:
         return packed_put_whole(out, PACKED_INTEGER, VALUE_AT(int32_t, vector, row));
     case DUCK_INT64:
@@ -58,7 +67,7 @@ ALWAYS_INLINE char *put_small(const struct vector *vector, size_t row, char *out
         if (text->size > DUCK_INLINE_TEXT)
             return NULL;
         *out = (char)(PACKED_SHORT_TEXT + text->size);
-        memcpy(out + 1, text_start(text), DUCK_INLINE_TEXT);
+        memcpy(out + 1, (const char *)text + sizeof text->size, DUCK_INLINE_TEXT);
         return out + 1 + text->size;
     }
     default:
@@ -270,40 +279,61 @@ static void add_other(const struct vector *vector, size_t row, struct buffer *ou
 
 void vector_pack(const struct vector *vector, size_t row, struct buffer *out)
 {
-    if (vector_is_null(vector, row) || vector->id == DUCK_NULL) {
-        packed_add(out, &(struct value){0});
-        return;
-    }
-    char *end = put_small(vector, row, buffer_room(out, PACKED_ROOM));
+    char *room = buffer_room(out, PACKED_ROOM);
+    char *end = vector_is_null(vector, row) ? put_null(room) : put_small(vector, row, room);
     if (end)
         end_cell(out, end);
     else
         add_other(vector, row, out);
 }
 
-int vectors_pack_block(const struct vector *vectors, const struct record_format *format, size_t *row,
-                       size_t count, struct record_block *block, struct error *err)
+/* Returns the row after the last. */
+ALWAYS_INLINE size_t pack_rows(const struct vector *vectors, size_t width, size_t row, size_t count,
+                               struct buffer *bytes, uint32_t *bound)
 {
-    const size_t width = format->width, first = *row;
-    uint32_t *bound = records_start_packed(format, block, count - first);
-    struct buffer *bytes = &block->bytes;
-    size_t at = first;
-    for (bytes->size = 0; at < count && bytes->size < LARGE_BLOCK; at++) {
-        char *out = buffer_room(bytes, width * PACKED_ROOM);
-        const char *start = bytes->data;
+    const size_t row_room = width * PACKED_ROOM;
+    bytes->size = 0;
+    char *out = buffer_room(bytes, MIN_OF((count - row) * row_room, RECORD_BLOCK_SIZE));
+    /* The buffer's fields are read again only after they may have changed. */
+    const char *start = bytes->data, *full = start + MIN_OF(bytes->capacity, LARGE_BLOCK);
+    for (; row < count; row++) {
+        if (UNLIKELY(out + row_room > full)) {
+            end_cell(bytes, out);
+            if (bytes->size + row_room > LARGE_BLOCK)
+                break;
+            out = buffer_room(bytes, row_room);
+            start = bytes->data;
+            full = start + MIN_OF(bytes->capacity, LARGE_BLOCK);
+        }
         for (const struct vector *vector = vectors; vector < vectors + width; vector++) {
-            char *end = UNLIKELY(vector_is_null(vector, at)) ? NULL : put_small(vector, at, out);
+            char *end = UNLIKELY(vector_is_null(vector, row)) ? put_null(out) : put_small(vector, row, out);
             if (UNLIKELY(!end)) {
                 end_cell(bytes, out);
-                vector_pack(vector, at, bytes);
-                end = buffer_room(bytes, width * PACKED_ROOM);
+                add_other(vector, row, bytes);
+                end = buffer_room(bytes, row_room);
                 start = bytes->data;
+                full = start + MIN_OF(bytes->capacity, LARGE_BLOCK);
             }
             out = end;
             *bound++ = (uint32_t)(out - start) - 1;
         }
-        end_cell(bytes, out);
     }
-    *row = at;
-    return records_end_packed(format, block, at - first, err);
+    end_cell(bytes, out);
+    return row;
+}
+
+WITH_AVX2 static size_t pack_rows_avx2(const struct vector *vectors, size_t width, size_t row, size_t count,
+                                       struct buffer *bytes, uint32_t *bound)
+{
+    return pack_rows(vectors, width, row, count, bytes, bound);
+}
+
+int vectors_pack_block(const struct vector *vectors, const struct record_format *format, size_t *row,
+                       size_t count, struct record_block *block, struct error *err)
+{
+    size_t first = *row;
+    uint32_t *bounds = records_start_packed(format, block, count - first);
+    *row = processor_has_avx2() ? pack_rows_avx2(vectors, format->width, first, count, &block->bytes, bounds)
+                                : pack_rows(vectors, format->width, first, count, &block->bytes, bounds);
+    return records_end_packed(format, block, *row - first, err);
 }

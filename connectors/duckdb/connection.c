@@ -1,6 +1,7 @@
 /* Sessions: on a live database, on none, or in a sandbox. */
 #include "common/base/text.h"
 #include "common/os/file.h"
+#include "common/os/workers.h"
 #include "connectors/duckdb/internal.h"
 
 #include <unistd.h>
@@ -84,6 +85,11 @@ int duck_connect_for_files(struct connection **out, struct error *err)
     if (instance_open_for_files(&instance, err) != 0 ||
         session_open(instance, PURPOSE_READ, &session, err) != 0)
         return -1;
+    /* With no thread of its own to fill it, a buffer only pushes chunks out of the processor's cache. */
+    if (workers_available() < 4 && statement_run(session, "SET streaming_buffer_size = '1KB'", err) != 0) {
+        connection_close(&session->base);
+        return -1;
+    }
     *out = &session->base;
     return 0;
 }

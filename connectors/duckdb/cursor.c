@@ -109,8 +109,10 @@ static enum cursor_step next_block(struct cursor *base, struct record_block *blo
     struct arena arena = {0};
     struct vector *vectors = ARENA_ARRAY(&arena, struct vector, base->column_count);
     size_t count = duck.data_chunk_get_size(left.chunk);
-    for (size_t i = 0; i < base->column_count; i++)
+    for (size_t i = 0; i < base->column_count; i++) {
         vectors[i] = vector_open(duck.data_chunk_get_vector(left.chunk, i), &cursor->types[i], &arena);
+        vector_drop_idle_mask(&vectors[i], count);
+    }
     int status = vectors_pack_block(vectors, &base->format, &left.row, count, block, err);
     arena_free(&arena);
     base->bytes_read += block->bytes.size;

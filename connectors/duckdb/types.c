@@ -128,6 +128,21 @@ static struct duck_vector *child_vector(struct duck_vector *handle, enum duck_ty
     return id == DUCK_ARRAY ? duck.array_vector_get_child(handle) : duck.list_vector_get_child(handle);
 }
 
+/* Parquet's columns have a mask even where nothing is NULL, and most rows are quicker without. */
+static bool is_all_valid(const uint64_t *validity, size_t rows)
+{
+    uint64_t all = rows % 64 ? validity[rows / 64] | UINT64_MAX << rows % 64 : UINT64_MAX;
+    for (size_t word = 0; word < rows / 64; word++)
+        all &= validity[word];
+    return all == UINT64_MAX;
+}
+
+void vector_drop_idle_mask(struct vector *vector, size_t rows)
+{
+    if (vector->validity && is_all_valid(vector->validity, rows))
+        vector->validity = NULL;
+}
+
 struct vector vector_open(struct duck_vector *handle, const struct type_tree *type, struct arena *arena)
 {
     struct vector vector = {type->id, duck.vector_get_data(handle), duck.vector_get_validity(handle), type};

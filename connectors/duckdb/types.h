@@ -37,6 +37,8 @@ struct vector {
 };
 
 struct vector vector_open(struct duck_vector *handle, const struct type_tree *type, struct arena *arena);
+/* Forgets the mask if none of those rows is NULL. */
+void vector_drop_idle_mask(struct vector *vector, size_t rows);
 
 static inline bool vector_is_null(const struct vector *vector, size_t row)
 {

@@ -84,6 +84,14 @@ ALWAYS_INLINE uint64_t key_hash_add(uint64_t hash, const struct value *cell)
     return XXH3_64bits_withSeed(cell->data, cell->size, hash + cell->kind);
 }
 
+ALWAYS_INLINE uint64_t key_hash_add_integer(uint64_t hash, int64_t number)
+{
+    return XXH3_64bits_withSeed(&number, sizeof number, hash);
+}
+
+/* Of a canonical cell whose column hashes_integers. */
+uint64_t key_hash_add_number(uint64_t hash, const struct value *cell);
+
 /* Sets only encoder->key_hash. */
 ALWAYS_INLINE int encode_key(struct encoder *encoder, enum side side, const struct record_format *format,
                              const struct record_block *block, size_t row, struct error *err)
@@ -93,10 +101,17 @@ ALWAYS_INLINE int encode_key(struct encoder *encoder, enum side side, const stru
     char *unescaped = encoder->unescaped.data;
     uint64_t hash = encoder->seed;
     for (; planned < end; planned++) {
+        const char *packed =
+            block->data + (uint32_t)(block->bounds[row * format->width + planned->position] + 1);
+        if (format->packed && planned->hashes_integers && planned->simple && packed_is_integer(packed)) {
+            hash = key_hash_add_integer(hash, packed_whole(packed));
+            continue;
+        }
         struct value cell = record_cell(format, block, row, planned->position, &unescaped);
         if (encoder_read(encoder, planned, &cell, err) != 0)
             return -1;
-        hash = key_hash_add(hash, &cell);
+        hash = format->packed && planned->hashes_integers ? key_hash_add_number(hash, &cell)
+                                                          : key_hash_add(hash, &cell);
     }
     encoder->key_hash = hash;
     return 0;

@@ -1,5 +1,6 @@
 /* Reading both sides once, and summing row hashes into buckets. */
 #include "common/base/memory.h"
+#include "common/base/processor.h"
 #include "common/os/workers.h"
 #include "verifier/diff/engine.h"
 
@@ -56,13 +57,18 @@ static void show_row(struct reader *reader, enum side side)
     options->watcher.see_row(options->context, reader->worker, side, reader->cells);
 }
 
+enum hashed_form { AS_CANONICAL, AS_TEXT, AS_PACKED };
+
 /* A row is added to its bucket only after the whole block is hashed. By then the bucket, asked for here, has
  * come from memory, and the table is locked only briefly. */
-ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum side side, bool as_spelled,
-                            struct error *err)
+ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum side side,
+                            enum hashed_form form, struct error *err)
 {
     const struct engine *engine = reader->engine;
-    const struct record_format format = engine->inputs[side].cursor->format;
+    const bool as_spelled = form != AS_CANONICAL;
+    struct record_format format = engine->inputs[side].cursor->format;
+    if (as_spelled) /* a constant, so that the other form's code drops out */
+        format.packed = form == AS_PACKED;
     const struct record_block block = reader->block;
     const size_t bucket_count = engine->bucket_count;
     const uint64_t seed = engine->seed;
@@ -104,6 +110,22 @@ ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum si
     return 0;
 }
 
+ALWAYS_INLINE int hash_block(struct reader *reader, const uint32_t *sums, enum side side, struct error *err)
+{
+    if (!reader->engine->plan.same_spelling)
+        return hash_rows(reader, sums, side, AS_CANONICAL, err);
+    if (reader->engine->inputs[side].cursor->format.packed)
+        return hash_rows(reader, sums, side, AS_PACKED, err);
+    return hash_rows(reader, sums, side, AS_TEXT, err);
+}
+
+/* All that it calls is inlined, the hash too. */
+__attribute__((flatten)) WITH_AVX2 static int hash_block_avx2(struct reader *reader, const uint32_t *sums,
+                                                              enum side side, struct error *err)
+{
+    return hash_block(reader, sums, side, err);
+}
+
 static void add_terms(struct sums_table *table, const struct term *terms, size_t count, enum side side)
 {
     pthread_mutex_lock(&table->lock);
@@ -137,8 +159,8 @@ static int take_block(struct reader *reader, struct sums_table *table, enum side
 {
     struct engine *engine = reader->engine;
     reader->skipped = reader->notes.size = 0;
-    if ((engine->plan.same_spelling ? hash_rows(reader, table->sums, side, true, err)
-                                    : hash_rows(reader, table->sums, side, false, err)) != 0)
+    if ((processor_has_avx2() ? hash_block_avx2(reader, table->sums, side, err)
+                              : hash_block(reader, table->sums, side, err)) != 0)
         return engine_blame(engine, side, err);
     if (engine->plan.same_spelling && engine->plan.has_json && check_nesting(reader, side, err) != 0)
         return engine_blame(engine, side, err);

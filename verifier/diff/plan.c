@@ -204,6 +204,7 @@ static int plan_cell(const struct diff_input inputs[SIDES], const struct diff_ru
         return FAIL_IN(err, "column %s", column->name);
 
     bool in_key = index < plan->key_count && !result->whole_row_key;
+    bool are_packed = inputs[INCREMENTAL].cursor->format.packed && inputs[REBUILD].cursor->format.packed;
     column->type = column->readings[INCREMENTAL].type;
     plan->numeric[index] = column->type == TYPE_NUMBER;
     for (enum side side = 0; side < SIDES; side++) {
@@ -212,6 +213,7 @@ static int plan_cell(const struct diff_input inputs[SIDES], const struct diff_ru
             .position = column->position[side],
             .simple = reading_is_simple(reading),
             .watch = choose_watch(pair, side, &plan->asked[index], reading, in_key),
+            .hashes_integers = are_packed && column->type == TYPE_NUMBER,
             .in_file = pair[side]->typing == TYPING_NONE,
             .mark_is_open = pair[side]->survey.mark == MARK_OPEN && !rules->decimal_mark,
             .reading = *reading};

@@ -18,7 +18,8 @@ struct planned_cell {
     bool simple; /* by reading_is_simple */
     unsigned char watch;
     bool in_file;
-    bool mark_is_open; /* neither the file nor the rules say what the mark in 12.000 or 1,234 is */
+    bool hashes_integers; /* as a key, by their value: both sides are packed, and need not spell them */
+    bool mark_is_open;    /* neither the file nor the rules say what the mark in 12.000 or 1,234 is */
     struct reading reading;
 };
 
