@@ -1,6 +1,7 @@
 /* The engines that lockstep knows. */
 #include "connectors/connector.h"
 #include "connectors/duckdb/duckdb.h"
+#include "connectors/files/sandbox.h"
 #include "connectors/odbc/odbc.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
@@ -14,6 +15,7 @@ const struct connector *const connectors[] = {
     &(const struct connector){"postgres", ALL_OF("postgresql://", "postgres://"), postgres_connect,
                               postgres_open_sandbox, true, "libpq-dev"},
     &(const struct connector){"duckdb", ALL_OF("duckdb:"), duck_connect, duck_open_sandbox, true},
+    &(const struct connector){"files", (const char *const[]){NULL}, NULL, files_open_sandbox, true},
     &(const struct connector){"odbc", ALL_OF("odbc:"), ODBC_CONNECT, ODBC_OPEN_SANDBOX, false,
                               "unixodbc-dev"},
     &(const struct connector){"trino", ALL_OF("trino://"), TRINO_CONNECT, NULL, false,

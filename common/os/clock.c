@@ -30,6 +30,14 @@ void clock_sleep(int64_t micros)
     nanosleep(&span, NULL);
 }
 
+void clock_await_new_file_time(void)
+{
+    struct timespec step;
+    for (int64_t now = clock_now(); clock_gettime(CLOCK_REALTIME_COARSE, &step) == 0 &&
+                                    step.tv_sec * SECOND + step.tv_nsec / 1000 <= now;)
+        clock_sleep(MILLISECOND / 2);
+}
+
 void clock_wait_until(int64_t instant)
 {
     for (int64_t left; (left = instant - clock_now()) > 0;)

@@ -15,6 +15,8 @@ int64_t clock_now(void);
 /* Since some fixed moment; never goes back. */
 int64_t clock_elapsed(void);
 void clock_sleep(int64_t micros);
+/* File times move in steps of a few milliseconds. Waits until one would be later than this moment. */
+void clock_await_new_file_time(void);
 /* Waits until clock_now() is at least `instant`. */
 void clock_wait_until(int64_t instant);
 

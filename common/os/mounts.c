@@ -22,7 +22,7 @@ struct sources {
 
 union descriptors {
     struct cmsghdr header;
-    char room[CMSG_SPACE(2 * sizeof(int))];
+    char room[CMSG_SPACE(3 * sizeof(int))];
 };
 
 static bool is_root(void)
@@ -103,14 +103,17 @@ static _Noreturn void become_maker(const struct mounts *mounts, struct sources *
 {
     struct mount_space space = {0};
     union descriptors descriptors = {0};
-    int failure = mount_all(mounts, sources, &space) == 0 ? 0 : errno;
+    bool is_made =
+        mount_all(mounts, sources, &space) == 0 && (space.root = open("/", O_PATH | O_CLOEXEC)) >= 0;
+    int failure = is_made ? 0 : errno;
     struct msghdr message = {.msg_iov = &(struct iovec){&failure, sizeof failure}, .msg_iovlen = 1};
     if (!failure) {
-        size_t size = space.count * sizeof(int);
+        const int sent[] = {space.root, space.namespaces[0], space.namespaces[1]};
+        size_t size = (1 + space.count) * sizeof(int);
         descriptors.header.cmsg_len = CMSG_LEN(size);
         descriptors.header.cmsg_level = SOL_SOCKET;
         descriptors.header.cmsg_type = SCM_RIGHTS;
-        memcpy(descriptors.room + CMSG_LEN(0), space.namespaces, size);
+        memcpy(descriptors.room + CMSG_LEN(0), sent, size);
         message.msg_control = &descriptors;
         message.msg_controllen = CMSG_SPACE(size);
     }
@@ -129,8 +132,9 @@ static int receive_space(int channel, struct mount_space *space)
     if (recvmsg(channel, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0 || failure)
         return failure;
     if (message.msg_controllen) {
-        space->count = (descriptors.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(space->namespaces, descriptors.room + CMSG_LEN(0), space->count * sizeof(int));
+        space->count = (descriptors.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) - 1;
+        memcpy(&space->root, descriptors.room + CMSG_LEN(0), sizeof(int));
+        memcpy(space->namespaces, descriptors.room + CMSG_LEN(sizeof(int)), space->count * sizeof(int));
     }
     return message.msg_flags & MSG_CTRUNC ? EMFILE : 0;
 }
@@ -179,6 +183,8 @@ int mount_space_join(const struct mount_space *space)
 
 void mount_space_close(struct mount_space *space)
 {
+    if (space->count)
+        close(space->root);
     while (space->count)
         close(space->namespaces[--space->count]);
 }

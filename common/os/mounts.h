@@ -25,6 +25,7 @@ struct mounts {
 struct mount_space {
     size_t count;
     int namespaces[2]; /* in the order of joining */
+    int root;          /* its / as a descriptor, through which this process can look in */
 };
 
 int mount_space_make(struct mount_space *space, const struct mounts *mounts, struct error *err);

@@ -5,6 +5,7 @@
 #include "common/os/file.h"
 #include "common/os/interrupt.h"
 #include "common/os/private_folder.h"
+#include "common/os/write_trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,6 +97,8 @@ static _Noreturn void become_child(const struct process_spec *spec, char **argum
     /* Only now, since a change of user clears it. */
     prctl(PR_SET_PDEATHSIG, spec->orphan_signal ? spec->orphan_signal : SIGKILL);
 #endif
+    if (spec->trace)
+        write_trace_in_child(spec->trace);
     if (ready)
         execve(arguments[0], arguments, environment);
     file_write_all(output, complaint, sizeof complaint - 1);
@@ -121,6 +124,8 @@ int process_start(struct process *process, const struct process_spec *spec, stru
     int output = file_open_nameless(),
         input = spec->input ? file_open_nameless() : open("/dev/null", O_RDONLY | O_CLOEXEC);
     pid_t id = -1;
+    if (spec->trace)
+        write_trace_before_fork(spec->trace);
     if (output >= 0 && input >= 0 &&
         (!spec->input || file_write_at(input, spec->input, strlen(spec->input), 0) == 0))
         id = fork();
@@ -131,10 +136,13 @@ int process_start(struct process *process, const struct process_spec *spec, stru
                : 0;
     if (id > 0) {
         setpgid(id, id); /* whichever of us gets there first */
-        *process = (struct process){.id = id, .output_fd = output, .exit_fd = open_exit_fd(id)};
+        *process = (struct process){
+            .id = id, .output_fd = output, .exit_fd = open_exit_fd(id), .trace = spec->trace};
     } else if (output >= 0) {
         close(output);
     }
+    if (spec->trace)
+        write_trace_after_fork(spec->trace, id);
     if (input >= 0)
         close(input);
     arena_free(&arena);
@@ -152,10 +160,12 @@ static bool note_end(struct process *process, int options)
 {
     siginfo_t info = {0};
     int outcome;
-    while ((outcome = waitid(P_PID, (id_t)process->id, &info, WEXITED | WNOWAIT | options)) != 0 &&
-           errno == EINTR)
-        continue;
-    if (outcome != 0 || info.si_pid) {
+    bool has_only_stopped; /* for its tracer, which every thread here is told of */
+    do {
+        outcome = waitid(P_PID, (id_t)process->id, &info, WEXITED | WNOWAIT | options);
+        has_only_stopped = outcome == 0 && info.si_pid && info.si_code == CLD_TRAPPED;
+    } while (outcome != 0 ? errno == EINTR : has_only_stopped && !(options & WNOHANG));
+    if (outcome != 0 || (info.si_pid && !has_only_stopped)) {
         process->ended = true;
         process->status = outcome == 0 ? exit_status_of(&info) : CANNOT_RUN;
     }
@@ -199,6 +209,8 @@ void process_release(struct process *process)
     if (process->id <= 0)
         return;
     process_stop(process, SIGKILL);
+    if (process->trace)
+        write_trace_finish(process->trace);
     waitpid(process->id, NULL, 0);
     close(process->output_fd);
     if (process->exit_fd >= 0)

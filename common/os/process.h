@@ -14,13 +14,16 @@ struct stand_in {
     const char *prefix;
 };
 
+struct write_trace;
+
 struct process_spec {
     const char *const *arguments; /* ends with NULL; the first is a path */
     const char *folder;           /* NULL: this one */
     struct strings environment;   /* "NAME=value" sets a variable and "NAME" removes it; the last word wins */
     const char *input;            /* NULL: none */
     const struct mount_space *mounts; /* NULL: this process's */
-    struct stand_in stand_in; /* takes the folder's place in the arguments and in inherited variables */
+    struct stand_in stand_in;  /* takes the folder's place in the arguments and in inherited variables */
+    struct write_trace *trace; /* or NULL; it must outlast the process */
     bool switch_user;
     uid_t user;
     gid_t group;
@@ -32,6 +35,7 @@ struct process {
     pid_t id;
     int output_fd; /* standard output and error, together */
     int exit_fd;   /* readable once it has ended; -1 where the system cannot tell */
+    struct write_trace *trace;
     bool ended;
     int status; /* as a shell gives it: 128 plus the signal if one ended it */
 };

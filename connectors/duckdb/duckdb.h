@@ -27,4 +27,8 @@ int duck_connect_for_files(struct connection **out, struct error *err);
 int duck_query_with_meanings(struct connection *connection, const char *sql,
                              const struct leaf_meanings *meanings, struct cursor **out, struct error *err);
 
+/* Adds the rows as a Parquet file. Returns 0, or -1, or 1 with the error set if a value does not fit its
+ * type. */
+int duck_query_as_parquet(const char *query, struct buffer *out, struct error *err);
+
 #endif

@@ -7,6 +7,7 @@ connector_sources += files(
     'cursor.c',
     'database.c',
     'dialect.c',
+    'export.c',
     'nested.c',
     'probes.c',
     'sandbox.c',

@@ -65,7 +65,7 @@ static int refuse_table(const struct walk *walk, const char *folder, const char 
 static int refuse_tables_above(const struct walk *walk)
 {
     static const char *const signs[] = {"_delta_log", ".hoodie", "metadata"};
-    for (const char *folder = walk->root;
+    for (const char *folder = path_absolute(walk->arena, walk->root);
          strchr(path_name(folder), '=') || text_same(path_name(folder), "data");) {
         folder = path_folder(walk->arena, folder);
         for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -207,11 +207,14 @@ int listing_take(const char *path, struct arena *arena, struct listing *out, str
     struct stat status;
     *out = (struct listing){arena_text(arena, path)};
     split_pattern(&walk, path);
+    while (walk.root[0] && walk.root[1] && text_ends(walk.root, "/"))
+        walk.root = arena_copy(arena, walk.root, strlen(walk.root) - 1);
     if (listing_names_several(path))
         out->kind = walk.steps.count ? LISTED_BY_PATTERN : LISTED_IN_FOLDER;
     if (lstat(walk.root, &status) != 0 && errno == ENOENT)
         return 0;
-    walk.root = path_absolute(arena, walk.root);
+    if (*walk.root != '/') /* its links stay, since one may be the way into a workspace */
+        walk.root = path_join(arena, path_absolute(arena, "."), walk.root);
     if ((out->kind != LISTED_ALONE && refuse_tables_above(&walk) != 0) || visit(&walk, "", 0) != 0)
         return -1;
     sort_once_each(out);

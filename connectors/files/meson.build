@@ -10,5 +10,7 @@ connector_sources += files(
     'parquet/parquet.c',
     'parquet/relabel.c',
     'parquet/schema.c',
+    'sandbox.c',
+    'writer.c',
 )
 subdir('csv')

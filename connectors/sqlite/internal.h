@@ -41,8 +41,6 @@ void sqlite_add_probes(sqlite3 *db, struct probe_tally *tally);
 int sqlite_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 int sqlite_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
                         struct error *err);
-int sqlite_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
-                    struct table *out, struct error *err);
 int sqlite_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
                        struct error *err);
 

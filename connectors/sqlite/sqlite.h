@@ -27,5 +27,7 @@ extern const struct script_dialect sqlite_script;
 extern const struct check_dialect sqlite_checks_without_functions;
 /* What a column declared as `type_name`, which may be NULL, is meant to hold. */
 void sqlite_type_column(const char *type_name, struct column *column);
+int sqlite_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
+                    struct table *out, struct error *err);
 
 #endif

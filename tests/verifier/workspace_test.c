@@ -52,7 +52,7 @@ static bool in_a_copy(void)
 /* Only an overlay that cannot be mounted at all is a reason to skip. */
 static void open_workspace(void)
 {
-    if (workspace_open(project, &workspace, &err) == 0)
+    if (workspace_open(project, &(struct strings){0}, &workspace, &err) == 0)
         return;
     if (!in_a_copy() && text_starts(err.message, "cannot mount an overlay"))
         skip();
@@ -306,7 +306,7 @@ TEST(a_socket_and_an_open_database_stay_real)
     assert_int_equal(bind(listener, (const struct sockaddr *)&address, sizeof address), 0);
     close(listener);
     int database = open(path_join(&arena, project, "b"), O_RDWR | O_CLOEXEC);
-    int status = workspace_open(project, &workspace, &err);
+    int status = workspace_open(project, &(struct strings){0}, &workspace, &err);
     close(database);
     if (status != 0)
         open_workspace();

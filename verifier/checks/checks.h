@@ -52,6 +52,9 @@ int checks_run(const struct check_options *options, struct connection *connectio
 /* The same, on one of the sides, which may be a file. */
 int checks_run_on_side(const struct check_options *options, const struct sides_spec *spec, enum side side,
                        struct arena *arena, struct checks *out, struct error *err);
+/* On rows that no engine holds. */
+int checks_run_on_rows(const struct check_options *options, const struct diff_input *input,
+                       struct arena *arena, struct checks *out, struct error *err);
 /* Accepts a zeroed one. */
 void checks_free(struct checks *checks);
 

@@ -112,8 +112,8 @@ static int load_rows(const struct project *project, const struct diff_input *inp
     return status == 0 ? step : -1;
 }
 
-static int check_file(const struct check_options *options, const struct diff_input *input,
-                      struct arena *arena, struct checks *out, struct error *err)
+int checks_run_on_rows(const struct check_options *options, const struct diff_input *input,
+                       struct arena *arena, struct checks *out, struct error *err)
 {
     struct sandbox *sandbox = NULL;
     struct connection *connection = NULL;
@@ -137,7 +137,7 @@ int checks_run_on_side(const struct check_options *options, const struct sides_s
     if (status == 0)
         status = sides.connections[side]
                      ? checks_run(options, sides.connections[side], &sides.relations[side], arena, out, err)
-                     : check_file(options, &sides.inputs[side], arena, out, err);
+                     : checks_run_on_rows(options, &sides.inputs[side], arena, out, err);
     sides_close(&sides);
     if (status != 0 && options->no_values)
         connection_withhold_values(err);

@@ -204,6 +204,7 @@ static void describe_source(struct description *description, const struct source
 {
     add(description, "source", source->name);
     add(description, "delivery", delivery_names[source->delivery]);
+    add(description, "format", source->folder ? written_format_names[source->format] : NULL);
     add_each(description, "key", &source->key);
     for (enum role role = 0; role < ROLES; role++)
         add(description, role_names[role], source->roles[role]);

@@ -60,7 +60,8 @@ static int expand(const struct loader *loader, const struct node *node, const ch
 static const char *located(const struct loader *loader, const struct node *node, const char *key,
                            const char *text)
 {
-    static const char *const of_paths[] = {"setup", "run", "watch", "seed", "project_dir", NULL};
+    static const char *const of_paths[] = {"setup",       "run",    "watch", "seed",
+                                           "project_dir", "folder", "state", NULL};
     static const char *const of_relations[] = {"result", "live",    "incremental", "rebuild",
                                                "as_of",  "affects", "empty",       NULL};
     if (text_same(node->file, loader->path))

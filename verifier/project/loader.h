@@ -50,4 +50,10 @@ int results_put_in_order(struct project *project, struct arena *arena, struct er
 /* The keys for shadow runs and the gate. */
 int load_operations(const struct loader *loader, struct project *project);
 
+/* file_jobs.c */
+int load_landing(const struct loader *loader, const struct node *node, struct source_spec *source);
+/* The job's result, spelled so that side_parse takes it for what it is in the project's sandbox. */
+const char *result_as_side(const struct loader *loader, const struct project *project,
+                           const struct job_spec *job);
+
 #endif

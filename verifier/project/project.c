@@ -100,6 +100,7 @@ static int load_job(const struct loader *loader, struct project *project, enum s
     }
     if (!job->result && job->dbt.select && !strpbrk(job->dbt.select, " +:*@,/"))
         job->result = arena_printf(loader->arena, "%s.%s", job->dbt.schema, job->dbt.select);
+    job->result = result_as_side(loader, project, job);
     job->timeout = job_is_program(job) ? PROGRAM_TIMEOUT : SQL_TIMEOUT;
     if (load_duration(loader, project->root, "timeout", &job->timeout) != 0)
         return -1;
@@ -145,17 +146,19 @@ static int load_accepted(const struct loader *loader, struct project *project)
 static int load_root(const struct loader *loader, struct project *project)
 {
     static const char *const keys[] = {
-        "version",   "name",      "database",    "sandbox", "setup",         "timezone", "timeout",
-        "key",       "columns",   "ignore",      "map",     "where",         "types",    "empty_is_null",
-        "partition", "tolerance", "incremental", "rebuild", "sources",       "never",    "also",
-        "accept",    "gate",      "checks",      "watch",   "on_difference", "decimal",  "date_format",
-        "include",   "owner",     "results",     NULL};
+        "version", "name",          "database",  "sandbox",     "setup",       "timezone",
+        "timeout", "key",           "columns",   "ignore",      "map",         "where",
+        "types",   "empty_is_null", "partition", "tolerance",   "incremental", "rebuild",
+        "sources", "never",         "also",      "accept",      "gate",        "checks",
+        "watch",   "on_difference", "decimal",   "date_format", "include",     "owner",
+        "results", "state",         NULL};
     const struct node *root = project->root;
     if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
         load_text(loader, root, "name", USE_ALWAYS | USE_NAME, &project->name) != 0 ||
         load_text(loader, root, "owner", 0, &project->owner) != 0 ||
         load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
         load_list(loader, root, "setup", USE_SANDBOX | USE_FINGERPRINT, &project->setup) != 0 ||
+        load_list(loader, root, "state", USE_SANDBOX, &project->state) != 0 ||
         load_text(loader, root, "timezone", USE_ALWAYS, &project->timezone) != 0 ||
         load_comparison(loader, root, project) != 0 || load_job(loader, project, INCREMENTAL) != 0 ||
         load_job(loader, project, REBUILD) != 0 ||

@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_PROJECT_H
 #define LOCKSTEP_PROJECT_H
 
+#include "connectors/files/writer.h"
 #include "verifier/dbt/spec.h"
 #include "verifier/diff/diff.h"
 #include "verifier/project/checks.h"
@@ -41,6 +42,8 @@ struct source_spec {
     enum delivery delivery;
     const char *seed;
     bool relative_dates;
+    const char *folder; /* where it arrives as files; or NULL */
+    enum written_format format;
     struct strings key;
     const char *roles[ROLES];
     const char *operation_labels[OPERATIONS];
@@ -80,6 +83,9 @@ static inline bool job_exists(const struct job_spec *job)
 {
     return job->run.count || job_is_program(job);
 }
+
+/* True if its result in a sandbox is a file, a folder or a pattern. */
+bool job_has_file_result(const struct job_spec *job);
 
 /* What is read in production. */
 static inline const char *job_live_relation(const struct job_spec *job)
@@ -126,6 +132,7 @@ struct project {
     const struct node *root;
     const char *sandbox, *timezone;
     struct strings setup;
+    struct strings state; /* files and folders that a command writes, besides its results */
     struct diff_rules rules;
     const char *where, *partition;
     struct job_spec jobs[SIDES];
@@ -191,6 +198,8 @@ void project_narrow(struct project *project, const char *where, struct arena *ar
  * names. */
 void job_files(const struct project *project, const struct job_spec *job, struct arena *arena,
                struct strings *out);
+/* The results that are files, of both sides, and the state. */
+struct strings project_written_files(const struct project *project, struct arena *arena);
 /* Adds the files that an item of `watch` stands for: a file, a folder or a pattern. */
 void watched_files(const struct project *project, const char *pattern, struct arena *arena,
                    struct strings *out);

@@ -49,7 +49,7 @@ static int refuse_top_level_keys(const struct loader *loader, const struct node 
     return 0;
 }
 
-static int load_side(const struct loader *loader, struct project *one, enum side side)
+static int load_relations_of_side(const struct loader *loader, struct project *one, enum side side)
 {
     static const char *const keys[] = {"result", "live", NULL};
     const struct node *node = node_get(one->result.node, side_names[side]);
@@ -66,6 +66,13 @@ static int load_side(const struct loader *loader, struct project *one, enum side
                          loader->err) != 0)
         return -1;
     return load_relations(loader, node, job);
+}
+
+static int load_side(const struct loader *loader, struct project *one, enum side side)
+{
+    int status = load_relations_of_side(loader, one, side);
+    one->jobs[side].result = result_as_side(loader, one, &one->jobs[side]);
+    return status;
 }
 
 static int load_result(const struct loader *loader, const struct node_entry *entry, struct project *one)

@@ -116,9 +116,10 @@ static int check_delivery(const struct loader *loader, const struct source_spec 
 static int load_source(const struct loader *loader, const struct node *node, struct source_spec *source)
 {
     static const char *const keys[] = {
-        "delivery", "seed",   "seed_dates", "key",    "event_time",    "loaded_at",  "change_id",
-        "batch",    "weight", "deleted",    "op",     "delete_image",  "references", "never",
-        "also",     "within", "affects",    "values", "largest_batch", NULL};
+        "delivery",      "seed",   "seed_dates", "key",     "event_time", "loaded_at",
+        "change_id",     "batch",  "weight",     "deleted", "op",         "delete_image",
+        "references",    "never",  "also",       "within",  "affects",    "values",
+        "largest_batch", "folder", "format",     NULL};
     static const char *const datings[] = {"fixed", "relative", NULL}, *const images[] = {"full", "key_only",
                                                                                          NULL};
     size_t delivery = NOT_FOUND, dating = 0, image = 0;
@@ -128,7 +129,7 @@ static int load_source(const struct loader *loader, const struct node *node, str
         load_text(loader, node, "seed", USE_SANDBOX, &source->seed) != 0 ||
         load_choice(loader, node, "seed_dates", datings, &dating) != 0 ||
         load_choice(loader, node, "delete_image", images, &image) != 0 ||
-        load_names(loader, node, "key", &source->key) != 0 ||
+        load_landing(loader, node, source) != 0 || load_names(loader, node, "key", &source->key) != 0 ||
         load_text(loader, node, "affects", USE_LIVE, &source->affects) != 0 ||
         load_hazards(loader, node, "never", &source->never) != 0 ||
         load_hazards(loader, node, "also", &source->also) != 0)

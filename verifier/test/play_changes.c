@@ -1,6 +1,7 @@
 /* Playing the steps that write to a source. */
 #include "verifier/test/history/rules.h"
 #include "verifier/test/play_state.h"
+#include "verifier/test/rig/landing.h"
 
 /* In one history, to see whether edits move the rebuild. */
 #define MOST_EDITS_TRIED 12
@@ -19,6 +20,8 @@ static void note_arrival(struct play *play, const struct shipment *shipment, boo
 
 static enum effect ship(struct play *play, const struct shipment *shipment, enum sending sending)
 {
+    if (landing_note_batch(play->rig, play->sender.batches_ended, play->err) != 0)
+        return EFFECT_ERROR;
     struct connection *connection = rig_session(play->rig, SESSION_SENDER, play->err);
     struct arena scratch = {0};
     struct parcel parcel = {delivery_statements(play->model->dialect, &shipment->writes, sending, &scratch)};

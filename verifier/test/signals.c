@@ -1,6 +1,7 @@
 #include "verifier/test/signals.h"
 
 #include "common/base/map.h"
+#include "verifier/test/rig/file_results.h"
 
 enum movement {
     ROW_APPEARED,
@@ -66,6 +67,8 @@ int table_digests_take(struct rig *rig, struct arena *arena, struct table_digest
             add_columns(arena, names.items[i], &rows, out);
         status = effect == EFFECT_ERROR ? -1 : 0;
     }
+    for (size_t i = 0; rig->jobs[INCREMENTAL].workspace && i < rig->own_files.count; i++)
+        LIST_ADD(arena, out, (struct column_digest){i, rig_digest_files(rig, rig->own_files.items[i])});
     arena_free(&scratch);
     return status;
 }

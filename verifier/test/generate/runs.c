@@ -9,6 +9,8 @@
 static bool may_commit_inside(const struct model *model, size_t statement)
 {
     const struct job_shape *job = &model->job;
+    if (job->changes_files)
+        return statement == 1;
     return job->statement_count && job->may_commit_inside[(statement - 1) % job->statement_count];
 }
 

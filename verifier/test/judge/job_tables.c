@@ -42,6 +42,8 @@ int independence_side_reads(struct rig *rig, enum side side, const struct table 
     if (side == REBUILD && job_exists(rig->jobs[REBUILD].spec))
         return READS_PERHAPS;
     EACH_RESULT (each, rig->project) {
+        if (job_has_file_result(&each->jobs[side]))
+            continue;
         int reads = relation_reads(connection, each->jobs[side].result, each->folder, table, err);
         if (reads < 0 || reads == READS_SURELY)
             return reads;

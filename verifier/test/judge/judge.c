@@ -1,6 +1,7 @@
 #include "verifier/test/judge/judge.h"
 
 #include "verifier/checks/checks.h"
+#include "verifier/test/rig/file_results.h"
 #include "verifier/test/rig/observer.h"
 
 struct judge judge_make(const struct model *model, struct rig *rig, struct arena *arena)
@@ -54,6 +55,20 @@ static bool stop_undoing(struct judge *judge)
     return was_undoing;
 }
 
+/* For a file that has never been there, and so has no columns of its own. */
+static const struct rows *no_rows_like(const struct project *one, enum side side, const struct rows *other,
+                                       struct arena *arena)
+{
+    struct rows *rows = ARENA_NEW(arena, struct rows);
+    *rows =
+        (struct rows){arena_copy(arena, other->columns, other->width * sizeof *other->columns), other->width};
+    for (size_t i = 0; i < rows->width; i++)
+        LIST_EACH (pair, &one->rules.map)
+            if (text_same_name(other->columns[i].name, side == REBUILD ? pair->column : pair->value))
+                rows->columns[i].name = side == REBUILD ? pair->value : pair->column;
+    return rows;
+}
+
 /* Sets *out to NULL if the two are equal. */
 static int compare_result(struct judge *judge, size_t index, const struct rows *incremental,
                           const struct rows *rebuild, struct diff_result **out, struct error *err)
@@ -64,8 +79,11 @@ static int compare_result(struct judge *judge, size_t index, const struct rows *
         {incremental, rebuild}, &one->rules, judge->oracle.rig, index, .is_first = !shape->columns};
     struct arena arena = {0};
     *out = NULL;
-    if (compare_is_plainly_equal(shape, incremental, rebuild))
+    if (compare_is_plainly_equal(shape, incremental, rebuild) || (!incremental->width && !rebuild->width))
         return 0;
+    for (enum side side = 0; side < SIDES; side++)
+        if (!comparison.rows[side]->width)
+            comparison.rows[side] = no_rows_like(one, side, comparison.rows[!side], &arena);
     int status = compare_rows(&comparison, &arena, out, err);
     if (status == 0)
         status = compare_learn_shape(*out, &comparison, judge->arena, shape, err);
@@ -294,21 +312,45 @@ static int take_checks(struct judge *judge, const struct checks *checks, size_t 
     return 0;
 }
 
+static int check_table(struct rig *rig, size_t index, struct arena *arena, struct checks *out,
+                       struct error *err)
+{
+    struct connection *connection = rig_session(rig, SESSION_SENDER, err);
+    if (!connection)
+        return -1;
+    connection->deadline = clock_elapsed() + rig->jobs[INCREMENTAL].spec->timeout;
+    int status = checks_run(&(struct check_options){project_result(rig->project, index)}, connection,
+                            &rig->jobs[INCREMENTAL].results[index].relation, arena, out, err);
+    connection->deadline = 0;
+    return status;
+}
+
+static int check_files(struct rig *rig, size_t index, struct arena *arena, struct checks *out,
+                       struct error *err)
+{
+    struct rows rows;
+    if (rig_read_file_result(rig, INCREMENTAL, index, arena, &rows, err) != EFFECT_DONE)
+        return -1;
+    if (!rows.width)
+        return 0;
+    struct diff_input input = {rows_cursor(&rows), rig->jobs[INCREMENTAL].results[index].relation.label};
+    int status = checks_run_on_rows(&(struct check_options){project_result(rig->project, index)}, &input,
+                                    arena, out, err);
+    cursor_close(input.cursor);
+    clock_use_zone(rig->project->timezone); /* the database that they were loaded into had another */
+    return status;
+}
+
 static int check_result(struct judge *judge, size_t index, size_t step, struct error *err)
 {
     struct rig *rig = judge->oracle.rig;
     const struct project *one = project_result(rig->project, index);
     if (!one->checks.count)
         return 0;
-    struct connection *connection = rig_session(rig, SESSION_SENDER, err);
     struct arena arena = {0};
-    struct checks checks;
-    if (!connection)
-        return -1;
-    connection->deadline = clock_elapsed() + rig->jobs[INCREMENTAL].spec->timeout;
-    int status = checks_run(&(struct check_options){one}, connection,
-                            &rig->jobs[INCREMENTAL].results[index].relation, &arena, &checks, err);
-    connection->deadline = 0;
+    struct checks checks = {0};
+    int status = job_has_file_result(&one->jobs[INCREMENTAL]) ? check_files(rig, index, &arena, &checks, err)
+                                                              : check_table(rig, index, &arena, &checks, err);
     if (status == 0)
         status = take_checks(judge, &checks, step, err);
     if (judge->verdict.ending)

@@ -34,6 +34,7 @@ struct job_shape {
     size_t crash_points, overlap_points; /* in its first run */
     size_t statement_count;              /* of a SQL job */
     const bool *may_commit_inside;       /* for each of those */
+    bool changes_files; /* a command does, beside its commits; those points lie within its first statement */
 };
 
 struct tables {

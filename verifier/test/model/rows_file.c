@@ -1,6 +1,6 @@
 /* Reading a source's rows from a file: a seed or a snapshot. */
 #include "common/base/map.h"
-#include "connectors/files/csv/csv.h"
+#include "connectors/files/files.h"
 #include "verifier/test/model/rows.h"
 
 struct file_column {
@@ -134,7 +134,7 @@ int rows_file_read(const struct source *source, const char *path, enum rows_file
     struct cursor *cursor;
     struct strings notices = {0};
     *out = (struct file_rows){.present = ARENA_ARRAY(arena, bool, source->width)};
-    if (csv_open(path, &(struct csv_options){0}, &cursor, err) != 0)
+    if (files_open(path, &(struct csv_options){0}, &cursor, err) != 0)
         return FAIL_IN(err, "%s", path);
     int status = read_rows(source, cursor, kind, arena, out, err);
     LIST_EACH (notice, &cursor->notices)

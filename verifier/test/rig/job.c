@@ -1,4 +1,5 @@
 #include "common/os/interrupt.h"
+#include "verifier/test/rig/landing.h"
 #include "verifier/test/rig/run.h"
 #include "verifier/test/rig/sightings.h"
 
@@ -77,12 +78,14 @@ enum effect job_run(struct rig *rig, const struct job_request *request, struct a
     *result = (struct job_result){0};
     if (!job_exists(job->spec))
         return EFFECT_DONE;
-    if (job->workspace) /* a program may replace its database's file */
-        rig_disconnect(rig, rig_slot_of(rig, request->side));
     if (request->side == REBUILD)
         rig->rebuild.is_known = false;
     if (request->side == REBUILD && job->workspace && workspace_reset(job->workspace, err) != 0)
         return EFFECT_ERROR;
+    if (job->workspace && (effect = landing_deliver(rig, request->side, err)) != EFFECT_DONE)
+        return effect;
+    if (job->workspace) /* a program may replace its database's file */
+        rig_disconnect(rig, rig_slot_of(rig, request->side));
     if (request->interruption == BY_OVERLAP)
         rig_switch_sightings(rig);
     for (size_t i = 0; effect == EFFECT_DONE && !result->incomplete && i < MAX_OF(dates->count, 1); i++)

@@ -1,6 +1,7 @@
 /* What a rig can tell the model before anything has been played. */
 #include "common/os/file.h"
 #include "verifier/project/foreign_keys.h"
+#include "verifier/test/rig/cuts.h"
 #include "verifier/test/rig/rig.h"
 
 static void add_file(struct arena *arena, const char *path, struct buffer *all)
@@ -38,9 +39,9 @@ static void note_limits(const struct rig *rig, struct model *model)
 {
     static const char uninterruptible[] = "this sandbox cannot interrupt an outside program";
     bool is_program = job_is_program(rig->jobs[INCREMENTAL].spec);
-    if (is_program && !rig->sandbox->cuts_commands)
+    if (is_program && !rig->sandbox->cuts_commands && !rig->sandbox->commits_by_files)
         model->beyond_rig[HAZARD_CRASH] = uninterruptible;
-    if (is_program && !rig->sandbox->pauses_commands)
+    if (is_program && !rig->sandbox->pauses_commands && !rig->sandbox->commits_by_files)
         model->beyond_rig[HAZARD_OVERLAP] = uninterruptible;
     for (enum hazard hazard = 0; !rig->clock.movable && hazard < HAZARDS; hazard++)
         if (hazard_in(hazard, CLOCK_HAZARDS))
@@ -58,6 +59,7 @@ static void note_statements(const struct rig *rig, struct job_shape *shape)
         may_commit[i] = sql_runs_procedure(rig->sandbox->dialect, statements->items[i].text);
     shape->statement_count = statements->count;
     shape->may_commit_inside = may_commit;
+    shape->changes_files = rig_cuts_beside_commits(rig);
 }
 
 static int follow_foreign_keys(struct rig *rig, struct error *err)
@@ -87,6 +89,7 @@ int rig_build_model(struct rig *rig, struct model *out, struct error *err)
         LIST_ADD(rig->arena, &rig->source_names, source->table.sql_name);
     rig_disconnect(rig, SLOT_WORK); /* the next connection will know the sources */
     out->shapes = ARENA_ARRAY(rig->arena, struct result_shape, project_result_count(rig->project));
+    rig->model = out;
     note_limits(rig, out);
     note_statements(rig, &out->job);
     return 0;

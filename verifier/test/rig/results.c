@@ -2,6 +2,7 @@
 
 #include "verifier/diff/surrogates.h"
 #include "verifier/test/model/model.h"
+#include "verifier/test/rig/file_results.h"
 #include "verifier/test/rig/observer.h"
 #include "verifier/test/rig/tables.h"
 
@@ -117,8 +118,11 @@ static enum effect read_result(const struct reader *reader, size_t index, struct
 {
     const struct project *one = project_result(reader->rig->project, index);
     struct rig_result *result = &reader->rig->jobs[reader->side].results[index];
-    enum effect effect = fetch(reader, one, one->where, &result->relation, out);
-    if (effect != EFFECT_DONE || !is_referred_to(one))
+    enum effect effect =
+        job_has_file_result(&one->jobs[reader->side])
+            ? rig_read_file_result(reader->rig, reader->side, index, reader->arena, out, reader->err)
+            : fetch(reader, one, one->where, &result->relation, out);
+    if (effect != EFFECT_DONE || !is_referred_to(one) || !out->width)
         return effect;
     struct rows all = *out;
     if (one->where) /* others may refer to rows that are not compared */
@@ -133,6 +137,8 @@ static int translate(const struct reader *reader, const struct project *one, str
     LIST_EACH (link, &one->result.through) {
         const struct surrogates *surrogates = surrogates_for(reader, one, link->column);
         size_t column;
+        if (!rows->width) /* a file that is not there */
+            break;
         if (find_column(reader, one, rows, link->column, &column) != 0)
             return -1;
         LIST_EACH (row, rows) {

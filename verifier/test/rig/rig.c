@@ -3,7 +3,9 @@
 #include "common/os/file.h"
 #include "common/os/interrupt.h"
 #include "verifier/dbt/run.h"
+#include "verifier/test/rig/landing.h"
 #include "verifier/test/rig/live_guard.h"
+#include "verifier/test/rig/seed_tables.h"
 #include "verifier/test/rig/sightings.h"
 
 #include <unistd.h>
@@ -85,6 +87,7 @@ int rig_reset(struct rig *rig, struct error *err)
     struct workspace *workspace = rig->jobs[INCREMENTAL].workspace;
     /* So that no history depends on what an earlier one left there. */
     rig->rebuild.is_known = false;
+    landing_reset(&rig->landing);
     if ((workspace && workspace_reset(workspace, err) != 0) || rig_reset_slot(rig, SLOT_WORK, err) != 0)
         return -1;
     rig_clock_rewind(&rig->clock);
@@ -96,7 +99,7 @@ static const char *first_missing_key(const struct project *project, const char *
 {
     if (!sandbox)
         return "sandbox";
-    if (!project->setup.count)
+    if (!project->setup.count && !text_same(sandbox, "files"))
         return "setup";
     if (!project_result(project, 0)->jobs[INCREMENTAL].result)
         return "incremental.result";
@@ -118,6 +121,55 @@ static int check_project(const struct project *project, const char *sandbox, str
         return FAIL(err, "Name a source's event_time column.",
                     "%s: run dates come from event times, and no source has one", project->path);
     return live_guard_check_commands(project, err);
+}
+
+static int check_files(const struct rig *rig, struct error *err)
+{
+    const struct project *project = rig->project;
+    bool has_program = job_is_program(&project->jobs[INCREMENTAL]), only_files = rig->sandbox->has_only_files;
+    if (only_files && !project->jobs[INCREMENTAL].command)
+        return FAIL(err, "Write incremental: {command: python3 job.py, result: out/totals}.",
+                    "%s: a job on files must be a command", project->path);
+    LIST_EACH (source, &project->sources) {
+        if (only_files && !source->folder)
+            return FAIL(err, "Say where its files arrive, as in folder: landing/orders.",
+                        "%s: the source %s has no folder", project->path, source->name);
+        if (source->folder && !has_program)
+            return FAIL(err, "Run the job as a command, or take the folder out.",
+                        "%s: the source %s arrives as files, which only a command can read", project->path,
+                        source->name);
+    }
+    EACH_RESULT (each, project) {
+        for (enum side side = 0; side < SIDES; side++) {
+            if (!job_has_file_result(&each->jobs[side]))
+                continue;
+            if (!job_is_program(&project->jobs[side]))
+                return FAIL(err, "Give it a command that writes the file.",
+                            "%s: the %s result is a file, and nothing on that side writes it", project->path,
+                            side_names[side]);
+            if (each->where)
+                return FAIL(err, "Filter the rows in the commands.",
+                            "%s: where is SQL, and cannot filter a file", project->path);
+        }
+    }
+    return 0;
+}
+
+/* Neither side finds what the user's own runs have left, nor the rebuild what the job has written. */
+static int open_workspaces(struct rig *rig, struct error *err)
+{
+    const struct project *project = rig->project;
+    struct strings hidden = {0};
+    rig->own_files = project_written_files(project, rig->arena);
+    strings_add_copies(rig->arena, &hidden, &rig->own_files);
+    LIST_EACH (source, &project->sources)
+        if (source->folder)
+            strings_add_once(rig->arena, &hidden, source->folder);
+    for (enum side side = 0; side < SIDES; side++)
+        if (job_is_program(&project->jobs[side]) &&
+            workspace_open(project->folder, &hidden, &rig->jobs[side].workspace, err) != 0)
+            return -1;
+    return 0;
 }
 
 static int prepare_dbt(struct rig *rig, enum side side, struct error *err)
@@ -151,6 +203,8 @@ static int load_jobs(struct rig *rig, struct error *err)
 {
     if (load_sql(rig, &rig->project->setup, &rig->setup, err) != 0)
         return FAIL_IN(err, "setup");
+    if (!rig->project->setup.count && rig_set_up_from_seeds(rig, err) != 0)
+        return -1;
     for (enum side side = 0; side < SIDES; side++)
         if (load_sql(rig, &rig->jobs[side].spec->run, &rig->jobs[side].statements, err) != 0)
             return FAIL_IN(err, "%s.run", side_names[side]);
@@ -176,9 +230,13 @@ static void inherit_from(struct rig *rig, const struct rig *parent)
     rig->setup = parent->setup;
     rig->setup_tables = parent->setup_tables;
     rig->source_names = parent->source_names;
+    rig->model = parent->model;
     rig->undoes_rebuild = parent->undoes_rebuild;
     for (enum side side = 0; side < SIDES; side++) {
         rig->jobs[side].statements = parent->jobs[side].statements;
+        for (size_t i = 0; i < project_result_count(rig->project); i++)
+            strings_add_copies(rig->arena, &rig->jobs[side].results[i].file_columns,
+                               &parent->jobs[side].results[i].file_columns);
         rig->jobs[side].has_run = parent->jobs[side].has_run;
         rig->jobs[side].longest_run = parent->jobs[side].longest_run;
     }
@@ -206,10 +264,8 @@ static int open_bare(const struct project *project, const struct rig_options *op
         inherit_from(out, parent);
     else if (load_jobs(out, err) != 0)
         return -1;
-    for (enum side side = 0; side < SIDES; side++)
-        if (job_is_program(&project->jobs[side]) &&
-            workspace_open(project->folder, &out->jobs[side].workspace, err) != 0)
-            return -1;
+    if (check_files(out, err) != 0 || open_workspaces(out, err) != 0)
+        return -1;
     bool is_own = options->clock == CLOCK_OWN_IF_POSSIBLE && out->sandbox->moves_clock;
     out->clock = rig_clock_make(is_own ? out->sandbox : NULL, project->timezone, options->start);
     return rig_install_probes(out, err);
@@ -276,6 +332,7 @@ void rig_close(struct rig *rig)
         workspace_close(rig->jobs[side].workspace);
     private_folder_remove(&rig->dbt_folder);
     arena_free(&rig->rebuild.arena);
+    landing_reset(&rig->landing);
     *rig = (struct rig){0};
 }
 

@@ -3,6 +3,7 @@
 #ifndef LOCKSTEP_TEST_RIG_RIG_H
 #define LOCKSTEP_TEST_RIG_RIG_H
 
+#include "common/base/map.h"
 #include "common/os/private_folder.h"
 #include "verifier/diff/sides.h"
 #include "verifier/test/model/model.h"
@@ -24,7 +25,8 @@ enum session { SESSION_SENDER, SESSION_LOADER, SESSION_REBUILD, SESSIONS };
 /* Found when first read, since a job may create its table. */
 struct rig_result {
     struct relation relation;
-    struct relation unnarrowed; /* by its `where`; only if it has one, and others go through it */
+    struct relation unnarrowed;  /* by its `where`; only if it has one, and others go through it */
+    struct strings file_columns; /* of a file: all that it has been seen to have */
 };
 
 struct rig_job {
@@ -53,6 +55,14 @@ struct rebuild_database {
     size_t definitions;
 };
 
+/* The files that the sources have arrived as, in this history. See landing.h. */
+struct landing {
+    struct arena arena;
+    struct landed_source *sources;
+    size_t batch;        /* that the sender last wrote in */
+    struct map contents; /* of files, by their rows */
+};
+
 enum clock_choice { CLOCK_OWN_IF_POSSIBLE, CLOCK_REAL };
 
 struct rig_options {
@@ -78,6 +88,9 @@ struct rig {
     struct sql_statements setup;
     struct tables setup_tables;
     struct strings source_names;
+    const struct model *model; /* once it has been built */
+    struct strings own_files;  /* that commands write, as project_written_files gives them */
+    struct landing landing;
     struct rig_job jobs[SIDES];
     struct connection *sessions[SESSIONS];
     struct rebuild_database rebuild;

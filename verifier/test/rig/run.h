@@ -14,6 +14,12 @@ struct job_run {
     struct rival *rival;
 };
 
+/* What is left of `wanted` after the runs for earlier dates; 0 if it is past. */
+static inline size_t run_left_of(size_t wanted, size_t done)
+{
+    return wanted > done ? wanted - done : 0;
+}
+
 enum effect run_sql(struct job_run *run, struct error *err);
 enum effect run_program(struct job_run *run, struct error *err);
 /* Starts the second of two overlapping runs. Returns when that has finished, or has taken so long that it

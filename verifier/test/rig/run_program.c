@@ -1,6 +1,7 @@
 /* Running a job that is an outside program: a command, or dbt. */
 #include "common/os/file.h"
 #include "verifier/dbt/run.h"
+#include "verifier/test/rig/cuts.h"
 #include "verifier/test/rig/live_guard.h"
 #include "verifier/test/rig/run.h"
 
@@ -56,21 +57,16 @@ static void start_rival(void *context)
     run_start_rival(context);
 }
 
-/* What is left of `wanted` after the runs for earlier dates; 0 if it is past. */
-static size_t left_of(size_t wanted, size_t done)
-{
-    return wanted > done ? wanted - done : 0;
-}
-
 static void plan_interruption(const struct job_run *run, struct sandbox_command *command)
 {
     const struct job_point *point = &run->request->point;
     /* Statements cannot be seen, so two replies of the server stand for one. */
     size_t reply = 2 * point->statement - (point->moment == MOMENT_DURING);
-    if (run->request->interruption == BY_CRASH)
-        command->cut_after_commit = left_of(point->statement, run->result->commits);
+    bool is_among_files = point->commit && rig_cuts_beside_commits(run->rig);
+    if (run->request->interruption == BY_CRASH && !is_among_files)
+        command->cut_after_commit = run_left_of(point->statement, run->result->commits);
     if (run->request->interruption == BY_OVERLAP)
-        command->pause_after_reply = left_of(reply, run->result->replies);
+        command->pause_after_reply = run_left_of(reply, run->result->replies);
 }
 
 static enum effect explain_exit(const struct job_run *run, const struct sandbox_outcome *outcome,
@@ -111,6 +107,7 @@ enum effect run_program(struct job_run *run, struct error *err)
                                       .prepare = redirect_variables,
                                       .context = run};
     plan_interruption(run, &command);
+    struct write_trace *trace = command.process.trace = cuts_plan(run);
     if (workspace_enter(job->workspace, &command.process, run->arena, err) != 0 ||
         rig->sandbox->ops->run_command(rig->sandbox, rig_slot_of(rig, run->request->side), &command,
                                        run->arena, &outcome, err) != 0)
@@ -120,7 +117,9 @@ enum effect run_program(struct job_run *run, struct error *err)
     result->escaped_clock |= outcome.escaped_clock;
     if (outcome.hidden_commits)
         result->hidden_commits = outcome.hidden_commits;
-    if (!outcome.cut)
+    if (trace && cuts_take(run, trace, err) != 0)
+        return EFFECT_ERROR;
+    if (!outcome.cut && !result->cut_among_files)
         return explain_exit(run, &outcome, err);
     result->reached = result->incomplete = true;
     return EFFECT_DONE;

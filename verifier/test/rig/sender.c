@@ -213,6 +213,7 @@ bool sender_stamp_as_last_read(struct sender *sender, struct writes *writes)
 
 void sender_new_stamps(struct sender *sender)
 {
+    sender->batches_ended++;
     sender->stamped = (struct tally){0};
     for (size_t i = 0; i < sender->model->count; i++)
         sender->stamps[i].current = VALUE_UNSET;

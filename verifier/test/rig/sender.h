@@ -18,6 +18,7 @@ struct sender {
     struct rig_clock *clock;
     struct arena *arena;
     uint64_t last_change_id;
+    size_t batches_ended;
     struct source_stamps *stamps; /* for each source */
     struct tally stamped;         /* the rows that bear a current stamp */
 };

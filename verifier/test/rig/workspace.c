@@ -4,24 +4,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/os/file.h"
-#include "verifier/test/rig/workspace_copy.h"
-#include "verifier/test/rig/workspace_overlay.h"
-#include "verifier/test/rig/workspace_watch.h"
-
-#include <stdatomic.h>
-
-enum method { BY_OVERLAY, BY_COPY };
-
-struct workspace {
-    struct arena arena;
-    struct workspace_survey survey;
-    enum method method;
-    struct overlay overlay;
-    struct copy copy;
-    struct watch watch;
-    atomic_bool entered;   /* since the last reset */
-    atomic_bool unchecked; /* entered since the watch last looked */
-};
+#include "verifier/test/rig/workspace_state.h"
 
 static int open_copy(struct workspace *workspace, struct error *err)
 {
@@ -48,11 +31,12 @@ static int open_by_choice(struct workspace *workspace, struct error *err)
     return -1;
 }
 
-int workspace_open(const char *project_folder, struct workspace **out, struct error *err)
+int workspace_open(const char *project_folder, const struct strings *hidden, struct workspace **out,
+                   struct error *err)
 {
     struct workspace *workspace = memory_zeroed(1, sizeof *workspace);
     *out = NULL;
-    if (workspace_survey_take(project_folder, &workspace->arena, &workspace->survey, err) != 0 ||
+    if (workspace_survey_take(project_folder, hidden, &workspace->arena, &workspace->survey, err) != 0 ||
         open_by_choice(workspace, err) != 0) {
         workspace_close(workspace);
         return -1;
@@ -95,7 +79,7 @@ static void add_relative(const struct workspace *workspace, const struct strings
         map_enter(&scratch, &seen, *path, strlen(*path), 1);
     LIST_EACH (path, paths) {
         const char *relative = path_relative(&scratch, *path, workspace->survey.project);
-        if (map_find(&seen, relative, strlen(relative)))
+        if (map_find(&seen, relative, strlen(relative)) || workspace_hides(workspace, *path))
             continue;
         map_enter(&scratch, &seen, relative, strlen(relative), 1);
         LIST_ADD(arena, out, arena_text(arena, relative));

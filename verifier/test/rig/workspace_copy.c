@@ -18,9 +18,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* File times move in steps of at most this. */
-#define FILE_CLOCK_TICK (10 * MILLISECOND)
-
 static const uint64_t most_bytes[] = {[ZONE_PROJECT] = 1024 * MIB, [ZONE_REPOSITORY] = 64 * MIB};
 
 /* An entry's counterpart in the copy. */
@@ -113,6 +110,11 @@ static bool is_folder(const struct entry *entry)
     return entry->kind == ENTRY_FOLDER || entry->kind == ENTRY_WAY;
 }
 
+static bool is_left_out(const struct entry *entry)
+{
+    return entry->kind == ENTRY_ABSENT || entry->kind == ENTRY_HIDDEN;
+}
+
 /* The copy is this user's, so the owner's rights decide. They must be no fewer than this user had. */
 static mode_t copied_mode(const struct entry *entry)
 {
@@ -137,7 +139,7 @@ static int make(struct walk *walk, const struct entry *entry)
 {
     const struct replica *replica = &walk->copy->replicas[entry->index];
     int status;
-    if (entry->kind == ENTRY_ABSENT)
+    if (is_left_out(entry))
         return 0;
     if (replica->link)
         status = symlink(replica->link, replica->path);
@@ -211,9 +213,9 @@ static int visit(struct walk *walk, const struct entry *entry)
     const char *path = walk->copy->replicas[entry->index].path;
     struct stat now;
     bool exists = lstat(path, &now) == 0;
-    if (exists && is_intact(walk, entry, &now))
+    if (exists && !is_left_out(entry) && is_intact(walk, entry, &now))
         return is_folder(entry) ? visit_folder(walk, entry, &now) : 0;
-    if (!exists && entry->kind == ENTRY_ABSENT)
+    if (!exists && is_left_out(entry))
         return 0;
     if (walk->purpose == LIST_CHANGES) {
         add_files_under(path, entry->path, walk->arena, &walk->changes);
@@ -237,7 +239,8 @@ int copy_open(struct copy *copy, const struct workspace_survey *survey, struct a
     if (make(&(struct walk){copy, REPAIR, arena, .err = err}, survey->entries.items[0]) != 0)
         return -1;
     /* A real file may be so new that a write now would leave its time as it is. */
-    return interrupt_sleep(FILE_CLOCK_TICK, err);
+    clock_await_new_file_time();
+    return interrupt_check(err);
 }
 
 void copy_enter(const struct copy *copy, struct process_spec *spec, struct arena *arena)

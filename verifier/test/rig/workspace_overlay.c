@@ -206,6 +206,22 @@ static void keep_bytecode(const struct mount *mount, const char *old_changes, co
                path_join(arena, make_way(mount, folder, arena), BYTECODE_FOLDER));
 }
 
+/* Among the changes, a device with no number stands for a file or folder that was removed. */
+static int hide(const struct overlay *overlay, const struct mount *mount, struct arena *arena,
+                struct error *err)
+{
+    LIST_EACH (real, &overlay->hidden) {
+        if (mount_around(&overlay->mounts, *real) != mount)
+            continue;
+        const char *path =
+            path_join(arena, make_way(mount, path_folder(arena, *real), arena), path_name(*real));
+        folder_remove(path);
+        if (mknod(path, S_IFCHR, 0) != 0)
+            return FAIL_SYSTEM(err, NULL, "an overlay cannot hide %s", *real);
+    }
+    return 0;
+}
+
 static int mount_afresh(struct overlay *overlay, const struct findings *findings, struct error *err)
 {
     mount_space_close(&overlay->space);
@@ -222,6 +238,8 @@ static int mount_afresh(struct overlay *overlay, const struct findings *findings
             if (mount_around(&overlay->mounts, *real) == mount)
                 keep_bytecode(mount, old_changes, *real, findings->arena);
         folder_remove(old_changes);
+        if (hide(overlay, mount, findings->arena, err) != 0)
+            return -1;
     }
     return mount_space_make(&overlay->space, &overlay->mounts, err);
 }
@@ -233,10 +251,22 @@ int overlay_open(struct overlay *overlay, const struct workspace_survey *survey,
         (geteuid() != 0 && check_owners(survey, &overlay->mounts, err) != 0) ||
         private_folder_make(&overlay->folder, arena, geteuid(), err) != 0)
         return -1;
+    LIST_EACH (entry, &survey->entries) {
+        const char *path = (*entry)->path;
+        if ((*entry)->kind != ENTRY_HIDDEN)
+            continue;
+        if (!is_overlaid(&overlay->mounts, path) ||
+            text_same(mount_around(&overlay->mounts, path)->path, path))
+            return FAIL(err, NULL, "an overlay cannot hide %s, which is a mount of its own", path);
+        LIST_ADD(arena, &overlay->hidden, path);
+    }
     for (size_t i = 0; i < overlay->mounts.count; i++) {
         overlay->mounts.items[i].changes = arena_printf(arena, "%s/changes-%zu", overlay->folder.path, i);
         overlay->mounts.items[i].scratch = arena_printf(arena, "%s/scratch-%zu", overlay->folder.path, i);
     }
+    LIST_EACH (path, &survey->hidden)
+        if (!is_overlaid(&overlay->mounts, *path))
+            return FAIL(err, NULL, "an overlay cannot cover %s", *path);
     return mount_afresh(overlay, &(struct findings){arena}, err);
 }
 

@@ -10,6 +10,7 @@
 struct overlay {
     struct private_folder folder;
     struct mounts mounts;
+    struct strings hidden; /* those that are really there */
     struct mount_space space;
 };
 

@@ -192,6 +192,8 @@ static enum entry_kind kind_of(struct surveyor *surveyor, const struct entry *en
         return ENTRY_OUTSIDE;
     if (strings_find(&surveyor->survey->shared, path) != NOT_FOUND)
         return ENTRY_SHARED;
+    if (strings_find(&surveyor->survey->hidden, path) != NOT_FOUND)
+        return ENTRY_HIDDEN;
     if (S_ISLNK(mode))
         return ENTRY_LINK;
     if (S_ISREG(mode))
@@ -226,6 +228,14 @@ static void look_at(struct surveyor *surveyor, struct entry *entry, struct entri
         LIST_ADD(surveyor->arena, &surveyor->waiting, entry->destination);
 }
 
+static bool leads_to_hidden(const struct workspace_survey *survey, const char *folder)
+{
+    LIST_EACH (path, &survey->hidden)
+        if (path_within(*path, folder))
+            return true;
+    return false;
+}
+
 static void take_in(struct surveyor *surveyor, const char *path)
 {
     struct entries queue = {0};
@@ -235,7 +245,8 @@ static void take_in(struct surveyor *surveyor, const char *path)
     for (size_t i = 0; i < queue.count && !interrupt_pending(); i++) {
         struct entry *folder = queue.items[i];
         struct strings names = {0};
-        bool needed = folder->children.count || text_same(folder->path, surveyor->survey->project);
+        bool needed = folder->children.count || text_same(folder->path, surveyor->survey->project) ||
+                      leads_to_hidden(surveyor->survey, folder->path);
         if (needed || surveyor->entries_left)
             folder_list(surveyor->arena, folder->path, &names);
         if (!needed && names.count >= surveyor->entries_left) {
@@ -292,13 +303,83 @@ static void find_places(struct workspace_survey *survey, struct arena *arena)
     LIST_ADD(arena, &survey->roots, survey->top);
 }
 
-int workspace_survey_take(const char *project_folder, struct arena *arena, struct workspace_survey *out,
-                          struct error *err)
+static const char *place(const struct workspace_survey *survey, const char *path, struct arena *arena,
+                         bool follows_last)
+{
+    const char *placed = *path == '/' ? "/" : survey->project;
+    bool is_hidden = false;
+    char *rest = arena_text(arena, path);
+    for (const char *name; (name = strtok_r(rest, "/", &rest));) {
+        if (text_same(name, ".."))
+            placed = path_folder(arena, placed);
+        else if (!text_same(name, "."))
+            placed = path_join(arena, placed, name);
+        is_hidden |= strings_find(&survey->hidden, placed) != NOT_FOUND;
+        if (!is_hidden && (follows_last || rest[strspn(rest, "/")]) && file_exists(placed))
+            placed = path_absolute(arena, placed);
+    }
+    return placed;
+}
+
+const char *workspace_survey_place(const struct workspace_survey *survey, const char *path,
+                                   struct arena *arena)
+{
+    return place(survey, path, arena, true);
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+    size_t first = strlen(*(const char *const *)a), second = strlen(*(const char *const *)b);
+    return (first > second) - (first < second);
+}
+
+/* The outer ones first, since a link in a hidden folder is gone with it. */
+static int note_hidden(struct workspace_survey *survey, const struct strings *paths, struct arena *arena,
+                       struct error *err)
+{
+    struct strings sorted = {0};
+    strings_add_copies(arena, &sorted, paths);
+    if (sorted.count)
+        qsort((void *)sorted.items, sorted.count, sizeof *sorted.items, compare_lengths);
+    LIST_EACH (path, &sorted) {
+        const char *placed = place(survey, *path, arena, false);
+        if (path_within(survey->project, placed))
+            return FAIL(err, "Give sources, results and state each a folder or a name of their own.",
+                        "%s holds the whole project, so it cannot start absent", *path);
+        LIST_ADD(arena, &survey->hidden, placed);
+    }
+    return 0;
+}
+
+/* Only what the workspace takes in can be kept from the real files. */
+static int check_hidden(struct surveyor *surveyor, struct error *err)
+{
+    const struct workspace_survey *survey = surveyor->survey;
+    LIST_EACH (path, &survey->hidden) {
+        const char *real = *path;
+        while (!file_exists(real))
+            real = path_folder(surveyor->arena, real);
+        const struct entry *entry = survey->entries.items[0];
+        char *rest = arena_text(surveyor->arena, real);
+        for (const char *name; entry && entry->kind != ENTRY_HIDDEN && (name = strtok_r(rest, "/", &rest));)
+            entry = entry_child(entry, name);
+        if (!entry || (entry->kind != ENTRY_HIDDEN && entry->kind != ENTRY_FOLDER))
+            return FAIL(err,
+                        "Name a path within the project's folder. A variable can give production another.",
+                        "%s lies outside the test's private workspace", *path);
+    }
+    return 0;
+}
+
+int workspace_survey_take(const char *project_folder, const struct strings *hidden, struct arena *arena,
+                          struct workspace_survey *out, struct error *err)
 {
     *out = (struct workspace_survey){.project = path_absolute(arena, project_folder)};
     if (access(path_join(arena, out->project, "."), X_OK) != 0)
         return FAIL_SYSTEM(err, "Check the path.", "cannot open the folder %s", project_folder);
     find_places(out, arena);
+    if (note_hidden(out, hidden, arena, err) != 0)
+        return -1;
 
     struct surveyor surveyor = {out, arena, ZONE_PROJECT, most_entries[ZONE_PROJECT]};
     add_entry(&surveyor, "/");
@@ -312,5 +393,5 @@ int workspace_survey_take(const char *project_folder, struct arena *arena, struc
         take_in(&surveyor, folder);
     }
     follow_links(&surveyor);
-    return interrupt_check(err);
+    return interrupt_check(err) == 0 ? check_hidden(&surveyor, err) : -1;
 }

@@ -16,6 +16,7 @@ enum entry_kind {
     ENTRY_SHARED,  /* within it, yet it must stay real: a temporary folder, a socket, the sandbox */
     ENTRY_TREE,    /* a folder that was not looked into: it holds dependencies, or too much */
     ENTRY_ABSENT,  /* a link leads here, but there is nothing yet */
+    ENTRY_HIDDEN,  /* it is there, but not in the workspace */
     ENTRY_FOLDER,
     ENTRY_FILE,
     ENTRY_LINK,
@@ -46,12 +47,16 @@ struct workspace_survey {
     const char *home;         /* the user's */
     struct strings temporary; /* the folders where private folders are made */
     struct strings shared;    /* the paths that must stay real */
+    struct strings hidden;    /* the paths that start absent */
     struct strings roots;     /* the files and folders that are taken in, with all below them */
     struct entries entries;   /* the first is "/" */
 };
 
-int workspace_survey_take(const char *project_folder, struct arena *arena, struct workspace_survey *out,
-                          struct error *err);
+int workspace_survey_take(const char *project_folder, const struct strings *hidden, struct arena *arena,
+                          struct workspace_survey *out, struct error *err);
+/* A path from the project's folder, made absolute. Real links are followed, up to the first hidden path. */
+const char *workspace_survey_place(const struct workspace_survey *survey, const char *path,
+                                   struct arena *arena);
 /* True if the path lies within one of its roots. */
 bool workspace_survey_covers(const struct workspace_survey *survey, const char *path);
 struct entry *entry_child(const struct entry *folder, const char *name);

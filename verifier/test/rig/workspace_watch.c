@@ -81,7 +81,7 @@ static void check_new_names(struct check *check, const struct entry *folder)
 
 static void check_entry(struct check *check, const struct entry *entry)
 {
-    struct stat now;
+    struct stat now = {0};
     if (entry->kind == ENTRY_OUTSIDE || entry->kind == ENTRY_SHARED)
         return;
     bool exists = lstat(entry->path, &now) == 0;
@@ -90,11 +90,13 @@ static void check_entry(struct check *check, const struct entry *entry)
         return;
     }
     bool touched = exists && !same_status(&entry->status, &now);
-    if (touched && (entry->kind == ENTRY_FILE || entry->kind == ENTRY_LINK))
+    bool is_hidden_folder = entry->kind == ENTRY_HIDDEN && S_ISDIR(now.st_mode);
+    if (touched && !is_hidden_folder &&
+        (entry->kind == ENTRY_FILE || entry->kind == ENTRY_LINK || entry->kind == ENTRY_HIDDEN))
         LIST_ADD(check->arena, &check->changed, entry->path);
     if (touched && entry->kind == ENTRY_FOLDER && entry->zone == ZONE_PROJECT)
         check_new_names(check, entry);
-    if (entry->kind == ENTRY_TREE && check->tree_entries_left)
+    if ((entry->kind == ENTRY_TREE || is_hidden_folder) && check->tree_entries_left)
         check_tree(check, entry->path, &now);
     LIST_EACH (child, &entry->children)
         if (path_within(check->watch->survey->project, (*child)->path) ||
