@@ -138,6 +138,8 @@ void connectors_start(void);
 
 /* NULL if the text is no engine's URL. */
 const struct connector *connector_for(const char *url);
+/* The path in a URL that names the file of a database, or NULL. */
+const char *url_file(const char *url);
 /* The same, but fails for an unknown engine or one that is not built in. */
 int connector_require(const char *url, const struct connector **out, struct error *err);
 

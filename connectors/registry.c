@@ -32,6 +32,13 @@ const struct connector *connector_for(const char *url)
     return NULL;
 }
 
+const char *url_file(const char *url)
+{
+    bool names_file = text_starts(url, "sqlite:") || text_starts(url, "duckdb:");
+    const char *path = names_file ? strchr(url, ':') + 1 : "";
+    return *path ? path : NULL;
+}
+
 int connector_require(const char *url, const struct connector **out, struct error *err)
 {
     *out = connector_for(url);

@@ -18,7 +18,7 @@ int sandbox_open(const char *where, const struct sandbox_options *options, struc
     if (connector_require(where, &connector, err) != 0)
         return -1;
     if (!connector->open_sandbox)
-        return FAIL(err, "Use sqlite or postgres.", "%s cannot be a sandbox", connector->name);
+        return FAIL(err, "Use sqlite, duckdb or postgres.", "%s cannot be a sandbox", connector->name);
     if (connector->open_sandbox(where, options, out, err) == 0)
         return 0;
     secret_scrub(err, where);

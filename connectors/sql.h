@@ -23,6 +23,8 @@ struct script_dialect {
     const char *drop_temporary;
     const char *text_before, *text_after; /* around hex digits, where the client would mangle control bytes */
     const char *infinity;                 /* where numbers are doubles, and need all their digits */
+    const char *json_after;               /* a string, where lists and structs are written as JSON; or NULL */
+    bool hides_constraint_names;          /* an error shows the condition that failed */
     bool quoted_numbers;                  /* a string suits a column of any type */
     bool update_joins; /* UPDATE a, b SET rather than UPDATE a SET … FROM b; and DELETE a FROM a */
     /* Where there are sequences: a statement that moves one past the whole numbers that were written. */

@@ -94,6 +94,7 @@ static struct written_column column_in(const struct rows *rows, size_t row)
         .hidden = has_trait(traits, "hidden"),
         .places_row = has_trait(traits, "places_row"),
         .counts_in_text = has_trait(traits, "counts_in_text"),
+        .beyond_json = has_trait(traits, "beyond_json"),
         .strict_type = has_trait(traits, "strict_type"),
         .scale = rows_text(rows, row, 2) ? (int)rows_integer(rows, row, 2) : SCALE_FREE,
         .length = (size_t)rows_integer(rows, row, 3),

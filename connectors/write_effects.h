@@ -15,6 +15,7 @@ struct written_column {
     bool places_row;      /* a change to it may move the row to another partition */
     bool counts_in_text;  /* its default works a sequence's number into another value */
     bool strict_type;     /* its type refuses NULL, even in a copy of the column */
+    bool beyond_json;     /* it holds values that would not come through JSON unchanged */
     int scale;            /* digits kept after the point, of a number or of seconds; or SCALE_FREE */
     size_t length;        /* of text, in characters; 0 if not limited */
     const char *sequence; /* that numbers it, and that a written value does not move; as SQL names it */

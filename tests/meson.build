@@ -1,6 +1,7 @@
 foreach name : [
     'common/decimal_test',
     'common/moved_clock_test',
+    'common/packed_test',
     'common/secret_test',
     'common/sorter_test',
     'common/text_test',

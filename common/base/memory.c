@@ -6,18 +6,23 @@
 #include <malloc.h>
 #endif
 
-static void (*exhaustion_handler)(void);
+static give_up_handler *chosen_handler;
 
-void memory_on_exhaustion(void (*handler)(void))
+void on_giving_up(give_up_handler *handler)
 {
-    exhaustion_handler = handler;
+    chosen_handler = handler;
+}
+
+_Noreturn void give_up(const char *message, const char *hint)
+{
+    if (chosen_handler)
+        chosen_handler(message, hint);
+    abort();
 }
 
 _Noreturn void memory_exhausted(void)
 {
-    if (exhaustion_handler)
-        exhaustion_handler();
-    abort();
+    give_up("out of memory", "Lower --memory, or run it where there is more.");
 }
 
 void memory_keep_freed(void)

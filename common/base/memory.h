@@ -7,8 +7,11 @@
 
 #include <stdlib.h>
 
-/* The handler must not return. Without one, exhaustion aborts. */
-void memory_on_exhaustion(void (*handler)(void));
+/* For a failure that no caller could come back from. The handler must not return, or allocate. Without one,
+ * the program aborts. The message needs no escapes in JSON. */
+typedef void give_up_handler(const char *message, const char *hint);
+void on_giving_up(give_up_handler *handler);
+_Noreturn void give_up(const char *message, const char *hint);
 _Noreturn void memory_exhausted(void);
 
 /* Stops freed memory going back to the system, for work that allocates the same again thousands of times. */

@@ -2,12 +2,14 @@
 
 #include "common/base/map.h"
 #include "common/base/text.h"
+#include "common/os/clock.h"
 #include "common/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,14 +22,15 @@
 struct tracer {
     struct write_trace *trace;
     size_t changes;
-    struct map alike; /* how many changes of each sort there have been */
+    struct map alike;   /* how many changes of each sort there have been */
+    LIST_FIELDS(pid_t); /* the threads that have not ended, apart from the first */
     struct arena arena;
     bool has_filter, has_paused;
 };
 
 void write_trace_before_fork(struct write_trace *trace)
 {
-    if (pipe2(trace->gate, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, trace->gate) != 0)
         trace->gate[0] = trace->gate[1] = -1;
 }
 
@@ -36,7 +39,7 @@ void write_trace_in_child(const struct write_trace *trace)
 {
     char is_traced = false;
     close(trace->gate[1]);
-    while (read(trace->gate[0], &is_traced, 1) < 0 && errno == EINTR)
+    while (recv(trace->gate[0], &is_traced, 1, 0) < 0 && errno == EINTR)
         continue;
     if (is_traced)
         file_changes_stop_at_each();
@@ -57,7 +60,6 @@ static bool is_point(struct tracer *tracer, const struct file_change *change)
            !(*count & (*count - 1));
 }
 
-/* What has left the group dies when the tracing thread ends. */
 static void kill_all(const struct write_trace *trace, pid_t thread)
 {
     kill(-trace->root, SIGKILL);
@@ -99,12 +101,49 @@ static enum __ptrace_request take_change(struct tracer *tracer, pid_t thread,
     return cut_is_due(trace) && trace->cut_moment == CUT_AT_ONCE ? PTRACE_SYSCALL : PTRACE_CONT;
 }
 
+static void note_thread(struct tracer *tracer, pid_t thread)
+{
+    LIST_EACH (known, tracer)
+        if (*known == thread)
+            return;
+    if (thread != tracer->trace->root)
+        LIST_ADD(&tracer->arena, tracer, thread);
+}
+
+static void forget_thread(struct tracer *tracer, pid_t thread)
+{
+    for (size_t i = tracer->count; i--;)
+        if (tracer->items[i] == thread)
+            tracer->items[i] = tracer->items[--tracer->count];
+}
+
+/* A process that is still dying holds its locks, and may yet finish a write. */
+static void end_the_rest(struct tracer *tracer)
+{
+    for (int64_t deadline = clock_elapsed() + SECOND; tracer->count && clock_elapsed() < deadline;) {
+        for (size_t i = tracer->count; i--;) {
+            int status = 0;
+            pid_t thread = tracer->items[i], reported = waitpid(thread, &status, WNOHANG | __WALL);
+            if (reported == 0 || (reported > 0 && WIFSTOPPED(status)))
+                kill(thread, SIGKILL);
+            else
+                forget_thread(tracer, thread);
+        }
+        usleep(100);
+    }
+}
+
 static void take_stop(struct tracer *tracer, pid_t thread, int status)
 {
     struct write_trace *trace = tracer->trace;
     enum __ptrace_request request = PTRACE_CONT;
     int event = status >> 16;
     long signal_number = event ? 0 : WSTOPSIG(status);
+    unsigned long offspring;
+    note_thread(tracer, thread);
+    /* It may be killed before its own first stop, and its process cannot end until it is waited for. */
+    if (event == PTRACE_EVENT_CLONE && ptrace(PTRACE_GETEVENTMSG, thread, 0, &offspring) == 0)
+        note_thread(tracer, (pid_t)offspring);
     if (trace->is_cut || trace->was_forbidden || signal_number == CALL_RETURNED) {
         trace->is_cut = !trace->was_forbidden;
         kill_all(trace, thread);
@@ -134,6 +173,7 @@ static siginfo_t follow(struct tracer *tracer)
             return info;
         if (info.si_code != CLD_TRAPPED) {
             waitpid(info.si_pid, &status, __WALL);
+            forget_thread(tracer, info.si_pid);
             continue;
         }
         /* Only a stop is taken, in case it has been killed since. */
@@ -151,8 +191,9 @@ static void *run_tracer(void *context)
     struct tracer tracer = {context};
     struct write_trace *trace = tracer.trace;
     char is_traced = (char)(ptrace(PTRACE_SEIZE, trace->root, 0, options) == 0);
-    file_write_all(trace->gate[1], &is_traced, 1);
+    send(trace->gate[1], &is_traced, 1, MSG_NOSIGNAL); /* the child may have died */
     siginfo_t end = is_traced ? follow(&tracer) : (siginfo_t){0};
+    end_the_rest(&tracer);
     if (!tracer.has_filter)
         trace->blind_spot = NOT_ALLOWED;
     /* With no change left to make, dying now and having ended leave the same files. */

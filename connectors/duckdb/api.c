@@ -1,5 +1,6 @@
 #include "connectors/duckdb/api.h"
 
+#include "common/base/memory.h"
 #include "common/os/file.h"
 
 #include <dlfcn.h>
@@ -55,6 +56,22 @@ static int bind_functions(void *library, const char *path)
     return 0;
 }
 
+static void give_up_on_duckdb(void)
+{
+    give_up("DuckDB failed in a way that it cannot report",
+            "It may have run out of memory. Run it again, where there is more.");
+}
+
+/* Some of its C functions let a C++ exception through, which would abort with temporary files left behind. */
+static void catch_stray_exceptions(void *library)
+{
+    void (*set_terminate)(void (*)(void));
+    void *function = dlsym(library, "_ZSt13set_terminatePFvvE");
+    memcpy((void *)&set_terminate, (void *)&function, sizeof function);
+    if (function)
+        set_terminate(give_up_on_duckdb);
+}
+
 static void load(void)
 {
     struct arena arena = {0};
@@ -62,6 +79,7 @@ static void load(void)
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (library) {
         is_loaded = bind_functions(library, path) == 0;
+        catch_stray_exceptions(library);
     } else {
         error_set(&failure, HOW_TO_INSTALL, "this needs DuckDB's library, which cannot be loaded");
         error_detail(&failure, "%s", dlerror());

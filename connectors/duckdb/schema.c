@@ -2,76 +2,71 @@
 #include "common/base/text.h"
 #include "connectors/duckdb/internal.h"
 
-#define QUOTED(name) "'\"' || replace(" name ", '\"', '\"\"') || '\"'"
-#define IN_SCHEMA(name) QUOTED("schema_name") " || '.' || " QUOTED(name)
+#define QUOTED_SCHEMA "'\"' || replace(schema_name, '\"', '\"\"') || '\"'"
+#define QUOTED_NAME "'\"' || replace(name, '\"', '\"\"') || '\"'"
 #define OWN "database_name = current_database()"
 
-/* A file serves one purpose, so all of it is written, whichever tables were asked for. The catalog numbers
- * things in an order in which they can be made. A sequence starts afresh, as in an empty database. */
+/* The catalog has no SQL for some kinds. A sequence starts afresh, as in an empty database. */
+static const char definitions_query[] =
+    "SELECT coalesce(sql, concat('CREATE ', kind, ' ', " QUOTED_SCHEMA ", '.' || " QUOTED_NAME ", rest)) "
+    "FROM (SELECT 0 AS stage, oid, NULL AS sql, 'SCHEMA' AS kind, schema_name, NULL AS name, '' AS rest "
+    "    FROM duckdb_schemas() WHERE NOT internal AND schema_name <> 'main' AND " OWN " UNION ALL "
+    "SELECT 1, type_oid, NULL, 'TYPE', schema_name, type_name, ' AS ENUM (' || array_to_string("
+    "        ['''' || replace(label, '''', '''''') || '''' FOR label IN labels], ', ') || ')' "
+    "    FROM duckdb_types() WHERE NOT internal AND labels IS NOT NULL AND " OWN " UNION ALL "
+    "SELECT 1, sequence_oid, NULL, 'SEQUENCE', schema_name, sequence_name, "
+    "        ' INCREMENT BY ' || increment_by FROM duckdb_sequences() WHERE " OWN " UNION ALL "
+    "SELECT 2, function_oid, NULL, 'MACRO', schema_name, function_name, string_agg(' (' || "
+    "        array_to_string(parameters, ', ') || ') AS ' || "
+    "        if(function_type = 'table_macro', 'TABLE ', '') || macro_definition, ',') "
+    "    FROM duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL AND " OWN
+    "    GROUP BY ALL UNION ALL BY NAME "
+    "SELECT 3 AS stage, table_oid AS oid, sql FROM duckdb_tables() WHERE " OWN " UNION ALL BY NAME "
+    "SELECT 4 AS stage, index_oid AS oid, sql FROM duckdb_indexes() WHERE " OWN " UNION ALL BY NAME "
+    "SELECT 5 AS stage, view_oid AS oid, sql FROM duckdb_views() WHERE NOT internal AND " OWN
+    ") ORDER BY stage, oid";
+
+static void add_statement(struct buffer *out, const char *sql)
+{
+    buffer_printf(out, "%s%s\n\n", sql, text_ends(sql, ";") ? "" : ";");
+}
+
+/* The catalog does not say what a view or a macro needs, so the order is found by making them in memory. */
+static int add_in_working_order(struct strings *waiting, struct buffer *out, struct error *err)
+{
+    struct connection *trial;
+    if (duck_connect_for_files(&trial, err) != 0)
+        return -1;
+    for (size_t before = 0; before != waiting->count;) {
+        before = waiting->count;
+        waiting->count = 0;
+        for (size_t i = 0; i < before; i++) {
+            struct error too_early;
+            if (statement_run((struct session *)trial, waiting->items[i], &too_early) == 0)
+                add_statement(out, waiting->items[i]);
+            else
+                waiting->items[waiting->count++] = waiting->items[i];
+        }
+    }
+    LIST_EACH (sql, waiting)
+        add_statement(out, *sql);
+    connection_close(trial);
+    return 0;
+}
+
+/* A file serves one purpose, so all of it is written, whichever tables were asked for. */
 int duck_write_schema(struct connection *connection, const struct strings *names, struct buffer *out,
                       struct error *err)
 {
-    static const char query[] =
-        "SELECT sql FROM ("
-        "SELECT 'CREATE SCHEMA ' || " QUOTED(
-            "schema_name") " AS sql, 0 AS stage, oid FROM duckdb_schemas() "
-                           "WHERE NOT internal AND schema_name <> 'main' AND " OWN " UNION ALL "
-                           "SELECT 'CREATE TYPE ' || " IN_SCHEMA(
-                               "type_name") " || ' AS ENUM (' || array_to_string("
-                                            "    ['''' || replace(label, '''', '''''') || '''' FOR label IN "
-                                            "labels], ', ') || ')', 1, type_oid "
-                                            "FROM duckdb_types() WHERE NOT internal AND labels IS NOT NULL "
-                                            "AND " OWN " UNION ALL "
-                                            "SELECT 'CREATE SEQUENCE ' || " IN_SCHEMA(
-                                                "sequence_name") " || ' INCREMENT BY ' || increment_by, "
-                                                                 "    1, sequence_oid FROM "
-                                                                 "duckdb_sequences() WHERE " OWN " UNION ALL "
-                                                                 "SELECT 'CREATE MACRO ' || " IN_SCHEMA(
-                                                                     "function_name") " || ' ' || "
-                                                                                      "string_agg('(' || "
-                                                                                      "    "
-                                                                                      "array_to_string("
-                                                                                      "parameters, ', ') || "
-                                                                                      "') AS ' || "
-                                                                                      "    if(function_type "
-                                                                                      "= 'table_macro', "
-                                                                                      "'TABLE ', '') || "
-                                                                                      "macro_definition, ', "
-                                                                                      "'), 2, function_oid "
-                                                                                      "FROM "
-                                                                                      "duckdb_functions() "
-                                                                                      "WHERE NOT internal "
-                                                                                      "AND macro_definition "
-                                                                                      "IS NOT NULL AND " OWN
-                                                                                      " GROUP BY "
-                                                                                      "schema_name, "
-                                                                                      "function_name, "
-                                                                                      "function_oid UNION "
-                                                                                      "ALL "
-                                                                                      "SELECT sql, 2, "
-                                                                                      "table_oid FROM "
-                                                                                      "duckdb_tables() "
-                                                                                      "WHERE " OWN
-                                                                                      " UNION ALL "
-                                                                                      "SELECT sql, 2, "
-                                                                                      "view_oid FROM "
-                                                                                      "duckdb_views() WHERE "
-                                                                                      "NOT internal AND " OWN
-                                                                                      " UNION ALL "
-                                                                                      "SELECT sql, 3, "
-                                                                                      "index_oid FROM "
-                                                                                      "duckdb_indexes() "
-                                                                                      "WHERE " OWN
-                                                                                      ") ORDER BY stage, oid";
     struct arena arena = {0};
     struct rows rows = {0};
+    struct strings definitions = {0};
     (void)names;
-    int status = connection_fetch(connection, query, &arena, &rows, err);
-    for (size_t i = 0; status == 0 && i < rows.count; i++) {
-        const char *sql = rows_text(&rows, i, 0);
-        if (sql)
-            buffer_printf(out, "%s%s\n\n", sql, text_ends(sql, ";") ? "" : ";");
-    }
+    int status = connection_fetch(connection, definitions_query, &arena, &rows, err);
+    for (size_t i = 0; status == 0 && i < rows.count; i++)
+        LIST_ADD(&arena, &definitions, rows_text(&rows, i, 0));
+    if (status == 0)
+        status = add_in_working_order(&definitions, out, err);
     arena_free(&arena);
     return status;
 }
@@ -121,12 +116,12 @@ static int make_again(struct session *session, const struct value *child, struct
 int duck_drop_foreign_keys(struct session *session, struct error *err)
 {
     static const char query[] =
-        "SELECT " IN_SCHEMA("table_name") ", sql, (SELECT coalesce(string_agg(i.sql, ';'), '') "
-                                          "    FROM duckdb_indexes() i WHERE i.table_oid = t.table_oid) "
-                                          "FROM duckdb_tables() t WHERE " OWN " AND table_oid IN "
-                                          "    (SELECT table_oid FROM duckdb_constraints() WHERE "
-                                          "constraint_type = 'FOREIGN KEY') "
-                                          "ORDER BY table_oid DESC";
+        "SELECT " QUOTED_SCHEMA " || '.' || " QUOTED_NAME ", sql, "
+        "    (SELECT coalesce(string_agg(i.sql, ';'), '') FROM duckdb_indexes() i "
+        "     WHERE i.table_oid = t.table_oid) "
+        "FROM (SELECT *, table_name AS name FROM duckdb_tables()) t WHERE " OWN " AND table_oid IN "
+        "    (SELECT table_oid FROM duckdb_constraints() WHERE constraint_type = 'FOREIGN KEY') "
+        "ORDER BY table_oid DESC";
     struct arena arena = {0};
     struct rows children = {0};
     int status = connection_fetch(&session->base, query, &arena, &children, err);

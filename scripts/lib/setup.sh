@@ -7,7 +7,7 @@
         libutf8proc-dev libxxhash-dev libyaml-dev libzstd-dev libcurl4-openssl-dev libpg-query-dev unixodbc-dev zlib1g-dev)
     test_packages=(libcmocka-dev jq sqlite3 zstd procps time libxml2-utils bsdutils postgresql pgbouncer mariadb-server
         odbc-postgresql libsqliteodbc odbc-mariadb strace chromium curl openssl clang git man-db zsh fish)
-    lint_packages=(clang-format clang-tidy shellcheck git)
+    lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 }
 
 say() {
@@ -38,13 +38,13 @@ install_packages() {
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# from_conda_forge PACKAGE[=VERSION] PROGRAM: puts the program on the PATH. Fails if there is no micromamba to install it.
+# from_conda_forge PACKAGE[=VERSION] PROGRAM [PACKAGE...]: puts the program on the PATH. Fails if there is no micromamba to install it.
 from_conda_forge() {
     local prefix=$PWD/.cache/${1%%=*}
     if [[ ! -x $prefix/bin/$2 ]]; then
         command -v micromamba >/dev/null || return 1
         say "Installing $1 from conda-forge into $prefix"
-        micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$1" >&2 || die "micromamba could not install $1"
+        micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$1" "${@:3}" >&2 || die "micromamba could not install $1"
     fi
     PATH=$PATH:$prefix/bin
 }

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
     compgen -A function test_ | grep -v '_on$'
-    printf '%s\n' test_{each_kind_counts_its_violations,periods_overlap,a_broken_check_fails_only_itself,drift}_on:{sqlite,postgres,mariadb,trino}
+    printf '%s\n' test_{each_kind_counts_its_violations,periods_overlap,a_broken_check_fails_only_itself,drift}_on:{sqlite,duckdb,postgres,mariadb,trino}
 }
 
 # checks CHECK...: replaces those of the project.
@@ -62,7 +62,7 @@ test_a_broken_check_fails_only_itself_on() {
     use_revenue "$1"
     local on_a_value='"1 / sales >= 0"'
     [[ $1 != sqlite ]] || on_a_value='"abs(-9223372036854775807 - 1 + sales) > 0"'
-    [[ $1 != mariadb ]] || on_a_value='"-9223372036854775807 - 2 + sales < 0"'
+    [[ $1 != mariadb && $1 != duckdb ]] || on_a_value='"-9223372036854775807 - 2 + sales < 0"'
     checks '{not_null: regoin}' '{holds: no_such_function(cents)}' '{not_null: region}' "{holds: $on_a_value}" '{holds: "1 = 1) OR (1 = 1"}' \
         "{holds: \"region = 'open\"}" '{holds: cents > 0; DROP TABLE kept}' "{matches: month, pattern: '(unclosed'}" '{empty: gone.sql}' \
         '{empty: DELETE FROM kept}' '{holds: sum(cents) > 0}' '{range: sales, max: 2}'

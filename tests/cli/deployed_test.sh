@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
     compgen -A function test_ | grep -v _on$
-    printf '%s\n' test_{a_changed_view_starts_the_count_again,an_echo_is_refused}_on:{sqlite,postgres,mariadb,trino}
+    printf '%s\n' test_{a_changed_view_starts_the_count_again,an_echo_is_refused}_on:{sqlite,duckdb,postgres,mariadb,trino}
     printf '%s\n' test_a_lost_trigger_starts_the_count_again_on:{sqlite,postgres,mariadb}
 }
 

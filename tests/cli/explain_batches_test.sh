@@ -9,7 +9,7 @@ twice='CASE WHEN batch_id = 12 THEN 2 ELSE 1 END'
 list_tests() {
     compgen -A function test_ | grep -v '_on$'
     printf '%s\n' test_{planted_faults_are_traced,corruption_is_unexplained}_on:{sqlite,postgres} \
-        test_{one_batch_takes_few_queries,hidden_references_name_no_batch}_on:{sqlite,postgres,mariadb}
+        test_{one_batch_takes_few_queries,hidden_references_name_no_batch}_on:{sqlite,duckdb,postgres,mariadb}
 }
 
 # SEEDS sets other seeds.

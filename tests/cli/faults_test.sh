@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
-    printf '%s\n' test_{files,spilling,postgres,pushdown,shadow,explain,check,a_sound_job,a_faulty_job}
+    printf '%s\n' test_{files,folder,parquet,json,duckdb,a_job_on_files,spilling,postgres,pushdown,shadow,explain,check,a_sound_job,a_faulty_job}
 }
 
 # sweep ANSWER ARGUMENT...: the first is a jq filter for what must not change.
@@ -52,6 +52,45 @@ test_files() {
     (echo id,n,doc && seq 50 | sed 's/.*/&,&.50,"{""a"": &}"/') >kept.csv
     sed '7d; 9p; s/^20,20/20,21/; s/\.50/.5/' kept.csv | gzip >rebuilt.csv.gz
     sweep "$differences" diff kept.csv rebuilt.csv.gz -k id --type doc=json --rows rows.csv
+}
+
+test_folder() {
+    mkdir -p kept/n=1 kept/n=2
+    seq 0 30 | sed '1s/.*/id/' >kept/n=1/a.csv
+    seq 30 50 | sed '1s/.*/id/' | gzip >kept/n=2/a.csv.gz
+    (echo id,n && seq 50 | sed 's/$/,1/') >rebuilt.csv
+    sweep "$differences" diff kept rebuilt.csv -k id
+}
+
+typed_pair() {
+    need_duckdb
+    duckdb -bail live.duckdb -c "CREATE TABLE kept AS SELECT i AS id, i % 2 AS n, [i / 2] AS doc FROM range(5000) t (i);
+        CREATE TABLE rebuilt AS SELECT id, n, if(id = 20, [], doc) AS doc FROM kept WHERE id <> 7;
+        COPY kept TO 'kept' (FORMAT parquet, PARTITION_BY n); COPY rebuilt TO 'rebuilt.parquet';"
+}
+
+test_parquet() {
+    typed_pair
+    sweep "$differences" diff kept rebuilt.parquet -k id
+}
+
+test_json() {
+    typed_pair
+    duckdb -c "COPY (FROM 'kept/*/*.parquet') TO 'kept.jsonl'; COPY (FROM 'rebuilt.parquet') TO 'rebuilt.json.gz'"
+    sweep "$differences" diff kept.jsonl rebuilt.json.gz -k id
+}
+
+test_duckdb() {
+    typed_pair
+    sweep "$differences" diff duckdb:live.duckdb kept rebuilt -k id
+}
+
+test_a_job_on_files() {
+    lines sales.csv id,n 1,10
+    lines lockstep.yml 'sandbox: files' 'incremental: {command: mkdir -p kept && cp landing/* kept, result: kept}' \
+        'rebuild: {command: sort -ru landing/* >all.csv, result: all.csv}' 'sources: {sales: {folder: landing, delivery: append, seed: sales.csv, key: [id]}}'
+    lines replay.yml 'steps: [{crash: {after: 2}}, run, insert, run]'
+    sweep '[.verdict, .comparisons, .hazards.crash]' test replay.yml
 }
 
 test_spilling() {

@@ -21,6 +21,9 @@ use_shop() {
     lines rebuild.csv order_id,cents 1,100
     lines export.csv region,mean north,0.3
     gzip -k export.csv
+    mkdir totals full
+    cp export.csv totals
+    cp export.csv.gz full
     sed 's/\bsales (/sale_changes (/' schema.sql | sqlite3 shop.db
     sqlite3 shop.db "CREATE TABLE totals AS SELECT 'north' AS region, 0.1 + 0.2 AS mean"
     lines merge.sql 'MERGE INTO order_facts t USING staged s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.order_date);'
@@ -66,20 +69,23 @@ test_the_readme_and_the_guides() {
     page docs/status.md '3 3 3 0'
 }
 
-test_the_pages_on_trino() {
+test_the_pages_on_trino_and_duckdb() {
     use_shop
+    need_duckdb
+    duckdb shop.duckdb -c "CREATE TABLE totals AS FROM 'export.csv'; COPY totals TO 'totals.parquet'; COPY totals TO 'totals.jsonl'"
+    page docs/files.md '0 0'
     new_trino
     on_trino 'CREATE TABLE orders (id int);
         CREATE TABLE revenue AS SELECT '\''north'\'' AS region, '\''2025-03'\'' AS month, 100 AS cents, 1 AS sales'
     page docs/pushdown.md '0 0'
     lines rebuild.sql 'SELECT * FROM revenue UNION ALL SELECT * FROM revenue'
-    page docs/connectors.md 1
+    page docs/connectors.md '0 0 1'
 }
 
 test_each_help_opens_with_examples_that_run() {
     local each
     use_shop
-    for each in 'diff:1 0' 'test:0 0' 'shadow:0 0 0' 'gate:3 3' 'status:3 3' 'history:0 0' 'explain:0 0' 'check:0 0 0' 'cost:0 0 0' 'lint:0 0 0' \
+    for each in 'diff:1 0 0' 'test:0 0' 'shadow:0 0 0' 'gate:3 3' 'status:3 3' 'history:0 0' 'explain:0 0' 'check:0 0 0' 'cost:0 0 0' 'lint:0 0 0' \
         'init:0 0' 'demo:0'; do
         expect 0 "${each%:*}" --help
         sed -n '1{/^Examples:$/!q; d}; /^$/q; s/^  //p' out >examples

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
-    printf 'test_names_stay_names:%s\n' sqlite postgres
+    printf 'test_names_stay_names:%s\n' sqlite duckdb postgres
 }
 
 test_names_stay_names() {

@@ -20,6 +20,11 @@ awkward() {
         columns='amount numeric, ratio real, day date, moment timestamp, flag boolean, doc json, data blob'
         text="'tab' || char(9, 10, 13, 10) || 'back\\slash \"q\" \\N' || char(10) || '.quit' || char(10)"
         ;;
+    duckdb)
+        columns='amount decimal(38, 4), ratio double, day date, moment timestamptz, flag boolean, doc json, data blob'
+        text="'tab' || chr(9) || chr(10) || chr(13) || chr(10) || 'back\\slash \"q\" \\N' || chr(10) || '.quit' || chr(0)" bytes="'\\x00"
+        export TZ=America/New_York
+        ;;
     postgres)
         columns='amount numeric(38, 4), ratio float8, day date, moment timestamptz, flag boolean, doc jsonb, data bytea'
         text="E'tab\\t\\n\\r\\nback\\\\slash \"q\" \\\\N\\n\\\\q\\n:x \$\$'" bytes="'\\x"
@@ -66,6 +71,16 @@ test_keys_that_a_collation_confuses_stay_apart_on() {
     repairs
 }
 
+test_lists_and_structs_are_written_exactly_or_not_at_all() {
+    use_engine duckdb
+    pair 'id int, tags text[], point struct(x double, seen timestamptz), sums map(int, decimal(9, 2))' 'key: id'
+    live "INSERT INTO kept VALUES (1, ['a, b'], {x: 1, seen: NULL}, MAP {});
+        INSERT INTO rebuilt VALUES (1, ['a', NULL, 'NULL'], NULL, MAP {1: 0.1}), (2, [e'x\\ny\"\\t', ''], {x: 'nan', seen: now()}, NULL);"
+    repairs
+    live 'ALTER TABLE kept ADD wide hugeint[]; ALTER TABLE rebuilt ADD wide hugeint[] DEFAULT [1];'
+    refuses "inside a list" kept rebuilt -k id
+}
+
 test_the_rebuild_may_be_a_file_on() {
     use_engine "$1"
     pair 'id int PRIMARY KEY, code varchar(9), price decimal(9, 2), day date, sold boolean'
@@ -94,6 +109,7 @@ test_it_changes_nothing_if_the_rows_have_changed_on() {
     local change before careless=(sqlite3 live.db)
     [[ $1 != postgres ]] || careless=(on_postgres -v ON_ERROR_STOP=0)
     [[ $1 != mariadb ]] || careless=(on_mariadb --force)
+    [[ $1 != duckdb ]] || careless=(duckdb -cmd '.bail off' live.duckdb)
     live 'INSERT INTO rebuilt VALUES (1, 1), (2, 2), (4, 4);'
     for change in 'UPDATE kept SET n = 8 WHERE id = 1' 'INSERT INTO kept VALUES (2, 2)' 'DELETE FROM kept WHERE id = 3' 'INSERT INTO kept VALUES (3, 3)'; do
         live 'DELETE FROM kept; INSERT INTO kept VALUES (1, 7), (3, 3), (4, 4);'

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
     compgen -A function test_ | grep -v _on$
-    printf '%s\n' test_a_star_is_compared_through_its_dimension_on:{sqlite,postgres,mariadb}
+    printf '%s\n' test_a_star_is_compared_through_its_dimension_on:{sqlite,duckdb,postgres,mariadb}
     printf '%s\n' test_all_results_are_read_in_one_snapshot_on:{sqlite,postgres}
 }
 

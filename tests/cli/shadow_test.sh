@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/live.sh"
 
 list_tests() {
     compgen -A function test_ | grep -v _on$
-    printf '%s\n' test_{settling,a_nightly_rebuild,rechecks,traffic}_on:{sqlite,postgres,mariadb} test_traffic_on:postgres_odbc
+    printf '%s\n' test_{settling,a_nightly_rebuild,rechecks,traffic}_on:{sqlite,postgres,mariadb} test_traffic_on:postgres_odbc test_settling_on:duckdb
 }
 
 test_one_relation_on_both_sides_is_refused() {

@@ -3,13 +3,13 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-connectors=(csv sqlite postgres odbc_sqlite odbc_postgres odbc_mariadb odbc_mysql trino)
+connectors=(csv parquet sqlite duckdb postgres odbc_sqlite odbc_postgres odbc_mariadb odbc_mysql trino)
 big=12345678901234567890123456789012345678
 
 list_tests() {
     printf 'test_equals_every_other:%s\n' "${connectors[@]}"
     printf 'test_tells_near_values_apart:%s\n' "${connectors[@]}"
-    printf 'test_reads_keys_and_fails_clearly:%s\n' "${connectors[@]:1}"
+    printf 'test_reads_keys_and_fails_clearly:%s\n' "${connectors[@]:2}"
 }
 
 # shellcheck disable=SC2028  # the backslashes are data
@@ -62,6 +62,17 @@ open_side() {
         side=(sqlite:awkward.db awkward)
         [[ $1 == sqlite ]] || side=("odbc:Driver=SQLite3;Database=$PWD/awkward.db" awkward)
         ;;
+    duckdb | parquet)
+        need_duckdb
+        [[ -f awkward.duckdb ]] || {
+            echo 'CREATE TABLE awkward ("Id" int PRIMARY KEY, "Mixed Case" text, amount decimal(38), ratio double, day date, moment timestamptz, flag boolean, doc json, data blob);'
+            rows "'tab' || chr(9) || 'here' || chr(10) || 'line' || chr(13) || chr(10) || 'back\\slash \"q\" \\N'" "repeat('é', 524288)" "@'" |
+                sed -E "s/@('[0-9a-f]*')/from_hex(\\1)/"
+            echo "COPY awkward TO 'awkward.parquet';"
+        } | TZ=UTC duckdb -bail awkward.duckdb
+        side=(duckdb:awkward.duckdb awkward)
+        [[ $1 == duckdb ]] || side=(awkward.parquet)
+        ;;
     *postgres)
         [[ -n ${pg:-} ]] || {
             new_postgres
@@ -109,6 +120,7 @@ test_equals_every_other() {
     for other in "${connectors[@]}"; do
         # The other pairs do not wait for a Trino or a MySQL. With one, its own case pairs it with the rest.
         [[ $other != trino && $other != odbc_mysql || $1 == "$other" ]] || continue
+        [[ $other != duckdb && $other != parquet ]] || command -v duckdb >/dev/null || continue
         open_side "$other"
         # MariaDB has no boolean of its own, and a file declares nothing.
         expect 0 diff "${own[@]}" "${side[@]}" -k Id --type flag=boolean --format json

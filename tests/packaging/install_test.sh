@@ -34,7 +34,10 @@ test_the_debian_package() {
         fail "dpkg refused it: $(tail -n 5 err)"
     works_from "$PWD/root/usr"
     expect 0 --version
-    mentions out "connectors: csv, sqlite, postgres, odbc, trino"
+    mentions out "connectors: csv, sqlite, postgres, duckdb, odbc, trino"
+    lines r.jsonl '{"id": 1, "n": 1}'
+    HOME=$PWD expect 0 diff r.jsonl r.csv
+    [[ -f root/usr/lib/lockstep/libduckdb.so && -x root/usr/bin/lockstep-install-duckdb ]] || fail "DuckDB is not in the package"
 }
 
 test_a_fresh_clone_with_clang_and_each_feature_off() {

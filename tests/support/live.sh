@@ -3,12 +3,13 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "${BASH_SOURCE[0]}")/shell.sh"
 
-# use_engine sqlite[_odbc]|postgres[_odbc]|mariadb|mysql|trino: makes an empty live database, and sets DATABASE_URL.
+# use_engine sqlite[_odbc]|postgres[_odbc]|duckdb|mariadb|mysql|trino: makes an empty live database, and sets DATABASE_URL.
 use_engine() {
     engine=${1%_odbc}
     case $1 in
     sqlite) export DATABASE_URL=sqlite:live.db ;;
     sqlite_odbc) export DATABASE_URL="odbc:Driver=SQLite3;Database=$PWD/live.db" ;;
+    duckdb) need_duckdb && export DATABASE_URL=duckdb:live.duckdb ;;
     postgres) new_postgres && export DATABASE_URL=$pg ;;
     postgres_odbc) new_postgres && export DATABASE_URL=$pg_odbc ;;
     mariadb) new_mariadb && export DATABASE_URL=$mariadb_odbc ;;
@@ -23,6 +24,8 @@ live() {
         live <<<"$*"
     elif [[ $engine == sqlite ]]; then
         sqlite3 -bail -cmd '.timeout 10000' live.db
+    elif [[ $engine == duckdb ]]; then
+        duckdb -bail -list -noheader -nullvalue '' live.duckdb
     else
         "on_$engine"
     fi
@@ -47,7 +50,9 @@ use_ledger_of_sales() {
     use_engine "$1"
     local arrival='arrival bigint GENERATED ALWAYS AS IDENTITY'
     [[ $engine == postgres ]] || arrival='arrival INTEGER PRIMARY KEY'
-    lines schema.sql "CREATE TABLE sales ($arrival, change_id int NOT NULL, batch_id int NOT NULL, weight int NOT NULL," \
+    local numbers=
+    [[ $engine != duckdb ]] || numbers='CREATE SEQUENCE arrivals;' arrival="arrival bigint DEFAULT nextval('arrivals')"
+    lines schema.sql "$numbers" "CREATE TABLE sales ($arrival, change_id int NOT NULL, batch_id int NOT NULL, weight int NOT NULL," \
         '  sale_id int NOT NULL, region text NOT NULL, sold_on date NOT NULL, cents int NOT NULL);' \
         'CREATE TABLE revenue (region text, month text, cents bigint, sales bigint, PRIMARY KEY (region, month));' \
         'CREATE TABLE progress (arrival bigint); INSERT INTO progress VALUES (0);'

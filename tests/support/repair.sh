@@ -8,6 +8,9 @@ list_tests() {
     local name
     for name in $(compgen -A function test_); do
         case $name in
+        *_changed_on | *_deleted_on | *_keep_their_notes_on | *_change_places_on | *_every_size_on)
+            printf '%s\n' "$name":{sqlite,duckdb,postgres,mariadb}
+            ;;
         *_on) printf '%s\n' "$name":{sqlite,postgres,mariadb} ;;
         *_everywhere) printf '%s\n' "$name":{sqlite,sqlite_odbc,postgres,postgres_odbc,mariadb,mysql} ;;
         *_in_postgres) printf '%s\n' "$name":{postgres,postgres_odbc} ;;

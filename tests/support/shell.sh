@@ -98,6 +98,16 @@ need_public_data() {
     [[ -d $public_data ]] || skip "the public data sets are not at \$LOCKSTEP_DATA"
 }
 
+need_duckdb() {
+    command -v duckdb >/dev/null || skip "the duckdb program is not on the PATH; scripts/test installs it where there is micromamba"
+}
+
+# Puts a python3 that has Polars and pyarrow first on the PATH.
+need_polars() {
+    [[ -x $root/.cache/polars/bin/python3 ]] || skip "no Polars; scripts/test installs it where there is micromamba"
+    PATH=$root/.cache/polars/bin:$PATH
+}
+
 # Sets `pg` and `pg_odbc` to a new, empty database.
 new_postgres() {
     [[ -n ${TEST_PG_SOCKET:-} ]] || skip "no PostgreSQL server; scripts/test starts one"

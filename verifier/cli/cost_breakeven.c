@@ -26,7 +26,7 @@ const struct option_group breakeven_options = {
         {"merge", 0, "TIME", "what an incremental run takes for each changed row"},
         {"fixed", 0, "TIME", "what it takes however little changed (default 0)"},
         {"changed", 0, "D", "the share of rows that change between runs, such as 0.001 or 0.1%"},
-        {"sandbox", 0, "WHERE", "where to time a project: sqlite, postgres or a URL"},
+        {"sandbox", 0, "WHERE", "where to time a project: sqlite, duckdb, postgres or a URL"},
         {"sizes", 0, "N,N,N", "rows to time it on (default: doubling from 1,000 to 64,000)"},
         {"budget", 0, "DURATION", "after three sizes, time only those that fit in this (default 30s)"},
         {0},

@@ -228,13 +228,15 @@ const struct command diff_command = {
     .usage = "lockstep diff INCREMENTAL REBUILD [-k COL,COL] [OPTIONS]\nlockstep diff [PROJECT] [--result "
              "NAME] [OPTIONS]",
     .examples = "lockstep diff incremental.csv rebuild.csv -k order_id\n"
+                "lockstep diff totals/ 'full/*.csv.gz' -k region\n"
                 "lockstep diff postgresql://localhost/shop monthly_revenue rebuild.sql -k region,month",
     .description =
         "Compares two multisets of rows, in any order, and exits 0 if they are equal and 1 if not.\n\n"
-        "  A side is   FILE           .csv, .tsv, .gz, .zst, a pipe, or -\n"
+        "  A side is   FILE           .csv, .tsv, .gz, .zst, .parquet, .jsonl, .json, a pipe, or -\n"
+        "         or   FOLDER         or a quoted pattern; folders named COLUMN=VALUE become columns\n"
         "         or   URL RELATION   a table, a query or a .sql file; the second side may leave out the "
         "URL\n"
-        "  A URL is    postgresql://...   sqlite:PATH   odbc:CONNECTION-STRING\n"
+        "  A URL is    postgresql://...   sqlite:PATH   duckdb:PATH   odbc:CONNECTION-STRING\n"
         "              trino://USER@HOST:PORT/CATALOG/SCHEMA",
     .groups = {&rule_options, &file_options, &engine_options, &breakdown_options, &choosing_options,
                &output_options},

@@ -15,18 +15,18 @@ const struct command *const commands[] = {
 static bool json_expected;
 
 /* Nothing can be allocated here. Spools have no names, and servers die with us. */
-static void report_exhaustion(void)
+static void report_and_exit(const char *message, const char *hint)
 {
-    static const char text[] =
-        "lockstep: error: out of memory\n  Lower --memory, or run it where there is more.\n";
-    static const char json[] =
-        "{\"format\": 1, \"verdict\": \"error\", \"error\": {\"message\": \"out of memory\"}}\n";
     static atomic_flag reported = ATOMIC_FLAG_INIT;
+    char text[512];
     while (atomic_flag_test_and_set(&reported))
         pause();
-    file_write_all(STDERR_FILENO, text, sizeof text - 1);
+    snprintf(text, sizeof text, "lockstep: error: %s\n  %s\n", message, hint);
+    file_write_all(STDERR_FILENO, text, strlen(text));
+    snprintf(text, sizeof text, "{\"format\": 1, \"verdict\": \"error\", \"error\": {\"message\": \"%s\"}}\n",
+             message);
     if (json_expected)
-        file_write_all(STDOUT_FILENO, json, sizeof json - 1);
+        file_write_all(STDOUT_FILENO, text, strlen(text));
     leftovers_remove();
     _exit(EXIT_ERROR);
 }
@@ -126,7 +126,7 @@ int main(int count, char **arguments)
     struct report report = {0};
     struct buffer text = {0};
     struct error err;
-    memory_on_exhaustion(report_exhaustion);
+    on_giving_up(report_and_exit);
     json_set_alloc_funcs(allocate_for_json, free);
     connectors_start();
     interrupt_catch_signals();

@@ -2,6 +2,7 @@
 
 #include "common/base/secret.h"
 #include "common/os/file.h"
+#include "connectors/connector.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -119,11 +120,13 @@ void invocation_note_database(const struct invocation *invocation, const char *u
 
 static bool is_database(const char *path)
 {
-    static const char magic[] = "SQLite format 3";
-    char start[sizeof magic] = {1};
+    static const char sqlite[] = "SQLite format 3";
+    enum { DUCKDB_CHECKSUM = 8 };
+    char start[sizeof sqlite] = {0};
     int fd = text_starts(path, "/dev/") ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool found = fd >= 0 && file_read_at(fd, start, sizeof start, 0) == sizeof start &&
-                 memcmp(start, magic, sizeof magic) == 0;
+    bool found =
+        fd >= 0 && file_read_at(fd, start, sizeof start, 0) == sizeof start &&
+        (memcmp(start, sqlite, sizeof sqlite) == 0 || memcmp(start + DUCKDB_CHECKSUM, "DUCK", 4) == 0);
     if (fd >= 0)
         close(fd);
     return found;
@@ -136,8 +139,7 @@ const char *invocation_input_at(const struct invocation *invocation, const char 
     if (option_text(invocation, "from"))
         LIST_ADD(invocation->arena, &inputs, option_text(invocation, "from"));
     LIST_EACH (operand, &invocation->operands)
-        LIST_ADD(invocation->arena, &inputs,
-                 text_starts(*operand, "sqlite:") ? *operand + strlen("sqlite:") : *operand);
+        LIST_ADD(invocation->arena, &inputs, url_file(*operand) ? url_file(*operand) : *operand);
     if (text_same(path_name(path), "ledger.db") || is_database(path))
         return path;
     LIST_EACH (input, &inputs)

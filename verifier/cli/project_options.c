@@ -2,6 +2,7 @@
 
 #include "common/base/secret.h"
 #include "common/os/file.h"
+#include "connectors/connector.h"
 #include "verifier/project/databases.h"
 
 const struct option_group project_options = {
@@ -15,10 +16,10 @@ const struct option_group project_options = {
 /* Many projects may each have a live.db. */
 static const char *located(struct arena *arena, const struct project *project, const char *url)
 {
-    static const char sqlite[] = "sqlite:";
-    if (!text_starts(url, sqlite))
+    const char *file = url_file(url);
+    if (!file)
         return url;
-    return arena_printf(arena, "%s%s", sqlite, path_join(arena, project->folder, url + strlen(sqlite)));
+    return arena_printf(arena, "%.*s%s", (int)(file - url), url, path_join(arena, project->folder, file));
 }
 
 void project_note_databases(const struct invocation *invocation, const struct project *project)

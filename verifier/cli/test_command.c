@@ -119,7 +119,8 @@ static int run(const struct invocation *invocation, struct report *report, struc
 static const struct option_group test_options = {
     "Testing",
     (const struct option[]){
-        {"sandbox", 0, "WHERE", "sqlite, postgres or a URL, in place of the project's", "sqlite postgres"},
+        {"sandbox", 0, "WHERE", "sqlite, duckdb, postgres, files or a URL, in place of the project's",
+         "sqlite duckdb postgres files"},
         {"seed", 0, "N", "the same seed gives the same histories (default 1)"},
         {"histories", 0, "N", "random and guided histories to play (default: until they reach nothing new)"},
         {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all",

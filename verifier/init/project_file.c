@@ -162,7 +162,7 @@ static void add_database(const struct plan *plan, struct buffer *out)
 {
     const char *url = plan->options->url;
     const struct connector *connector = connector_for(url);
-    bool is_file = text_starts(url, "sqlite:");
+    bool is_file = url_file(url);
     if (is_file && !text_same(path_folder(plan->arena, plan->options->path), "."))
         url = plan->inventory.connection->database; /* paths in a project are relative to it */
     if (is_file || text_same(url, secret_hide(plan->arena, url))) {

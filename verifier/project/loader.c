@@ -1,5 +1,6 @@
 #include "verifier/project/loader.h"
 
+#include "connectors/connector.h"
 #include "verifier/diff/side.h"
 
 #include <stdlib.h>
@@ -66,11 +67,9 @@ static const char *located(const struct loader *loader, const struct node *node,
                                                "as_of",  "affects", "empty",       NULL};
     if (text_same(node->file, loader->path))
         return text;
-    if (text_same(key, "database") && (text_starts(text, "sqlite:") || text_starts(text, "duckdb:"))) {
-        const char *path = strchr(text, ':') + 1;
-        return arena_printf(loader->arena, "%.*s%s", (int)(path - text), text,
-                            *path ? path_from_project(loader, node, path) : "");
-    }
+    if (text_same(key, "database") && url_file(text))
+        return arena_printf(loader->arena, "%.*s%s", (int)(url_file(text) - text), text,
+                            path_from_project(loader, node, url_file(text)));
     struct side_spec side = side_parse(NULL, text);
     bool names_file = side.kind == SIDE_FILE || (side.kind == SIDE_QUERY && side.query.in_file);
     if (text_index(of_paths, key) != NOT_FOUND || (names_file && text_index(of_relations, key) != NOT_FOUND))

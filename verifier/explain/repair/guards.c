@@ -112,6 +112,28 @@ static void check_catalog(struct writer *writer)
                   strings_join(writer->arena, &columns, ", "), links_seen);
 }
 
+/* The name of the constraint that fails is all the explanation that a client shows. */
+static void add_guard_table(struct writer *writer)
+{
+    static const struct {
+        const char *column, *meaning;
+    } faults[] = {{"changed", "the_rows_have_changed_since_this_was_written"},
+                  {"referred", "a_foreign_key_now_refers_to_a_row_that_would_go"},
+                  {"unseen", "there_are_triggers_or_foreign_keys_that_lockstep_did_not_see"},
+                  {"undone", "the_engine_did_not_keep_the_rows_as_written"}};
+    struct buffer *out = &writer->out;
+    buffer_printf(
+        out, "CREATE TEMPORARY TABLE %s (changed integer, referred integer, unseen integer, undone integer",
+        writer->temporaries[GUARD]);
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        buffer_printf(out, ",\n    CONSTRAINT %s CHECK (%s = 0", faults[i].meaning, faults[i].column);
+        if (writer->script->hides_constraint_names)
+            buffer_printf(out, " AND '%s' IS NOT NULL", faults[i].meaning);
+        buffer_add_char(out, ')');
+    }
+    buffer_add_text(out, ");\n");
+}
+
 void writer_add_guard(struct writer *writer, size_t listed_rows)
 {
     writer_add_section(writer, "These fail unless all is still as it was read.");
@@ -121,15 +143,7 @@ void writer_add_guard(struct writer *writer, size_t listed_rows)
         buffer_printf(&writer->out, "%s;\n",
                       text_fill(writer->arena, writer->script->analyze, writer->temporaries[each]));
     if (!writer->has_guard)
-        buffer_printf(
-            &writer->out,
-            "CREATE TEMPORARY TABLE %s (changed integer, referred integer, unseen integer, undone integer,\n"
-            "    CONSTRAINT the_rows_have_changed_since_this_was_written CHECK (changed = 0),\n"
-            "    CONSTRAINT a_foreign_key_now_refers_to_a_row_that_would_go CHECK (referred = 0),\n"
-            "    CONSTRAINT there_are_triggers_or_foreign_keys_that_lockstep_did_not_see CHECK (unseen = "
-            "0),\n"
-            "    CONSTRAINT the_engine_did_not_keep_the_rows_as_written CHECK (undone = 0));\n",
-            writer->temporaries[GUARD]);
+        add_guard_table(writer);
     writer->has_guard = true;
     if (writer->script->roll_back_unless[0])
         add_check(writer, "undone", "SELECT count(*) - %zu FROM %s", listed_rows, writer->temporaries[KEYS]);

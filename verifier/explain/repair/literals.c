@@ -64,6 +64,8 @@ static void add_typed(struct buffer *out, const struct repair *repair, const str
     else if (own->typing == TYPING_FIRM && own->type == TYPE_TEXT && cell->kind == VALUE_NUMBER)
         typed.kind = VALUE_TEXT;
     add_literal(out, repair->dialect, &typed);
+    if (own->type == TYPE_JSON && repair->dialect->script->json_after)
+        buffer_add_text(out, repair->dialect->script->json_after);
 }
 
 static void add_cell(struct buffer *out, const struct repair *repair, const struct repair_column *column,

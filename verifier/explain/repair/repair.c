@@ -20,9 +20,9 @@ int repair_open(const struct repair_request *request, struct sides *sides, struc
         return not_a_table(relation->kind == SIDE_FILE ? "file" : "query", err);
     const struct script_dialect *script = connection->dialect->script;
     if (!script)
-        return FAIL(
-            err, "--rows FILE lists the rows to mend.",
-            "--repair writes SQL for PostgreSQL, SQLite, MariaDB and MySQL, and this engine is none of them");
+        return FAIL(err, "--rows FILE lists the rows to mend.",
+                    "--repair writes SQL for PostgreSQL, SQLite, DuckDB, MariaDB and MySQL, and this engine "
+                    "is none of them");
     struct repair *repair = *out = ARENA_NEW(arena, struct repair);
     *repair = (struct repair){*request, arena, sides, connection->dialect};
     if (script->read_effects(connection, relation->table.sql_name, arena, &repair->table, err) != 0)

@@ -33,6 +33,8 @@ static const char *damage_to(const struct repair *repair, const struct repair_co
         return declared->nullable ? NULL : "refuse or replace a NULL";
     if (column->through)
         return NULL;
+    if (declared->beyond_json)
+        return "alter the long numbers or the bytes inside a list, struct or map";
     if (value->kind == VALUE_TEXT && declared->length &&
         utf8_length(value->data, value->size) > declared->length)
         return "refuse or cut short a text that is too long";

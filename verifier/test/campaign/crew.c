@@ -90,8 +90,10 @@ static void serve(const struct test_crew *crew, struct rig *rig, int replies)
     buffer_free(&reply);
 }
 
-static void end_without_memory(void)
+static void end_without_answer(const char *message, const char *hint)
 {
+    (void)message;
+    (void)hint;
     leftovers_remove();
     _exit(EXIT_FAILURE);
 }
@@ -105,7 +107,7 @@ static _Noreturn void become_worker(const struct test_crew *crew, int replies)
     struct rig rig;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     leftovers_forget_all();
-    memory_on_exhaustion(end_without_memory);
+    on_giving_up(end_without_answer);
     close(crew->queue[1]);
     for (size_t i = 0; i <= crew->worker_count; i++)
         close(crew->workers[i].replies);

@@ -39,8 +39,10 @@ static const char *why_nothing_was_watched(const struct campaign *campaign)
     const struct watching *watching = &campaign->watching;
     if (campaign->result->named_scenarios)
         return "only scenarios were played";
+    if (campaign->stage.rig.sandbox->has_only_files)
+        return "the job is a program on files, with no SQL to watch";
     if (!campaign->stage.rig.sandbox->probe_prefix)
-        return "SQL can be watched only in SQLite, and in PostgreSQL 14 or later without ODBC";
+        return "SQL can be watched only in SQLite and DuckDB, and in PostgreSQL 14 or later without ODBC";
     if (!watching->plan)
         return "no history was played with the SQL watched";
     if (job_is_program(campaign->stage.rig.jobs[INCREMENTAL].spec) && !watching->points.count)

@@ -12,6 +12,26 @@ static const char *what_failed(enum ending ending)
                                        : "the job cannot run on the seed";
 }
 
+/* Two results that are never written would always agree. */
+static int check_rebuild_wrote(const struct stage *stage, struct error *err)
+{
+    const struct rig *rig = &stage->rig;
+    const struct strings *changed = &stage->baseline.changed_files;
+    for (size_t i = 0; i < project_result_count(rig->project); i++) {
+        const struct job_spec *rebuild = &project_result(rig->project, i)->jobs[REBUILD];
+        if (!job_has_file_result(rebuild) || rig->jobs[REBUILD].results[i].file_columns.count)
+            continue;
+        error_set(err,
+                  "Check its path. If it writes nothing when there are no rows, give the sources a seed that "
+                  "makes some.",
+                  "the rebuild wrote no %s from the seed", rebuild->result);
+        if (changed->count)
+            error_detail(err, "The commands did change %s.", strings_join(rig->arena, changed, ", "));
+        return -1;
+    }
+    return 0;
+}
+
 static int check_baseline(const struct stage *stage, struct error *err)
 {
     const struct verdict *verdict = &stage->baseline.verdict;
@@ -27,7 +47,7 @@ static int check_baseline(const struct stage *stage, struct error *err)
         verdict->diff && !verdict->result && !verdict->diff->rows[INCREMENTAL])
         return FAIL(err, "It must take its connection from LOCKSTEP_URL. Check where it did write.",
                     "the incremental command never touched the sandbox");
-    return 0;
+    return check_rebuild_wrote(stage, err);
 }
 
 /* A table that the rebuild turns out to read is lent to it, so that the rest can still be tested. */

@@ -61,6 +61,11 @@ static const char *for_what_was_seen(const struct consultation *about)
     return NULL;
 }
 
+static bool keeps_files(const struct project *project)
+{
+    return project->state.count || job_has_file_result(&project_result(project, 0)->jobs[INCREMENTAL]);
+}
+
 /* These hazards break a job in one way each. */
 static const char *for_timing(const struct consultation *about)
 {
@@ -80,6 +85,12 @@ static const char *for_timing(const struct consultation *about)
         {ONLY(CRASH), "Write the result, the position and all else that the job remembers in one "
                       "transaction, or make every statement safe to repeat."},
     };
+    const struct step *crash = last_step_with(about, ONLY(CRASH));
+    if (crash && crash->cut_among_files && keeps_files(about->facts->model->project) &&
+        !(about->needed & JOB_HAZARDS & ~ONLY(CRASH)))
+        return "Write each file under a name that starts with a dot, and rename it when it is whole. Save "
+               "the position last, "
+               "and make what comes before it safe to repeat.";
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
         if (about->needed & remedies[i].hazard)
             return remedies[i].remedy;

@@ -359,6 +359,10 @@ static int check_hidden(struct surveyor *surveyor, struct error *err)
         const char *real = *path;
         while (!file_exists(real))
             real = path_folder(surveyor->arena, real);
+        struct stat status;
+        if (real != *path && stat(real, &status) == 0 && !S_ISDIR(status.st_mode))
+            return FAIL(err, "Move that file, or name another path.", "%s is a file, so it cannot hold %s",
+                        real, *path);
         const struct entry *entry = survey->entries.items[0];
         char *rest = arena_text(surveyor->arena, real);
         for (const char *name; entry && entry->kind != ENTRY_HIDDEN && (name = strtok_r(rest, "/", &rest));)
