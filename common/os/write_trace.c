@@ -1,15 +1,17 @@
 #include "common/os/write_trace.h"
 
 #include "common/base/map.h"
+#include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/os/clock.h"
 #include "common/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,20 +30,33 @@ struct tracer {
     bool has_filter, has_paused;
 };
 
+/* Shared with the child, which waits here until it is known whether it can be traced. */
+struct trace_gate {
+    sem_t opened;
+    bool is_traced;
+};
+
 void write_trace_before_fork(struct write_trace *trace)
 {
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, trace->gate) != 0)
-        trace->gate[0] = trace->gate[1] = -1;
+    trace->gate = mmap(NULL, sizeof *trace->gate, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (trace->gate == MAP_FAILED)
+        memory_exhausted();
+    sem_init(&trace->gate->opened, true, 0);
+}
+
+static void open_gate(struct write_trace *trace, bool is_traced)
+{
+    trace->gate->is_traced = is_traced;
+    sem_post(&trace->gate->opened);
+    munmap(trace->gate, sizeof *trace->gate);
 }
 
 /* With no tracer, the filter would make every such call fail. */
 void write_trace_in_child(const struct write_trace *trace)
 {
-    char is_traced = false;
-    close(trace->gate[1]);
-    while (recv(trace->gate[0], &is_traced, 1, 0) < 0 && errno == EINTR)
+    while (sem_wait(&trace->gate->opened) != 0)
         continue;
-    if (is_traced)
+    if (trace->gate->is_traced)
         file_changes_stop_at_each();
 }
 
@@ -190,8 +205,8 @@ static void *run_tracer(void *context)
                          PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL;
     struct tracer tracer = {context};
     struct write_trace *trace = tracer.trace;
-    char is_traced = (char)(ptrace(PTRACE_SEIZE, trace->root, 0, options) == 0);
-    send(trace->gate[1], &is_traced, 1, MSG_NOSIGNAL); /* the child may have died */
+    bool is_traced = ptrace(PTRACE_SEIZE, trace->root, 0, options) == 0;
+    open_gate(trace, is_traced);
     siginfo_t end = is_traced ? follow(&tracer) : (siginfo_t){0};
     end_the_rest(&tracer);
     if (!tracer.has_filter)
@@ -206,13 +221,11 @@ static void *run_tracer(void *context)
 void write_trace_after_fork(struct write_trace *trace, pid_t child)
 {
     trace->root = child;
-    close(trace->gate[0]);
-    trace->has_thread =
-        child > 0 && trace->gate[1] >= 0 && pthread_create(&trace->thread, NULL, run_tracer, trace) == 0;
+    trace->has_thread = child > 0 && pthread_create(&trace->thread, NULL, run_tracer, trace) == 0;
     if (trace->has_thread)
         return;
     trace->blind_spot = NOT_ALLOWED;
-    close(trace->gate[1]);
+    open_gate(trace, false);
 }
 
 void write_trace_finish(struct write_trace *trace)
@@ -220,6 +233,5 @@ void write_trace_finish(struct write_trace *trace)
     if (!trace->has_thread)
         return;
     pthread_join(trace->thread, NULL);
-    close(trace->gate[1]);
     trace->has_thread = false;
 }

@@ -36,7 +36,7 @@ struct write_trace {
 
     /* Its own. */
     pid_t root;
-    int gate[2]; /* a pipe, at which the child waits until it is traced */
+    struct trace_gate *gate;
     pthread_t thread;
     bool has_thread;
 };

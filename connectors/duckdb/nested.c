@@ -6,12 +6,23 @@
 /* In a map's key, all is text. */
 enum place { AS_VALUE, AS_NAME };
 
+/* As outside a list, an instant equals the same time in UTC with no zone. */
+static struct value without_zone(const struct vector *vector, struct value value)
+{
+    static const char utc[] = "+00";
+    size_t size = sizeof utc - 1;
+    if (vector->id == DUCK_TIMESTAMP_TZ && value.size > size &&
+        memcmp(value.data + value.size - size, utc, size) == 0)
+        value.size -= size;
+    return value;
+}
+
 static void add_leaf(const struct vector *vector, size_t row, enum place place, struct buffer *out)
 {
     struct buffer cell = {0};
     char spelled[PACKED_LONGEST_TEXT], *room = spelled;
     vector_pack(vector, row, &cell);
-    struct value value = packed_read(cell.data, &room);
+    struct value value = without_zone(vector, packed_read(cell.data, &room));
     bool is_bare = value_is_finite_number(&value) || vector->id == DUCK_BOOLEAN || vector->type->is_json;
     if (value.kind == VALUE_NULL)
         buffer_add_text(out, "null");

@@ -68,7 +68,7 @@ static const char *move_sequence(struct arena *arena, const char *sequence, int6
 
 const struct script_dialect duck_script = {
     .client = "duckdb -bail",
-    .start = "BEGIN;",
+    .start = "SET TimeZone = 'UTC';\nBEGIN;",
     .exact_text = "coalesce(hex(if(typeof(@) IN ('FLOAT', 'DOUBLE') AND CAST(@ AS varchar) = '-0.0', '0.0', "
                   "CAST(@ AS varchar))), 'n')",
     .joining = {"(", " || ',' || ", ")"},

@@ -73,6 +73,7 @@ test_keys_that_a_collation_confuses_stay_apart_on() {
 
 test_lists_and_structs_are_written_exactly_or_not_at_all() {
     use_engine duckdb
+    export TZ=Asia/Tokyo
     pair 'id int, tags text[], point struct(x double, seen timestamptz), sums map(int, decimal(9, 2))' 'key: id'
     live "INSERT INTO kept VALUES (1, ['a, b'], {x: 1, seen: NULL}, MAP {});
         INSERT INTO rebuilt VALUES (1, ['a', NULL, 'NULL'], NULL, MAP {1: 0.1}), (2, [e'x\\ny\"\\t', ''], {x: 'nan', seen: now()}, NULL);"

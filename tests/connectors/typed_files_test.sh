@@ -44,6 +44,7 @@ test_equal_values_of_other_types_are_equal() {
         "1.50::DECIMAL(4,2)|1.5::DECIMAL(38,20)" "7::TINYINT|7::HUGEINT" "7|7.0::DOUBLE" "(-9223372036854775808)::BIGINT|(-9223372036854775808)::DECIMAL(30,2)"
         "DATE '1969-12-31'|TIMESTAMP_NS '1969-12-31 00:00:00'" "TIMESTAMP_S '2025-03-04 10:30:00'|TIMESTAMPTZ '2025-03-04 11:30:00+01'"
         "{a: 1, b: [2.50]}|{b: [2.5::DOUBLE], a: 1}" "MAP {'a': 1, 'b': 2}|MAP {'b': 2, 'a': 1}" "[1, 2]::INT[2]|'[1,  2.0]'::JSON" "0.0::DOUBLE|-0.0::DOUBLE"
+        "[TIMESTAMP '2025-03-04 10:30:00']|[TIMESTAMPTZ '2025-03-04 11:30:00+01']"
     )
     for pair in "${pairs[@]}"; do
         expect 0 diff duckdb: "SELECT ${pair%%|*} AS v" "SELECT ${pair#*|} AS v"

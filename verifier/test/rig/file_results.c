@@ -55,20 +55,30 @@ static struct rows in_known_order(struct rig *rig, struct strings *known, const 
     return rows;
 }
 
+static int read_rows(const char *located, struct arena *arena, struct rows *out, struct error *err)
+{
+    struct cursor *cursor;
+    *out = (struct rows){0};
+    int status = files_open(located, &(struct csv_options){0}, &cursor, err);
+    if (status == 0)
+        status = rows_collect(arena, cursor, out, err);
+    cursor_close(cursor);
+    return status == FILES_HOLD_NOTHING ? 0 : status;
+}
+
 enum effect rig_read_file_result(struct rig *rig, enum side side, size_t index, struct arena *arena,
                                  struct rows *out, struct error *err)
 {
     struct rig_result *result = &rig->jobs[side].results[index];
     const struct workspace *workspace = rig->jobs[side].workspace;
     const char *path = project_result(rig->project, index)->jobs[side].result;
-    struct cursor *cursor;
-    struct rows read = {0};
+    const char *located = workspace_locate(workspace, path, arena);
+    struct rows read;
     result->relation = (struct relation){.label = path, .kind = SIDE_FILE};
-    int status = files_open(workspace_locate(workspace, path, arena), &(struct csv_options){0}, &cursor, err);
-    if (status == 0)
-        status = rows_collect(arena, cursor, &read, err);
-    cursor_close(cursor);
-    if (status != 0 && status != FILES_HOLD_NOTHING)
+    int status = read_rows(located, arena, &read, err);
+    if (status != 0) /* what goes away at a second try was the machine's fault, not the job's */
+        status = read_rows(located, arena, &read, err);
+    if (status != 0)
         return unreadable(workspace, path, arena, err);
     *out = in_known_order(rig, &result->file_columns, &read, arena);
     return EFFECT_DONE;
