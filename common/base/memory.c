@@ -6,14 +6,14 @@
 #include <malloc.h>
 #endif
 
-static give_up_handler *chosen_handler;
+static abandon_handler *chosen_handler;
 
-void on_giving_up(give_up_handler *handler)
+void on_abandoning(abandon_handler *handler)
 {
     chosen_handler = handler;
 }
 
-_Noreturn void give_up(const char *message, const char *hint)
+_Noreturn void abandon_program(const char *message, const char *hint)
 {
     if (chosen_handler)
         chosen_handler(message, hint);
@@ -22,7 +22,7 @@ _Noreturn void give_up(const char *message, const char *hint)
 
 _Noreturn void memory_exhausted(void)
 {
-    give_up("out of memory", "Lower --memory, or run it where there is more.");
+    abandon_program("out of memory", "Lower --memory, or run it where there is more.");
 }
 
 void memory_keep_freed(void)

@@ -9,9 +9,9 @@
 
 /* For a failure that no caller could come back from. The handler must not return, or allocate. Without one,
  * the program aborts. The message needs no escapes in JSON. */
-typedef void give_up_handler(const char *message, const char *hint);
-void on_giving_up(give_up_handler *handler);
-_Noreturn void give_up(const char *message, const char *hint);
+typedef void abandon_handler(const char *message, const char *hint);
+void on_abandoning(abandon_handler *handler);
+_Noreturn void abandon_program(const char *message, const char *hint);
 _Noreturn void memory_exhausted(void);
 
 /* Stops freed memory going back to the system, for work that allocates the same again thousands of times. */

@@ -58,8 +58,8 @@ static int bind_functions(void *library, const char *path)
 
 static void give_up_on_duckdb(void)
 {
-    give_up("DuckDB failed in a way that it cannot report",
-            "It may have run out of memory. Run it again, where there is more.");
+    abandon_program("DuckDB failed in a way that it cannot report",
+                    "It may have run out of memory. Run it again, where there is more.");
 }
 
 /* Some of its C functions let a C++ exception through, which would abort with temporary files left behind. */

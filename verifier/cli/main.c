@@ -126,7 +126,7 @@ int main(int count, char **arguments)
     struct report report = {0};
     struct buffer text = {0};
     struct error err;
-    on_giving_up(report_and_exit);
+    on_abandoning(report_and_exit);
     json_set_alloc_funcs(allocate_for_json, free);
     connectors_start();
     interrupt_catch_signals();

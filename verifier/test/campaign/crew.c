@@ -107,7 +107,7 @@ static _Noreturn void become_worker(const struct test_crew *crew, int replies)
     struct rig rig;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     leftovers_forget_all();
-    on_giving_up(end_without_answer);
+    on_abandoning(end_without_answer);
     close(crew->queue[1]);
     for (size_t i = 0; i <= crew->worker_count; i++)
         close(crew->workers[i].replies);
