@@ -76,10 +76,11 @@ struct sandbox {
      * cuts them off at each such change. */
     bool commits_by_files;
     const char *traced_folder;
-    bool has_only_files;    /* the job has no database */
-    bool blind_to_commands; /* it cannot tell whether a command touched it */
-    bool moves_clock;       /* the engine was seen to read a moved time */
-    bool has_siblings;      /* a forked worker can open another like it */
+    const struct moved_clock *clock; /* for a process that outlasts a command; NULL if it has none to share */
+    bool has_only_files;             /* the job has no database */
+    bool blind_to_commands;          /* it cannot tell whether a command touched it */
+    bool moves_clock;                /* the engine was seen to read a moved time */
+    bool has_siblings;               /* a forked worker can open another like it */
     struct arena arena;
 };
 

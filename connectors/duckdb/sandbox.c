@@ -265,6 +265,7 @@ int duck_open_sandbox(const char *url, const struct sandbox_options *options, st
     }
     base->engine = arena_printf(&base->arena, "DuckDB %s", duck.library_version() + 1); /* past the v */
     base->probe_prefix = PROBE_PREFIX;
+    base->clock = sandbox->clock;
     base->traced_folder = sandbox->slots[SLOT_WORK].folder;
     base->commits_by_files = base->concurrent_writes = base->has_siblings = true;
     *out = base;

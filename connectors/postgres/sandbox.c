@@ -327,6 +327,7 @@ static int check_clock(struct postgres_sandbox *sandbox, struct error *err)
                               &sandbox->base.arena, &rows, err);
     moved_clock_set(sandbox->cluster.clock, clock_now());
     sandbox->base.moves_clock = status == 0 && llabs(rows_integer(&rows, 0, 0) * SECOND - moved) < HOUR;
+    sandbox->base.clock = sandbox->base.moves_clock ? sandbox->cluster.clock : NULL;
     return status;
 }
 

@@ -53,8 +53,9 @@ static int run(const struct invocation *invocation, struct report *report, struc
     if (run_clock(&judging.now, err) != 0 ||
         projects_choose(invocation, &invocation->operands, &chosen, err) != 0)
         return -1;
-    return projects_run(invocation, &chosen, &(struct project_command){USE_FINGERPRINT, judge, &judging},
-                        report, err);
+    return projects_run(invocation, &chosen,
+                        &(struct project_command){USE_FINGERPRINT | USE_EVIDENCE, judge, &judging}, report,
+                        err);
 }
 
 const struct command gate_command = {

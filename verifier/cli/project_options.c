@@ -4,6 +4,7 @@
 #include "common/os/file.h"
 #include "connectors/connector.h"
 #include "verifier/project/databases.h"
+#include "verifier/project/dbt_results.h"
 
 const struct option_group project_options = {
     "Project",
@@ -38,10 +39,22 @@ static void note_sandbox(const struct invocation *invocation, const struct proje
                                  arena_printf(arena, "a sandbox in %s", secret_hide(arena, sandbox)));
 }
 
-int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
+int project_load_whole(const struct invocation *invocation, const char *path, unsigned uses,
                        struct project *out, struct error *err)
 {
     if (project_load(path, uses, invocation->arena, out, err) != 0)
+        return -1;
+    if (!(uses & (USE_SANDBOX | USE_LIVE | USE_EVIDENCE)))
+        return 0;
+    const struct dbt_context context = {uses, uses & USE_SANDBOX ? option_text(invocation, "sandbox") : NULL,
+                                        project_state_folder(invocation, out)};
+    return project_consult_dbt(out, &context, invocation->arena, err);
+}
+
+int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
+                       struct project *out, struct error *err)
+{
+    if (project_load_whole(invocation, path, uses, out, err) != 0)
         return -1;
     if (uses & USE_SANDBOX)
         note_sandbox(invocation, out);

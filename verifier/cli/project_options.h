@@ -9,6 +9,9 @@ extern const struct option_group project_options;
 
 /* Notes its live databases for the report. */
 void project_note_databases(const struct invocation *invocation, const struct project *project);
+/* Loads it, with what dbt says of a dbt job. */
+int project_load_whole(const struct invocation *invocation, const char *path, unsigned uses,
+                       struct project *out, struct error *err);
 /* Loads it, and notes for the report which database that use is about. */
 int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
                        struct project *out, struct error *err);

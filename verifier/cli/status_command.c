@@ -38,7 +38,7 @@ static int read_project(const struct invocation *invocation, int64_t now, struct
 {
     struct project *project = &out->project;
     struct ledger *ledger;
-    if (project_load(out->path, USE_FINGERPRINT, invocation->arena, project, err) != 0 ||
+    if (project_load_whole(invocation, out->path, USE_FINGERPRINT | USE_EVIDENCE, project, err) != 0 ||
         ledger_open(project_state_folder(invocation, project), LEDGER_JUDGE, &ledger, err) != 0)
         return -1;
     int status = standing_read(project, ledger, now, invocation->arena, &out->standing, err);

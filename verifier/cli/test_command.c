@@ -32,6 +32,7 @@ static int read_options(const struct invocation *invocation, struct test_options
     options->histories = histories;
     options->jobs = jobs;
     options->strength = option_text(invocation, "strength") != NULL;
+    options->no_shrink = option_text(invocation, "no-shrink") != NULL;
     if (depth)
         options->depth = text_same(depth, "quick") ? DEPTH_QUICK : DEPTH_FULL;
     return 0;
@@ -125,8 +126,10 @@ static const struct option_group test_options = {
         {"histories", 0, "N", "random and guided histories to play (default: until they reach nothing new)"},
         {"depth", 0, "DEPTH", "quick plays only the essential scripts (the default for dbt); full plays all",
          "quick full"},
-        {"jobs", 'j', "N", "histories to play at once (default: one for each core; 1 for commands and ODBC)"},
+        {"jobs", 'j', "N",
+         "histories to play at once (default: one for each core; 1 for commands and warehouses)"},
         {"strength", 0, NULL, "then break the job on purpose, and list the faults that no history caught"},
+        {"no-shrink", 0, NULL, "report a failing history as it is, without looking for a shorter one"},
         {"budget", 0, "DURATION", "start nothing new after this long"},
         {0},
     }};

@@ -272,22 +272,25 @@ struct dbt_column *dbt_find_column(const struct dbt_node *node, const char *name
     return NULL;
 }
 
-static void add_name(struct buffer *out, const struct dbt_node *node, const char *name)
+static const char *sql_name_of(struct arena *arena, const struct dbt_node *node, const char *name)
 {
     bool is_plain = !is_digit(*name) && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+    struct buffer quoted = {0};
     if (is_plain || !node->quotes_names)
-        buffer_add_text(out, name);
-    else
-        buffer_add_quoted(out, '"', name, strlen(name));
+        return name;
+    buffer_add_quoted(&quoted, '"', name, strlen(name));
+    return arena_take(arena, &quoted);
+}
+
+const char *dbt_table_name(struct arena *arena, const struct dbt_node *node, const char *suffix)
+{
+    return sql_name_of(arena, node, arena_printf(arena, "%s%s", node->table, suffix));
 }
 
 const char *dbt_relation(struct arena *arena, const struct dbt_node *node, const char *suffix)
 {
-    struct buffer sql = {0};
-    add_name(&sql, node, node->schema);
-    buffer_add_char(&sql, '.');
-    add_name(&sql, node, arena_printf(arena, "%s%s", node->table, suffix));
-    return arena_take(arena, &sql);
+    return arena_printf(arena, "%s.%s", sql_name_of(arena, node, node->schema),
+                        dbt_table_name(arena, node, suffix));
 }
 
 bool dbt_is_kept(const struct dbt_node *node)

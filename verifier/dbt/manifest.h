@@ -67,7 +67,8 @@ int dbt_manifest_add_catalog(struct dbt_manifest *manifest, const char *path, st
 /* NULL if there is none. */
 struct dbt_node *dbt_find_node(const struct dbt_manifest *manifest, const char *id);
 struct dbt_column *dbt_find_column(const struct dbt_node *node, const char *name);
-/* Its schema and its table, as SQL names them. */
+/* As SQL names them, with that after the table's name: the table alone, and with its schema. */
+const char *dbt_table_name(struct arena *arena, const struct dbt_node *node, const char *suffix);
 const char *dbt_relation(struct arena *arena, const struct dbt_node *node, const char *suffix);
 /* An incremental model or a snapshot: each run builds on what the last one left. */
 bool dbt_is_kept(const struct dbt_node *node);

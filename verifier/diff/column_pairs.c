@@ -227,5 +227,11 @@ int column_pairs_make(struct column_pairs *pairs, const struct diff_rules *rules
     if (mark(pairs, "the list of columns", &rules->columns, false) != 0 ||
         mark(pairs, "the key", &rules->key, false) != 0)
         return -1;
-    return mark(pairs, "the list to ignore", &rules->ignore, true);
+    struct strings ignored = rules->ignore;
+    ignored.capacity = ignored.count;
+    LIST_EACH (name, &rules->ignore_if_present)
+        if (columns_find(pairs->columns[INCREMENTAL], column_pairs_width(pairs, INCREMENTAL), *name) !=
+            NOT_FOUND)
+            LIST_ADD(pairs->arena, &ignored, *name);
+    return mark(pairs, "the list to ignore", &ignored, true);
 }

@@ -34,6 +34,7 @@ struct diff_rules {
     char decimal_mark;                   /* of a column that could be read either way */
     bool empty_is_null, ignore_case, trim, skip_empty_rows;
     bool from_project; /* so advice names its keys too */
+    struct strings ignore_if_present;
 };
 
 struct diff_progress {

@@ -34,6 +34,9 @@ struct changes changes_since(struct arena *arena, const struct run_record *recor
     for (enum project_part part = 0; part < PARTS; part++)
         if (!fingerprints_share_part(&record->fingerprint, fingerprint, part))
             LIST_ADD(arena, &changes.parts, project_part_names[part]);
+    if (!changes.parts.count && record->fingerprint.graph &&
+        !fingerprints_match(&record->fingerprint, fingerprint))
+        LIST_ADD(arena, &changes.parts, project_part_names[PART_JOB]);
     if (has_digests) {
         add_objects(arena, &record->deployment, deployment, &changes);
         add_objects(arena, deployment, &record->deployment, &changes);

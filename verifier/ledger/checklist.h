@@ -2,7 +2,9 @@
 #ifndef LOCKSTEP_LEDGER_CHECKLIST_H
 #define LOCKSTEP_LEDGER_CHECKLIST_H
 
+#include "common/base/map.h"
 #include "verifier/ledger/gate.h"
+#include <string.h>
 
 /* Between the machine that recorded a run and this one. */
 #define CLOCK_SLACK HOUR
@@ -15,6 +17,7 @@ struct checklist {
     struct arena *arena;
     struct error *err;
     struct strings fingerprints; /* under which runs count */
+    struct map graph_is_same;    /* of bool, by the id of each run that recorded dbt's graph */
     const char *result;          /* that conditions and exceptions are now added about, or NULL */
     struct {
         LIST_FIELDS(struct condition);
@@ -23,7 +26,8 @@ struct checklist {
 
 static inline bool checklist_is_current(const struct checklist *checklist, const struct run *run)
 {
-    return strings_find(&checklist->fingerprints, run->fingerprint) != NOT_FOUND;
+    const bool *by_graph = map_find(&checklist->graph_is_same, run->id, strlen(run->id));
+    return by_graph ? *by_graph : strings_find(&checklist->fingerprints, run->fingerprint) != NOT_FOUND;
 }
 
 /* The remedy is dropped if the condition is met. */

@@ -103,6 +103,21 @@ static void check_fingerprint(struct checklist *checklist)
     checklist_add(checklist, condition);
 }
 
+static int sort_runs_by_graph(struct checklist *checklist)
+{
+    const struct gate *gate = checklist->gate;
+    for (int is_same = 0; gate->fingerprint.graph && is_same < 2; is_same++) {
+        struct strings ids = {0};
+        if (ledger_runs_by_graph(checklist->ledger, gate->project->name, gate->fingerprint.graph, is_same,
+                                 checklist->arena, &ids, checklist->err) != 0)
+            return -1;
+        LIST_EACH (id, &ids)
+            *(bool *)map_enter(checklist->arena, &checklist->graph_is_same, *id, strlen(*id), sizeof(bool)) =
+                is_same;
+    }
+    return 0;
+}
+
 static void note_settings(struct checklist *checklist)
 {
     const struct project *project = checklist->gate->project;
@@ -128,6 +143,8 @@ int gate_judge(const struct project *project, struct ledger *ledger, int64_t now
     LIST_ADD(arena, &checklist.fingerprints, out->fingerprint.exact.whole);
     if (ledger_fingerprints_of_code(ledger, project->name, out->fingerprint.code.whole, arena,
                                     &checklist.fingerprints, err) != 0)
+        return -1;
+    if (sort_runs_by_graph(&checklist) != 0)
         return -1;
     LIST_EACH (one, &project->results)
         LIST_ADD(arena, &out->results, (struct gate_result){one->result.name, NOT_KNOWN, VERDICTS, true});

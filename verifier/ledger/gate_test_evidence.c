@@ -246,6 +246,19 @@ static int find_deciding_test(struct checklist *checklist, struct deciding_test 
     return status;
 }
 
+/* Without dbt's graph, a fingerprint covers only the project's own models and macros. */
+static void note_missing_graph(struct checklist *checklist, const struct run *test)
+{
+    const struct dbt_spec *dbt = &checklist->gate->project->jobs[INCREMENTAL].dbt;
+    static const char subject[] = "an edit to a dbt package, seed or snapshot";
+    if (dbt->why_no_graph)
+        checklist_except(checklist, EXCEPTION_NOT_RECORDED, subject,
+                         arena_printf(checklist->arena, "dbt gives no graph here: %s", dbt->why_no_graph));
+    else if (dbt->graph && test && !map_find(&checklist->graph_is_same, test->id, strlen(test->id)))
+        checklist_except(checklist, EXCEPTION_NOT_RECORDED, subject,
+                         "the last test did not record dbt's graph; run it again");
+}
+
 int check_test_evidence(struct checklist *checklist)
 {
     const struct project *project = checklist->gate->project;
@@ -257,6 +270,7 @@ int check_test_evidence(struct checklist *checklist)
         last.run ? check_last_test(checklist, last.run, &test) : check_untested(checklist, last.partial);
     if (status != 0 || check_standing_failures(checklist, last.run) != 0)
         return -1;
+    note_missing_graph(checklist, last.run);
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
         check_hazard(checklist, hazard, test);
     LIST_EACH (source, &project->sources)

@@ -455,6 +455,15 @@ int ledger_fingerprints_of_code(struct ledger *ledger, const char *project, cons
     return list_names(ledger, prepare(ledger, sql, (const char *[]){project, code}, 2), arena, out, err);
 }
 
+int ledger_runs_by_graph(struct ledger *ledger, const char *project, const char *graph, bool is_same,
+                         struct arena *arena, struct strings *out, struct error *err)
+{
+    static const char sql[] = "SELECT id FROM runs WHERE project = ?1 AND record GLOB '*graph_fingerprint*' "
+                              "AND (" IN_RECORD("graph_fingerprint") " = ?2) = (?3 = 'same')";
+    const char *values[] = {project, graph, is_same ? "same" : "other"};
+    return list_names(ledger, prepare(ledger, sql, values, COUNT_OF(values)), arena, out, err);
+}
+
 int ledger_projects(struct ledger *ledger, struct arena *arena, struct strings *out, struct error *err)
 {
     static const char sql[] = "SELECT DISTINCT project FROM runs WHERE kind <> '" RUN_COST "' ORDER BY 1";

@@ -56,6 +56,9 @@ void held_record_free(struct held_record *held);
 /* That of the newest run to pass the filter, or NULL. */
 int ledger_latest(struct ledger *ledger, struct run_filter filter, const struct run_record **out,
                   struct error *err);
+/* Adds the ids of the runs that have that fingerprint of dbt's graph, or of those that have another. */
+int ledger_runs_by_graph(struct ledger *ledger, const char *project, const char *graph, bool is_same,
+                         struct arena *arena, struct strings *out, struct error *err);
 /* Adds the exact fingerprints under which the project was recorded with this one of its code. */
 int ledger_fingerprints_of_code(struct ledger *ledger, const char *project, const char *code,
                                 struct arena *arena, struct strings *out, struct error *err);

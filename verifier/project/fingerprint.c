@@ -2,6 +2,7 @@
 
 #include "common/base/digest.h"
 #include "common/os/file.h"
+#include "verifier/dbt/files.h"
 #include "verifier/project/loader.h"
 #include "verifier/sql/essence.h"
 
@@ -26,6 +27,7 @@ struct description {
     enum sql_reading reading;
     struct buffer text;
     struct strings *unread;
+    const struct job_spec *consulted; /* both jobs with their graphs, to go by those; or NULL */
 };
 
 static void add(struct description *description, const char *name, const char *value)
@@ -172,13 +174,28 @@ static void add_watched(struct description *description, struct strings *files)
     }
 }
 
+/* A model's folder gives it settings, so names count too. */
+static void add_graph_files(struct description *description, const struct dbt_spec *dbt)
+{
+    struct arena *arena = description->arena;
+    const char *base = description->project->folder;
+    struct strings files = dbt_graph_files(dbt, base, arena);
+    LIST_EACH (file, &files) {
+        add(description, "path", *file);
+        add_file(description, path_join(arena, path_join(arena, base, dbt->project_dir), *file));
+    }
+}
+
 static void describe_job(struct description *description, enum side side)
 {
     const struct project *project = description->project;
     const struct job_spec *job = &project->jobs[side];
     const struct node *node = node_get(project->root, side_names[side]);
     struct strings files = {0};
-    job_files(project, job, description->arena, &files);
+    if (description->consulted && description->consulted[side].dbt.graph)
+        add_graph_files(description, &description->consulted[side].dbt);
+    else
+        job_files(project, job, description->arena, &files);
     if (side == INCREMENTAL)
         add_watched(description, &files);
     LIST_EACH (path, &files)
@@ -293,9 +310,16 @@ static void hash_parts(struct description description, struct part_hashes *out)
 void project_fingerprint(const struct project *project, struct arena *arena, struct project_fingerprint *out)
 {
     *out = (struct project_fingerprint){0};
-    const struct project sorted = with_results_by_name(project, arena);
+    const struct project sorted =
+        with_results_by_name(project->as_written ? project->as_written : project, arena);
     hash_parts((struct description){&sorted, arena, SQL_AS_WRITTEN, .unread = &out->unread}, &out->exact);
     hash_parts((struct description){&sorted, arena, SQL_AS_CODE, .unread = &out->unread}, &out->code);
+    if (!project->jobs[INCREMENTAL].dbt.graph)
+        return;
+    struct part_hashes by_graph;
+    hash_parts((struct description){&sorted, arena, SQL_AS_CODE, .unread = &out->unread, project->jobs},
+               &by_graph);
+    out->graph = by_graph.whole;
 }
 
 bool fingerprints_share_part(const struct project_fingerprint *a, const struct project_fingerprint *b,
@@ -303,4 +327,11 @@ bool fingerprints_share_part(const struct project_fingerprint *a, const struct p
 {
     return text_same(a->exact.parts[part], b->exact.parts[part]) ||
            (a->code.parts[part] && text_same(a->code.parts[part], b->code.parts[part]));
+}
+
+bool fingerprints_match(const struct project_fingerprint *a, const struct project_fingerprint *b)
+{
+    if (a->graph && b->graph)
+        return text_same(a->graph, b->graph);
+    return text_same(a->exact.whole, b->exact.whole) || text_same(a->code.whole, b->code.whole);
 }

@@ -17,7 +17,10 @@ struct part_hashes {
 struct project_fingerprint {
     struct part_hashes exact; /* of files as they are */
     struct part_hashes code;  /* of SQL without its comments and layout */
-    struct strings unread;    /* files that it should cover, and that cannot be read */
+    /* As code, but of the files that dbt's graph needs. NULL unless it is known. Where two runs both have
+     * one, it alone decides. */
+    const char *graph;
+    struct strings unread; /* files that it should cover, and that cannot be read */
 };
 
 /* The same wherever the project's folder is, and whichever line endings its files have. */
@@ -25,6 +28,7 @@ void project_fingerprint(const struct project *project, struct arena *arena, str
 
 /* Leaves out each carriage return, which a checkout may add. False if it cannot be read. */
 bool fingerprint_file(const char *path, uint64_t *hash);
+bool fingerprints_match(const struct project_fingerprint *a, const struct project_fingerprint *b);
 bool fingerprints_share_part(const struct project_fingerprint *a, const struct project_fingerprint *b,
                              enum project_part part);
 

@@ -2,6 +2,7 @@ verifier_sources += files(
     'checks.c',
     'comparison.c',
     'databases.c',
+    'dbt_results.c',
     'file_jobs.c',
     'files.c',
     'fingerprint.c',

@@ -7,16 +7,18 @@
 
 static int load_dbt(const struct loader *loader, const struct node *node, struct dbt_spec *dbt)
 {
-    static const char *const keys[] = {"select",  "project_dir",  "schema", "vars",
-                                       "program", "full_refresh", NULL};
+    static const char *const keys[] = {"select",       "project_dir", "schema", "vars", "program",
+                                       "full_refresh", "target",      "warm",   NULL};
     struct strings models = {0};
-    *dbt = (struct dbt_spec){.project_dir = ".", .schema = "public", .program = "dbt"};
+    *dbt = DBT_DEFAULTS;
     if (node_expect_keys(node, "dbt", keys, loader->err) != 0 ||
         load_list(loader, node, "select", USE_ALWAYS, &models) != 0 ||
         load_text(loader, node, "project_dir", USE_ALWAYS, &dbt->project_dir) != 0 ||
         load_text(loader, node, "schema", USE_SANDBOX, &dbt->schema) != 0 ||
         load_text(loader, node, "program", USE_SANDBOX, &dbt->program) != 0 ||
+        load_text(loader, node, "target", USE_SANDBOX, &dbt->target) != 0 ||
         load_settings(loader, node, "vars", &dbt->vars) != 0 ||
+        node_read_flag(node, "warm", &dbt->warm, loader->err) != 0 ||
         node_read_flag(node, "full_refresh", &dbt->full_refresh, loader->err) != 0)
         return -1;
     if (!models.count)
@@ -95,7 +97,7 @@ static int load_job(const struct loader *loader, struct project *project, enum s
     if (side == REBUILD && incremental->dbt.select && !job_exists(job) &&
         (!job->result || text_same(job->result, incremental->result))) {
         job->dbt = incremental->dbt;
-        job->dbt.full_refresh = true;
+        job->dbt.full_refresh = job->dbt.mirrors_job = true;
         job->result = incremental->result;
     }
     if (!job->result && job->dbt.select && !strpbrk(job->dbt.select, " +:*@,/"))

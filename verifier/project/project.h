@@ -118,6 +118,7 @@ struct project_list {
 struct result_spec {
     const char *name; /* NULL unless it is from `results` */
     const struct node *name_node, *node;
+    const char *file;               /* of the dbt model that it is, or NULL */
     const char *surrogate;          /* it is among the columns that the rules ignore */
     struct column_settings through; /* a column, and the result whose surrogates it holds */
     struct strings after;
@@ -152,7 +153,8 @@ struct project {
     /* In order of dependence. Each is a project of one: a copy of this with its own sides, rules and checks.
      * If there are any, this one has none of those. */
     struct project_list results;
-    struct result_spec result; /* in one of them */
+    struct result_spec result;        /* in one of them */
+    const struct project *as_written; /* before dbt was consulted; else NULL */
 };
 
 /* A project without `results` is its own one result. */
@@ -184,7 +186,8 @@ enum project_use {
     USE_LIVE = 4,
     USE_FINGERPRINT = 8,
     USE_NAME = 16,
-    USE_CHECKS = 32, /* on a side that is named elsewhere */
+    USE_CHECKS = 32,   /* on a side that is named elsewhere */
+    USE_EVIDENCE = 64, /* the ledger's, which may go by dbt's graph */
 };
 
 /* `path` is a file, a folder that holds one, or NULL for the current folder. */

@@ -6,8 +6,7 @@ static bool is_current(const struct gate *gate, const struct run_record *record)
 {
     if (gate->test && text_same(record->id, gate->test->id))
         return true;
-    return text_same(record->fingerprint.exact.whole, gate->fingerprint.exact.whole) ||
-           text_same(record->fingerprint.code.whole, gate->fingerprint.code.whole);
+    return fingerprints_match(&record->fingerprint, &gate->fingerprint);
 }
 
 static void describe(const struct gate *gate, const struct run *run, const struct run_record *record,

@@ -102,6 +102,8 @@ verifier_sources += files(
     'reach/probing.c',
     'rig/clock.c',
     'rig/cuts.c',
+    'rig/dbt_job.c',
+    'rig/dbt_plan.c',
     'rig/delivery.c',
     'rig/file_results.c',
     'rig/job.c',

@@ -168,7 +168,7 @@ static enum effect run_job(struct play *play, const struct job_request *request,
     enum effect effect = job_run(rig, request, &scratch, result, play->err);
     note_result(play, result);
     result->last_statement = arena_text(play->arena, result->last_statement);
-    result->cut_among_files = arena_text(play->arena, result->cut_among_files);
+    result->where_cut = arena_text(play->arena, result->where_cut);
     arena_free(&scratch);
     play->runs++;
     play->outcome->work += WORK_OF_A_RUN;
@@ -236,7 +236,7 @@ enum step_fate play_run(struct play *play, struct step *step)
         step->kind = STEP_RUN;
     step->dates = request.dates.count ? strings_join(play->arena, &request.dates, ", ") : NULL;
     step->last_statement = result.last_statement;
-    step->cut_among_files = result.cut_among_files;
+    step->where_cut = result.where_cut;
     play_record(play, step);
     play->unjudged.seen |= step->hazards;
     return effect == EFFECT_DONE ? after_run(play, &request, &result) : play_after(play, effect);

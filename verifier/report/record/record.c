@@ -27,6 +27,8 @@ void report_stamp(struct report *report, const struct run_stamp *stamp)
     json_put(object, "duration_s", json_real((double)milliseconds / 1000));
     put_hashes(object, "fingerprint", "fingerprint_parts", &stamp->fingerprint.exact);
     put_hashes(object, "code_fingerprint", "code_fingerprint_parts", &stamp->fingerprint.code);
+    if (stamp->fingerprint.graph)
+        json_put(object, "graph_fingerprint", json_of_text(stamp->fingerprint.graph));
 }
 
 static void shorten_values(json_t *object)

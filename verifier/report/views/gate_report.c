@@ -21,6 +21,8 @@ static void add_json(struct report *report, const struct gate *gate)
     json_put(object, "project", json_of_text(gate->project->name));
     json_put(object, "fingerprint", json_of_text(gate->fingerprint.exact.whole));
     json_put(object, "code_fingerprint", json_of_text(gate->fingerprint.code.whole));
+    if (gate->fingerprint.graph)
+        json_put(object, "graph_fingerprint", json_of_text(gate->fingerprint.graph));
     json_put(object, "clean_runs", json_of_count(gate->clean_runs));
     json_put(object, "days", json_real((double)gate->span / DAY));
     json_t *checklist = json_put(object, "checklist", json_array()),

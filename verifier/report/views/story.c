@@ -157,8 +157,8 @@ static const struct step *tell_seed(struct report *report, struct report_row *ro
 static const char *crash_words(struct arena *arena, const struct step *step)
 {
     const struct job_point *point = &step->point;
-    if (step->cut_among_files)
-        return arena_printf(arena, "The job runs, and is killed %s.", step->cut_among_files);
+    if (step->where_cut)
+        return arena_printf(arena, "The job runs, and is killed %s.", step->where_cut);
     if (!step->last_statement)
         return arena_printf(arena, "The job runs, and dies after commit %zu.", point->statement);
     if (point->moment == MOMENT_DURING)

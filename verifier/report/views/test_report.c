@@ -45,6 +45,14 @@ static json_t *json_of_suspect(const struct suspect *suspect)
     return object;
 }
 
+/* Of the first wrong result, if that is a dbt model. */
+static const char *model_file(const struct symptom *symptom)
+{
+    bool names_result = symptom->verdict.diff || symptom->verdict.cause == CAUSE_CHECK_FAILS;
+    return names_result ? project_result(symptom->model->project, symptom->verdict.result)->result.file
+                        : NULL;
+}
+
 static json_t *json_of_finding(struct arena *arena, const struct finding *finding)
 {
     const struct symptom *symptom = &finding->items[0];
@@ -54,6 +62,8 @@ static json_t *json_of_finding(struct arena *arena, const struct finding *findin
     json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
     json_put(object, "hazards", json_of_strings(&hazards));
     json_put(object, "result", json_of_text(symptom_result(symptom)));
+    if (model_file(symptom))
+        json_put(object, "file", json_of_text(model_file(symptom)));
     json_put(object, "steps", json_of_count(history_length(&symptom->history)));
     json_put(object, "scenario", json_of_text(finding->scenario));
     json_put(object, "remedy", json_of_text(symptom->diagnosis.remedy));
@@ -116,6 +126,11 @@ static void add_json(struct report *report, const struct test_result *result)
         struct strings names = result_names(report->arena, result->project);
         json_put(object, "results", json_of_strings(&names));
         json_put(object, "unchanged", json_of_strings(&result->unchanged));
+    }
+    if (result->dbt.is_used) {
+        json_t *dbt = json_put(object, "dbt", json_object());
+        json_put(dbt, "warm", json_boolean(result->dbt.is_warm));
+        json_put(dbt, "copied_snapshots", json_of_strings(&result->dbt.copied_snapshots));
     }
     json_put(object, "catch_up_runs", json_of_count(result->catch_up_runs));
     json_put(object, "partial", json_of_text(result->partial));
@@ -192,6 +207,9 @@ void report_finding(struct report *report, const struct test_result *result, siz
                hazards_text(arena, symptom->hazards));
     report_story(report, symptom, &result->project->jobs[INCREMENTAL]);
     add_evidence(report, symptom);
+    if (model_file(symptom))
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "The first wrong model is in %s.",
+                   model_file(symptom));
     if (suspect->file)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Suspect: %s, line %zu: %s.", suspect->file,
                    suspect->line, suspect->why);
@@ -302,6 +320,12 @@ static void add_scope(struct report *report, const struct test_result *result)
                    "Nothing that was sent changed the rebuild of: %s. If it should have, a source is missing "
                    "from the project.",
                    strings_join(arena, &result->unchanged, ", "));
+    if (result->dbt.copied_snapshots.count)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "No rebuild has a snapshot's history, so only its current rows can be compared. The "
+                   "models below it "
+                   "were rebuilt from a copy of the job's: %s.",
+                   strings_join(arena, &result->dbt.copied_snapshots, ", "));
     if (result->quick && !result->named_scenarios)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                    "Only the essential scripts were played; --depth full plays them all.");

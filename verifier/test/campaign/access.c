@@ -45,6 +45,8 @@ int probe_access(struct probe *probe, const char *scenario_sql)
     struct rig *rig = probe->rig;
     struct rebuild_access *access = &probe->model->access;
     strings_add_copies(rig->arena, &access->borrowed, &rig->jobs[REBUILD].spec->trusts);
+    struct strings snapshots = rig_copied_snapshots(rig, rig->arena);
+    strings_add_copies(rig->arena, &access->borrowed, &snapshots);
     LIST_EACH (table, &rig->setup_tables) {
         if (!sender_may_change(probe, table, scenario_sql))
             continue;

@@ -20,6 +20,8 @@ static int shrink(struct campaign *campaign, const struct outcome *failure, stru
                                   campaign->known.failed, .deadline = campaign->deadline};
     LIST_EACH (acceptance, &campaign->result->project->accepted)
         shrinking.acceptable |= HAZARD_BIT(acceptance->hazard);
+    if (campaign->options->no_shrink)
+        shrinking.deadline = 1; /* long past */
     campaign_show_progress(campaign, "shrinking", 0, 0);
     if (shrink_history(&shrinking, failure, campaign->arena, out, campaign->err) != 0)
         return -1;
@@ -102,7 +104,7 @@ int campaign_record_failure(struct campaign *campaign, struct outcome *outcome)
     if (fresh.accepted && shrunk.cut_short && symptom.hazards != HAZARD_BIT(fresh.accepted->hazard)) {
         campaign_doubt(campaign,
                        "A history failed, and could not be shrunk far enough to tell it from the accepted "
-                       "finding. If --budget cut it short, allow more time.");
+                       "finding. Run it without --no-shrink, or with more --budget.");
         return 0;
     }
     arena_adopt(campaign->arena, &outcome->arena); /* the symptom lives in it */

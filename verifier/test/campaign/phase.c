@@ -38,7 +38,7 @@ static size_t count_workers(const struct campaign *campaign)
         return 1;
     if (asked != JOBS_BY_SANDBOX)
         return asked;
-    return runs_programs(rig->project) ? 1 : workers_available();
+    return runs_programs(rig->project) && !rig_is_warm(rig) ? 1 : workers_available();
 }
 
 void phase_end(struct phase *phase)

@@ -96,19 +96,30 @@ static int open_and_play(const struct project *project, const struct stage_optio
     return play_baseline(stage, probe);
 }
 
+static int open_again(const struct project *project, const struct stage_options *options, struct arena *arena,
+                      struct stage *stage, struct probe *probe)
+{
+    stage_close(stage);
+    arena_free(&probe->arena);
+    return stage_open(project, options, arena, stage, probe->err);
+}
+
 int stage_open(const struct project *project, const struct stage_options *options, struct arena *arena,
                struct stage *out, struct error *err)
 {
     struct probe probe = {ARENA_NEW(arena, struct model), &out->rig, .err = err};
     *out = (struct stage){.model = probe.model};
     int status = open_and_play(project, options, arena, out, &probe);
+    if (status != 0 && out->rig.dbt.wrote_files) {
+        struct stage_options with_plain_dbt = *options;
+        with_plain_dbt.rig.dbt_writes_files = true;
+        return open_again(project, &with_plain_dbt, arena, out, &probe);
+    }
     /* Stamps from one clock would mean nothing to a program that reads another. */
     if (status == 0 && out->baseline.escaped_clock && out->rig.clock.movable) {
         struct stage_options on_real_clock = *options;
         on_real_clock.rig.clock = CLOCK_REAL;
-        stage_close(out);
-        arena_free(&probe.arena);
-        return stage_open(project, &on_real_clock, arena, out, err);
+        return open_again(project, &on_real_clock, arena, out, &probe);
     }
     if (status == 0)
         status = check_baseline(out, err);

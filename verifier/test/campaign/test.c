@@ -44,6 +44,31 @@ static int64_t start_of(const struct campaign *campaign, const struct script *sc
     return midnight + DAY / 2 - clock_zone_offset(campaign->result->project->timezone, midnight);
 }
 
+static void note_dbt(struct campaign *campaign)
+{
+    struct test_result *result = campaign->result;
+    struct arena *arena = campaign->arena;
+    const struct rig *rig = &campaign->stage.rig;
+    const struct dbt_spec *job = &rig->project->jobs[INCREMENTAL].dbt;
+    result->dbt.is_used = rig->dbt.folder.path;
+    result->dbt.is_warm = !rig->dbt.why_plain;
+    result->dbt.copied_snapshots = rig_copied_snapshots(rig, arena);
+    if (rig->dbt.why_plain)
+        strings_add_once(arena, &result->warnings,
+                         arena_printf(arena, "dbt is started afresh for each run, which is slow, since %s",
+                                      rig->dbt.why_plain));
+    if (job->why_no_graph)
+        strings_add_once(arena, &result->warnings,
+                         arena_printf(arena, "only dbt's models are built, since it gave no manifest: %s",
+                                      job->why_no_graph));
+    LIST_EACH (node, &rig->dbt.plans[INCREMENTAL].built)
+        if (rig->project->results.count && dbt_is_kept(*node) &&
+            !project_find_result(rig->project, (*node)->label))
+            strings_add_once(arena, &result->warnings,
+                             arena_printf(arena, "%s is built, but not compared: it is not among the results",
+                                          (*node)->label));
+}
+
 static int open_stage(struct campaign *campaign, const struct scripts *scripts, int64_t start)
 {
     const struct project *project = campaign->result->project;
@@ -66,6 +91,7 @@ static int open_stage(struct campaign *campaign, const struct scripts *scripts, 
         result->first_day = stage->model->today;
         result->has_own_clock = stage->rig.clock.movable != NULL;
     }
+    note_dbt(campaign);
     strings_add_copies(campaign->arena, &result->warnings, &stage->model->warnings);
     strings_add_copies(campaign->arena, &result->unverified, &project->jobs[REBUILD].trusts);
     LIST_EACH (table, &stage->unvouched)

@@ -18,6 +18,7 @@ struct test_options {
     int64_t budget; /* 0: none */
     size_t histories, jobs;
     enum depth depth;
+    bool no_shrink;
     bool strength; /* also break the job on purpose, to see what the histories catch */
     void (*on_progress)(void *context, const char *phase, double done, size_t runs);
     void *context;
@@ -56,6 +57,10 @@ struct test_result {
     struct strings warnings;
     struct strings passed; /* histories, by identity.h */
     const char *partial;   /* how it fell short of the default effort, or NULL */
+    struct {
+        bool is_used, is_warm;
+        struct strings copied_snapshots; /* the rebuild of the models below each read the job's */
+    } dbt;
     struct reach reach;
     struct strength strength;
 };

@@ -71,7 +71,7 @@ static void pass_history(struct wire *wire, struct history *history)
             step->after = pass_row(wire, step->source, step->after);
         step->text = pass_text(wire, step->text);
         step->dates = pass_text(wire, step->dates);
-        step->cut_among_files = pass_text(wire, step->cut_among_files);
+        step->where_cut = pass_text(wire, step->where_cut);
         step->last_statement = pass_text(wire, step->last_statement);
     }
     history->items = steps;

@@ -55,7 +55,7 @@ struct history history_copy(struct arena *arena, const struct history *history)
         step.after = step.kind == STEP_INSERT ? step.set : copy_row(arena, step.source, step.after);
         step.text = arena_text(arena, step.text);
         step.dates = arena_text(arena, step.dates);
-        step.cut_among_files = arena_text(arena, step.cut_among_files);
+        step.where_cut = arena_text(arena, step.where_cut);
         step.last_statement = arena_text(arena, step.last_statement);
         LIST_ADD(arena, &copy, step);
     }

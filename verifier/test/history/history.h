@@ -77,14 +77,14 @@ struct step {
     /* What playing it showed. */
     const struct value *before, *after;
     hazard_set hazards;
-    bool only_sets_day;          /* it is a wait before all else, and nothing reads the clock */
-    bool undeletes;              /* it brings back a key that a delete took away */
-    int64_t lag;                 /* how far behind the newest event time it reached */
-    int64_t day;                 /* on the project's clock, once that has moved */
-    const char *dates;           /* that the job ran for */
-    const char *last_statement;  /* at which a SQL job crashed */
-    const char *cut_among_files; /* where a command was killed, in words */
-    size_t count;                /* of rows that were sent again, or of scheduled runs */
+    bool only_sets_day;         /* it is a wait before all else, and nothing reads the clock */
+    bool undeletes;             /* it brings back a key that a delete took away */
+    int64_t lag;                /* how far behind the newest event time it reached */
+    int64_t day;                /* on the project's clock, once that has moved */
+    const char *dates;          /* that the job ran for */
+    const char *last_statement; /* at which a SQL job crashed */
+    const char *where_cut;      /* where a command was killed, in words */
+    size_t count;               /* of rows that were sent again, or of scheduled runs */
 };
 
 static inline bool step_is_change(const struct step *step)

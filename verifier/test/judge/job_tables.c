@@ -78,6 +78,21 @@ static bool is_borrowed(const struct rig *rig, const struct table_set *given, co
     return false;
 }
 
+/* That is rebuilt too, under another name. */
+static bool is_copied_snapshot(const struct rig *rig, struct connection *connection,
+                               const struct table *table, struct arena *arena)
+{
+    struct strings names = rig_copied_snapshots(rig, arena);
+    LIST_EACH (name, &names) {
+        struct table snapshot;
+        struct error ignored; /* the job may not have made it yet */
+        if (connection_describe(connection, *name, arena, &snapshot, &ignored) == 0 &&
+            text_same(snapshot.identity, table->identity))
+            return true;
+    }
+    return false;
+}
+
 static int add_table(struct rig *rig, const struct table *table, struct arena *arena, struct job_tables *out,
                      struct error *err)
 {
@@ -104,8 +119,8 @@ int independence_read_job_tables(struct rig *rig, const struct table_set *given,
     if (!connection || rig_describe_tables(connection, arena, &tables, err) != 0)
         return -1;
     LIST_EACH (table, &tables) {
-        int by_result = is_borrowed(rig, given, table) ? independence_side_reads(rig, INCREMENTAL, table, err)
-                                                       : READS_NOT;
+        bool is_lent = is_borrowed(rig, given, table) && !is_copied_snapshot(rig, connection, table, arena);
+        int by_result = is_lent ? independence_side_reads(rig, INCREMENTAL, table, err) : READS_NOT;
         bool is_jobs = !is_given(given, table) && !is_view_of_setup(rig, table);
         if (by_result < 0 || (is_jobs && add_table(rig, table, arena, out, err) != 0))
             return -1;

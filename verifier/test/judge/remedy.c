@@ -86,7 +86,7 @@ static const char *for_timing(const struct consultation *about)
                       "transaction, or make every statement safe to repeat."},
     };
     const struct step *crash = last_step_with(about, ONLY(CRASH));
-    if (crash && crash->cut_among_files && keeps_files(about->facts->model->project) &&
+    if (crash && crash->where_cut && keeps_files(about->facts->model->project) &&
         !(about->needed & JOB_HAZARDS & ~ONLY(CRASH)))
         return "Write each file under a name that starts with a dot, and rename it when it is whole. Save "
                "the position last, "

@@ -90,6 +90,6 @@ int cuts_take(struct job_run *run, const struct write_trace *trace, struct error
     if (trace->blind_spot)
         result->hidden_commits = trace->blind_spot;
     if (trace->is_cut)
-        result->cut_among_files = cut_words(run, trace);
+        result->where_cut = cut_words(run, trace);
     return 0;
 }

@@ -35,7 +35,8 @@ void run_start_rival(struct job_run *run)
 {
     struct rival *rival = ARENA_NEW(run->arena, struct rival);
     rival->request.side = run->request->side;
-    rival->run = (struct job_run){run->rig, &rival->request, run->date, &rival->arena, &rival->result};
+    rival->run = (struct job_run){run->rig,      &rival->request, run->date,
+                                  &rival->arena, &rival->result,  .is_rival = true};
     if (pthread_create(&rival->thread, NULL, run_rival, rival) != 0)
         return;
     run->rival = rival;

@@ -18,7 +18,7 @@ struct job_result {
     bool reached;    /* the crash or the overlap happened */
     bool incomplete; /* it crashed, or one of two overlapping runs lost to the other */
     const char *last_statement;
-    const char *cut_among_files;         /* in words: "after writing a, before saving b" */
+    const char *where_cut;               /* in words: "after writing a, before saving b" */
     size_t file_points;                  /* at which it could be cut off between two changes to files */
     size_t statements, commits, replies; /* that it got through: the first of SQL, the others of a program */
     const char *hidden_commits;          /* why it may have made commits at which it could not be cut off */

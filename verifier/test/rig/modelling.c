@@ -20,7 +20,9 @@ static const char *gather_sql(const struct rig *rig, enum side side)
     struct buffer all = {0};
     LIST_EACH (statement, &job->statements)
         buffer_printf(&all, "%s\n;\n", statement->text);
-    if (job_is_program(job->spec))
+    if (job->spec->dbt.graph)
+        buffer_printf(&all, "%s\n;\n", dbt_plan_sql(&rig->dbt.plans[side], job->spec->dbt.graph, rig->arena));
+    else if (job_is_program(job->spec))
         job_files(rig->project, job->spec, rig->arena, &files);
     LIST_EACH (file, &files)
         if (text_ends(*file, ".sql"))
@@ -29,7 +31,7 @@ static const char *gather_sql(const struct rig *rig, enum side side)
         const char *result = each->jobs[side].result;
         if (text_ends(result, ".sql"))
             add_file(rig->arena, path_join(rig->arena, rig->project->folder, result), &all);
-        else
+        else if (!each->result.file || each->jobs[side].result_node) /* else Lockstep wrote it */
             buffer_printf(&all, "%s\n;\n", result);
     }
     return arena_take(rig->arena, &all);
@@ -39,7 +41,7 @@ static void note_limits(const struct rig *rig, struct model *model)
 {
     static const char uninterruptible[] = "this sandbox cannot interrupt an outside program";
     bool is_program = job_is_program(rig->jobs[INCREMENTAL].spec);
-    if (is_program && !rig->sandbox->cuts_commands && !rig->sandbox->commits_by_files)
+    if (is_program && !rig->sandbox->cuts_commands && !rig->sandbox->commits_by_files && !rig_is_warm(rig))
         model->beyond_rig[HAZARD_CRASH] = uninterruptible;
     if (is_program && !rig->sandbox->pauses_commands && !rig->sandbox->commits_by_files)
         model->beyond_rig[HAZARD_OVERLAP] = uninterruptible;
@@ -75,7 +77,7 @@ static int follow_foreign_keys(struct rig *rig, struct error *err)
 
 int rig_build_model(struct rig *rig, struct model *out, struct error *err)
 {
-    if (rig_reset(rig, err) != 0 || follow_foreign_keys(rig, err) != 0)
+    if (rig_reset(rig, err) != 0 || rig_dbt_plan(rig, err) != 0 || follow_foreign_keys(rig, err) != 0)
         return -1;
     struct model_inputs inputs = {rig->project,
                                   rig_session(rig, SESSION_SENDER, err),

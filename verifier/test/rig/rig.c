@@ -2,7 +2,6 @@
 
 #include "common/os/file.h"
 #include "common/os/interrupt.h"
-#include "verifier/dbt/run.h"
 #include "verifier/test/rig/landing.h"
 #include "verifier/test/rig/live_guard.h"
 #include "verifier/test/rig/seed_tables.h"
@@ -172,21 +171,6 @@ static int open_workspaces(struct rig *rig, struct error *err)
     return 0;
 }
 
-static int prepare_dbt(struct rig *rig, enum side side, struct error *err)
-{
-    const struct project *project = rig->project;
-    const struct dbt_spec *dbt = &project->jobs[side].dbt;
-    if (!dbt->select)
-        return 0;
-    if (!text_starts(rig->options.sandbox, "postgres"))
-        return FAIL(err, "Set sandbox: postgres.", "%s: dbt needs a PostgreSQL sandbox", project->path);
-    if (!rig->dbt_folder.path && private_folder_make(&rig->dbt_folder, rig->arena, geteuid(), err) != 0)
-        return -1;
-    struct dbt_run run = {dbt, project->folder,
-                          path_join(rig->arena, rig->dbt_folder.path, side_names[side])};
-    return dbt_prepare(&run, rig->arena, err);
-}
-
 static int load_sql(struct rig *rig, const struct strings *files, struct sql_statements *out,
                     struct error *err)
 {
@@ -253,8 +237,7 @@ static int open_bare(const struct project *project, const struct rig_options *op
                         .jobs = {{&project->jobs[INCREMENTAL]}, {&project->jobs[REBUILD]}}};
     for (enum side side = 0; side < SIDES; side++)
         out->jobs[side].results = ARENA_ARRAY(arena, struct rig_result, project_result_count(project));
-    if (check_project(project, options->sandbox, err) != 0 || prepare_dbt(out, INCREMENTAL, err) != 0 ||
-        prepare_dbt(out, REBUILD, err) != 0)
+    if (check_project(project, options->sandbox, err) != 0 || rig_dbt_open(out, err) != 0)
         return -1;
     struct sandbox_options settings = {project->timezone, .folder = project->folder,
                                        .like = parent ? parent->sandbox : NULL};
@@ -323,6 +306,7 @@ int rig_open_variant(const struct rig *original, const struct rig_sql *sql, stru
 
 void rig_close(struct rig *rig)
 {
+    rig_dbt_close(&rig->dbt);
     if (rig->sandbox) {
         rig_disconnect(rig, SLOT_WORK);
         rig_disconnect(rig, SLOT_REBUILD);
@@ -330,7 +314,6 @@ void rig_close(struct rig *rig)
     sandbox_close(rig->sandbox);
     for (enum side side = 0; side < SIDES; side++)
         workspace_close(rig->jobs[side].workspace);
-    private_folder_remove(&rig->dbt_folder);
     arena_free(&rig->rebuild.arena);
     landing_reset(&rig->landing);
     *rig = (struct rig){0};

@@ -9,6 +9,7 @@
 #include "verifier/test/model/model.h"
 #include "verifier/test/reach/pieces.h"
 #include "verifier/test/rig/clock.h"
+#include "verifier/test/rig/dbt_job.h"
 #include "verifier/test/rig/workspace.h"
 
 /* Every one but EFFECT_DONE leaves its reason in the error. */
@@ -71,6 +72,7 @@ struct rig_options {
     int64_t start;             /* any instant of the day that a clock of its own starts on */
     const struct rig *like;    /* for a worker: its parent's rig */
     const struct rig_sql *sql; /* to run instead of that rig's; or NULL */
+    bool dbt_writes_files;
 };
 
 /* Of a rig whose SQL has probes. */
@@ -95,7 +97,7 @@ struct rig {
     struct connection *sessions[SESSIONS];
     struct rebuild_database rebuild;
     bool undoes_rebuild; /* as undone_rebuild.h says, which was seen to give the same rows */
-    struct private_folder dbt_folder;
+    struct rig_dbt dbt;
     struct rig_probes probes;
     struct observer *observer; /* or NULL */
 };

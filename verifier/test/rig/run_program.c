@@ -19,36 +19,16 @@ static void add_date_variables(struct arena *arena, const char *parameter, const
     LIST_ADD(arena, out, arena_printf(arena, "LOCKSTEP_DS=%s", date));
 }
 
-static struct process_spec process_for(const struct job_run *run)
-{
-    const struct project *project = run->rig->project;
-    const struct job_spec *job = &project->jobs[run->request->side];
-    const char *parameter = project->jobs[INCREMENTAL].date_parameter;
-    struct process_spec process = {.folder = project->folder};
-    struct strings arguments = {0};
-    if (job->command) {
-        LIST_ADD(run->arena, &arguments, "/bin/sh");
-        LIST_ADD(run->arena, &arguments, "-c");
-        LIST_ADD(run->arena, &arguments, job->command);
-    } else {
-        const char *own_folder =
-            path_join(run->arena, run->rig->dbt_folder.path, side_names[run->request->side]);
-        struct dbt_run dbt = {&job->dbt, project->folder, own_folder, parameter, run->date};
-        dbt_arguments(&dbt, run->arena, &arguments, &process.environment);
-    }
-    LIST_ADD(run->arena, &arguments, NULL);
-    process.arguments = arguments.items;
-    if (parameter && run->date)
-        add_date_variables(run->arena, parameter, run->date, &process.environment);
-    return process;
-}
-
 static int redirect_variables(void *context, struct arena *arena, struct strings *environment,
                               struct error *err)
 {
     const struct job_run *run = context;
     (void)err;
     live_guard_redirect(run->rig->project, arena, environment);
+    if (run->rig->jobs[run->request->side].spec->dbt.select) {
+        dbt_add_variables(arena, environment);
+        LIST_ADD(arena, environment, "PGHOSTADDR="); /* were it unset, a .env file could lead to production */
+    }
     return 0;
 }
 
@@ -94,33 +74,61 @@ static enum effect explain_exit(const struct job_run *run, const struct sandbox_
     return effect;
 }
 
-enum effect run_program(struct job_run *run, struct error *err)
+struct sandbox_command run_command_for(struct job_run *run, struct strings arguments)
 {
-    struct rig *rig = run->rig;
-    const struct rig_job *job = &rig->jobs[run->request->side];
-    struct job_result *result = run->result;
-    struct sandbox_outcome outcome;
-    struct sandbox_command command = {.process = process_for(run),
-                                      .timeout = job->spec->timeout,
+    const struct project *project = run->rig->project;
+    const char *parameter = project->jobs[INCREMENTAL].date_parameter;
+    LIST_ADD(run->arena, &arguments, NULL);
+    struct sandbox_command command = {.process = {arguments.items, project->folder},
+                                      .timeout = project->jobs[run->request->side].timeout,
                                       .during_pause = start_rival,
                                       .pause_context = run,
                                       .prepare = redirect_variables,
                                       .context = run};
+    if (parameter && run->date)
+        add_date_variables(run->arena, parameter, run->date, &command.process.environment);
     plan_interruption(run, &command);
-    struct write_trace *trace = command.process.trace = cuts_plan(run);
-    if (workspace_enter(job->workspace, &command.process, run->arena, err) != 0 ||
-        rig->sandbox->ops->run_command(rig->sandbox, rig_slot_of(rig, run->request->side), &command,
-                                       run->arena, &outcome, err) != 0)
-        return EFFECT_ERROR;
-    result->commits += outcome.commits;
-    result->replies += outcome.replies;
-    result->escaped_clock |= outcome.escaped_clock;
-    if (outcome.hidden_commits)
-        result->hidden_commits = outcome.hidden_commits;
-    if (trace && cuts_take(run, trace, err) != 0)
-        return EFFECT_ERROR;
-    if (!outcome.cut && !result->cut_among_files)
-        return explain_exit(run, &outcome, err);
+    return command;
+}
+
+int run_in_sandbox(const struct job_run *run, const struct sandbox_command *command,
+                   struct sandbox_outcome *out, struct error *err)
+{
+    struct sandbox *sandbox = run->rig->sandbox;
+    return sandbox->ops->run_command(sandbox, rig_slot_of(run->rig, run->request->side), command, run->arena,
+                                     out, err);
+}
+
+enum effect run_take_outcome(struct job_run *run, const struct sandbox_outcome *outcome, struct error *err)
+{
+    struct job_result *result = run->result;
+    result->commits += outcome->commits;
+    result->replies += outcome->replies;
+    result->escaped_clock |= outcome->escaped_clock;
+    if (outcome->hidden_commits)
+        result->hidden_commits = outcome->hidden_commits;
+    if (!outcome->cut && !result->where_cut)
+        return explain_exit(run, outcome, err);
     result->reached = result->incomplete = true;
     return EFFECT_DONE;
+}
+
+enum effect run_in_workspace(struct job_run *run, struct strings arguments, struct error *err)
+{
+    struct sandbox_command command = run_command_for(run, arguments);
+    struct sandbox_outcome outcome;
+    struct write_trace *trace = command.process.trace = cuts_plan(run);
+    if (workspace_enter(run->rig->jobs[run->request->side].workspace, &command.process, run->arena, err) !=
+            0 ||
+        run_in_sandbox(run, &command, &outcome, err) != 0 || (trace && cuts_take(run, trace, err) != 0))
+        return EFFECT_ERROR;
+    return run_take_outcome(run, &outcome, err);
+}
+
+enum effect run_program(struct job_run *run, struct error *err)
+{
+    const char *words[] = {"/bin/sh", "-c", run->rig->jobs[run->request->side].spec->command};
+    if (!words[2])
+        return run_dbt(run, err);
+    return run_in_workspace(run, (struct strings){words, COUNT_OF(words), COUNT_OF(words)}, err);
 }

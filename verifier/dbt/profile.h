@@ -1,0 +1,16 @@
+/* The profile that dbt is given. It takes its host from profiles.yml and ignores PGHOST, so it gets one that
+ * knows only the sandbox. */
+#ifndef LOCKSTEP_DBT_PROFILE_H
+#define LOCKSTEP_DBT_PROFILE_H
+
+#include "verifier/dbt/spec.h"
+
+#define DBT_PROFILE "lockstep"
+
+/* The name of its one target, which models can read. */
+const char *dbt_profile_target(const struct dbt_spec *dbt);
+/* The text of profiles.yml. `sandbox` is as the project file has it, or NULL. */
+int dbt_profile_text(const struct dbt_spec *dbt, const char *dbt_folder, const char *sandbox,
+                     struct arena *arena, const char **out, struct error *err);
+
+#endif
