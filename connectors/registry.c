@@ -18,7 +18,7 @@ const struct connector *const connectors[] = {
     &(const struct connector){"files", (const char *const[]){NULL}, NULL, files_open_sandbox, true},
     &(const struct connector){"odbc", ALL_OF("odbc:"), ODBC_CONNECT, ODBC_OPEN_SANDBOX, false,
                               "unixodbc-dev"},
-    &(const struct connector){"trino", ALL_OF("trino://"), TRINO_CONNECT, NULL, false,
+    &(const struct connector){"trino", ALL_OF("trino://"), TRINO_CONNECT, TRINO_OPEN_SANDBOX, false,
                               "libcurl4-openssl-dev"},
     NULL,
 };

@@ -77,3 +77,25 @@ int64_t rows_integer(const struct rows *rows, size_t row, size_t column)
     const char *text = rows_text(rows, row, column);
     return !text ? 0 : *text == 't' ? 1 : strtoll(text, NULL, 10);
 }
+
+struct value *cells_copy(struct arena *arena, const struct value *cells, size_t count)
+{
+    if (!cells)
+        return NULL;
+    struct value *copy = arena_copy(arena, cells, count * sizeof *cells);
+    for (size_t i = 0; i < count; i++)
+        if (copy[i].kind != VALUE_NULL)
+            copy[i] = value_copy(arena, &cells[i]);
+    return copy;
+}
+
+struct rows rows_copy(struct arena *arena, const struct rows *rows)
+{
+    struct rows copy = {.columns = arena_copy(arena, rows->columns, rows->width * sizeof *rows->columns),
+                        .width = rows->width};
+    for (size_t i = 0; i < rows->width; i++)
+        copy.columns[i].name = arena_text(arena, rows->columns[i].name);
+    LIST_EACH (row, rows)
+        LIST_ADD(arena, &copy, cells_copy(arena, *row, rows->width));
+    return copy;
+}

@@ -29,4 +29,8 @@ static inline const char *rows_text(const struct rows *rows, size_t row, size_t 
 /* 0 for NULL; true and false are 1 and 0. */
 int64_t rows_integer(const struct rows *rows, size_t row, size_t column);
 
+/* No cells give NULL. */
+struct value *cells_copy(struct arena *arena, const struct value *cells, size_t count);
+struct rows rows_copy(struct arena *arena, const struct rows *rows);
+
 #endif

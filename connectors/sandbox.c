@@ -13,12 +13,11 @@ int sandbox_open(const char *where, const struct sandbox_options *options, struc
             strlen(where) <= strlen((*each)->name) + 2) /* postgresql, sqlite3 */
             return (*each)->open_sandbox(NULL, options, out, err);
     if (!connector_for(where))
-        return FAIL(err, "A sandbox is sqlite, duckdb, postgres, files, or a postgresql:// or odbc: URL.",
-                    "\"%.*s\" is not a sandbox", (int)strcspn(where, ":=@ "), where);
+        return FAIL(
+            err, "A sandbox is sqlite, duckdb, postgres, files, or a postgresql://, trino:// or odbc: URL.",
+            "\"%.*s\" is not a sandbox", (int)strcspn(where, ":=@ "), where);
     if (connector_require(where, &connector, err) != 0)
         return -1;
-    if (!connector->open_sandbox)
-        return FAIL(err, "Use sqlite, duckdb or postgres.", "%s cannot be a sandbox", connector->name);
     if (connector->open_sandbox(where, options, out, err) == 0)
         return 0;
     secret_scrub(err, where);

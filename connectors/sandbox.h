@@ -7,7 +7,7 @@
 #include "connectors/connector.h"
 #include "connectors/probes.h"
 
-/* The databases of a sandbox. One that cannot copy has only SLOT_WORK. */
+/* The databases of a sandbox. One that cannot copy has only SLOT_WORK, and in a warehouse SLOT_REBUILD. */
 enum sandbox_slot {
     SLOT_FRESH, /* just set up; each history starts from a copy */
     SLOT_WORK,
@@ -20,7 +20,9 @@ struct sandbox_options {
     /* For a forked worker: its parent's sandbox, which has_siblings and stays open. The new one shares no
      * data and no clock with it. Its memory is read, but its connections are never used or closed. */
     const struct sandbox *like;
-    const char *folder; /* where SQL finds the files that it reads; NULL: this one */
+    const char *folder;   /* where SQL finds the files that it reads; NULL: this one */
+    const char *schema;   /* how the names of its own schemas start, in a warehouse; else NULL */
+    bool allows_routines; /* there, whose writes cannot be seen */
 };
 
 /* An outside program, and how to get in its way. */
@@ -50,7 +52,9 @@ struct sandbox_ops {
                    struct connection **out, struct error *err);
     /* One of these two. No connection may be open to a slot that they touch. */
     int (*copy)(struct sandbox *sandbox, enum sandbox_slot from, enum sandbox_slot to, struct error *err);
-    int (*clear)(struct sandbox *sandbox, struct error *err);
+    int (*clear)(struct sandbox *sandbox, enum sandbox_slot slot, struct error *err);
+    /* In a warehouse. Fails, as running it would, unless it is sure to write only in the sandbox. */
+    int (*check_statement)(struct sandbox *sandbox, const char *sql, struct error *err);
     /* Sets LOCKSTEP_URL among the rest. Two threads may call it at once. */
     int (*run_command)(struct sandbox *sandbox, enum sandbox_slot slot, const struct sandbox_command *command,
                        struct arena *arena, struct sandbox_outcome *outcome, struct error *err);
@@ -77,10 +81,14 @@ struct sandbox {
     bool commits_by_files;
     const char *traced_folder;
     const struct moved_clock *clock; /* for a process that outlasts a command; NULL if it has none to share */
-    bool has_only_files;             /* the job has no database */
-    bool blind_to_commands;          /* it cannot tell whether a command touched it */
-    bool moves_clock;                /* the engine was seen to read a moved time */
-    bool has_siblings;               /* a forked worker can open another like it */
+    /* It lies beside production, and each statement takes time and may cost money. */
+    bool is_warehouse;
+    const char *catalog;       /* there, if it is known */
+    _Atomic size_t statements; /* that have been sent there */
+    bool has_only_files;       /* the job has no database */
+    bool blind_to_commands;    /* it cannot tell whether a command touched it */
+    bool moves_clock;          /* the engine was seen to read a moved time */
+    bool has_siblings;         /* a forked worker can open another like it */
     struct arena arena;
 };
 

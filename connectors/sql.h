@@ -121,6 +121,7 @@ struct dialect {
     /* Where a string does not take the type of the column that it is compared with. */
     void (*add_typed_literal)(struct buffer *out, const struct table_column *column, const char *data,
                               size_t size);
+    bool casts_written_numbers; /* or an UPDATE would refuse 5 for a smallint */
     size_t most_branches; /* to try in one UNION ALL, where the engine may refuse a large plan; else 0 */
     const struct string_dialect *strings; /* or NULL */
     enum row_limit row_limit;

@@ -286,3 +286,25 @@ const char *process_find(struct arena *arena, const char *name)
     }
     return NULL;
 }
+
+const char *process_own_name(struct arena *arena)
+{
+    char host[256] = "";
+    const char *ids = link_text(arena, "/proc/self/ns/pid"); /* two containers may share a host's name */
+    gethostname(host, sizeof host - 1);
+    return arena_printf(arena, "%ld@%s %s", (long)getpid(), host, ids ? ids : "");
+}
+
+enum process_standing process_standing_of(const char *name)
+{
+    struct arena arena = {0};
+    char *machine;
+    long id = strtol(name, &machine, 10);
+    const char *own = strchr(process_own_name(&arena), '@');
+    size_t size = strlen(machine);
+    bool is_here = id > 0 && strncmp(own, machine, size) == 0 && (!own[size] || own[size] == ' ');
+    arena_free(&arena);
+    if (!is_here)
+        return PROCESS_ELSEWHERE;
+    return kill((pid_t)id, 0) == 0 || errno != ESRCH ? PROCESS_RUNNING : PROCESS_GONE;
+}

@@ -62,6 +62,11 @@ int process_run(const struct process_spec *spec, int64_t timeout, struct arena *
 /* The exception: runs a program from the PATH as a shell would, in this group and with this standard input,
  * and leaves alone what it starts. All its output goes to standard error. An interrupt is passed on to it. */
 int process_run_attached(const char *const *arguments, int *status, struct error *err);
+/* "ID@MACHINE", by which a later process can tell whether this one has ended. */
+const char *process_own_name(struct arena *arena);
+enum process_standing { PROCESS_RUNNING, PROCESS_GONE, PROCESS_ELSEWHERE };
+enum process_standing process_standing_of(const char *name);
+
 /* The path of a program on the PATH, or NULL. */
 const char *process_find(struct arena *arena, const char *name);
 

@@ -3,25 +3,49 @@
 
 #include <odbcinst.h>
 
-/* A value in braces may hold semicolons. */
+struct attribute {
+    const char *name, *value;
+    size_t name_size, value_size;
+};
+
+/* Moves past one. A value in braces may hold semicolons. */
+static struct attribute next_attribute(const char **at)
+{
+    struct attribute attribute = {*at, .name_size = strcspn(*at, "=;")};
+    *at += attribute.name_size;
+    text_trim(&attribute.name, &attribute.name_size);
+    if (**at == '=') {
+        bool braced = *++*at == '{';
+        attribute.value = *at + braced;
+        attribute.value_size = strcspn(attribute.value, braced ? "}" : ";");
+        *at = attribute.value + attribute.value_size;
+        *at += strcspn(*at, ";");
+    }
+    *at += **at == ';';
+    return attribute;
+}
+
 static const char *given_value(struct arena *arena, const char *at, const char *key)
 {
     while (*at) {
-        const char *name = at;
-        size_t name_size = strcspn(at, "=;");
-        at += name_size;
-        if (*at == '=') {
-            bool braced = *++at == '{';
-            const char *value = at + braced;
-            size_t size = strcspn(value, braced ? "}" : ";");
-            text_trim(&name, &name_size);
-            if (text_is_word(name, name_size, key))
-                return arena_copy(arena, value, size);
-            at = value + size + strcspn(value + size, ";");
-        }
-        at += *at == ';';
+        struct attribute attribute = next_attribute(&at);
+        if (attribute.value && text_is_word(attribute.name, attribute.name_size, key))
+            return arena_copy(arena, attribute.value, attribute.value_size);
     }
     return NULL;
+}
+
+const char *odbc_with_value(struct arena *arena, const char *connection_string, const char *key,
+                            const char *value)
+{
+    struct buffer out = {0};
+    for (const char *at = connection_string, *start = at; *at; start = at) {
+        struct attribute attribute = next_attribute(&at);
+        if (attribute.name_size != strlen(key) || strncasecmp(attribute.name, key, attribute.name_size) != 0)
+            buffer_printf(&out, "%.*s%s", (int)(at - start), start, at[-1] == ';' ? "" : ";");
+    }
+    buffer_printf(&out, "%s=%s", key, value);
+    return arena_take(arena, &out);
 }
 
 const char *odbc_attribute(struct arena *arena, const char *connection_string, const char *key)

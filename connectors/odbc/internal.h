@@ -124,6 +124,11 @@ int odbc_watchdog_check(struct odbc_watchdog *watchdog, SQLRETURN outcome, struc
 
 int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_connection **out,
               struct error *err);
+/* One for a sandbox, in that zone. */
+int odbc_open_session(const char *url, const char *timezone, enum connection_purpose purpose,
+                      struct odbc_connection **out, struct error *err);
+int odbc_open_warehouse(const char *url, const struct sandbox_options *options, struct sandbox **out,
+                        struct error *err);
 /* Returns 0 if `outcome` is a success; otherwise reports the handle's diagnostics. */
 int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
                SQLHANDLE handle, struct error *err);
@@ -145,6 +150,9 @@ int odbc_write_with_cut(struct connection *base, const char *sql, struct inner_c
 const char *odbc_attribute(struct arena *arena, const char *connection_string, const char *key);
 /* The connection string with those of the attributes, joined by semicolons, that it does not give itself. */
 const char *odbc_with_attributes(struct arena *arena, const char *connection_string, const char *attributes);
+/* The connection string with that value for the key, in place of any that it has. */
+const char *odbc_with_value(struct arena *arena, const char *connection_string, const char *key,
+                            const char *value);
 /* ODBC's prototypes lack const. */
 SQLCHAR *odbc_text(struct arena *arena, const char *text);
 

@@ -13,6 +13,7 @@ connector_sources += files(
     'reactions.c',
     'reading.c',
     'sandbox.c',
+    'warehouse.c',
     'watchdog.c',
     'writes.c',
 )

@@ -64,22 +64,19 @@ static int record_new_objects(struct odbc_sandbox *sandbox, struct error *err)
     return status;
 }
 
-static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum connection_purpose purpose,
-                        struct connection **out, struct error *err)
+int odbc_open_session(const char *url, const char *timezone, enum connection_purpose purpose,
+                      struct odbc_connection **out, struct error *err)
 {
-    struct odbc_sandbox *sandbox = (struct odbc_sandbox *)base;
     struct odbc_connection *connection;
-    (void)slot;
-    if ((purpose == PURPOSE_SEND && record_new_objects(sandbox, err) != 0) ||
-        odbc_open(sandbox->url, purpose, &connection, err) != 0)
+    if (odbc_open(url, purpose, &connection, err) != 0)
         return -1;
     int status = 0;
     if (connection->engine->set_zone) {
         struct buffer sql = {0};
         /* MariaDB knows zones by name only once its zone tables are loaded. */
-        const char *zone = text_same(sandbox->timezone, "UTC") ? "+00:00" : sandbox->timezone;
+        const char *zone = text_same(timezone, "UTC") ? "+00:00" : timezone;
         buffer_add_text(&sql, connection->engine->set_zone);
-        sql_add_string(&sql, base->dialect, zone, strlen(zone));
+        sql_add_string(&sql, &connection->dialect, zone, strlen(zone));
         status = odbc_execute(&connection->base, arena_take(&connection->base.arena, &sql), err);
     }
     if (status == 0 && purpose == PURPOSE_SEND && connection->engine->for_sending)
@@ -88,8 +85,22 @@ static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum conne
         status = odbc_execute(&connection->base, connection->engine->for_loading, err);
     if (status != 0)
         connection_close(&connection->base);
-    *out = status == 0 ? &connection->base : NULL;
+    *out = status == 0 ? connection : NULL;
     return status;
+}
+
+static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum connection_purpose purpose,
+                        struct connection **out, struct error *err)
+{
+    struct odbc_sandbox *sandbox = (struct odbc_sandbox *)base;
+    struct odbc_connection *connection;
+    (void)slot;
+    *out = NULL;
+    if ((purpose == PURPOSE_SEND && record_new_objects(sandbox, err) != 0) ||
+        odbc_open_session(sandbox->url, sandbox->timezone, purpose, &connection, err) != 0)
+        return -1;
+    *out = &connection->base;
+    return 0;
 }
 
 /* Foreign keys and views dictate an order, so this goes round until nothing is left or nothing will go. */
@@ -117,6 +128,12 @@ static int drop_objects(struct sandbox *base, struct error *err)
     }
     arena_free(&arena);
     return status;
+}
+
+static int clear(struct sandbox *base, enum sandbox_slot slot, struct error *err)
+{
+    (void)slot;
+    return drop_objects(base, err);
 }
 
 static int run_command(struct sandbox *base, enum sandbox_slot slot, const struct sandbox_command *command,
@@ -147,21 +164,6 @@ static void close_sandbox(struct sandbox *base)
     pthread_mutex_destroy(&sandbox->lock);
 }
 
-static const char *this_host(struct arena *arena)
-{
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    return arena_printf(arena, "@%s", host);
-}
-
-/* A run on another machine cannot be seen to have ended. */
-static bool may_be_running(struct arena *arena, const char *owner)
-{
-    char *host;
-    long id = strtol(owner, &host, 10);
-    return id <= 0 || !text_same(host, this_host(arena)) || kill((pid_t)id, 0) == 0 || errno != ESRCH;
-}
-
 static int check_scratch(struct odbc_sandbox *sandbox, const struct odbc_objects *objects, bool marked,
                          struct error *err)
 {
@@ -173,7 +175,7 @@ static int check_scratch(struct odbc_sandbox *sandbox, const struct odbc_objects
         return -1;
     for (size_t i = 0; i < rows.count; i++) {
         const char *name = rows_text(&rows, i, 1) ? rows_text(&rows, i, 1) : "";
-        if (text_same(rows_text(&rows, i, 0), "run") && may_be_running(arena, name))
+        if (text_same(rows_text(&rows, i, 0), "run") && process_standing_of(name) != PROCESS_GONE)
             return FAIL(err, "Wait for it; or, if it is gone, empty the database.",
                         "another lockstep test (%s) is using this sandbox", name);
         LIST_ADD(arena, &ours, name);
@@ -201,14 +203,16 @@ static int claim(struct odbc_sandbox *sandbox, struct error *err)
         odbc_execute(admin, "CREATE TABLE " MARKER " (kind VARCHAR(10), name VARCHAR(500))", err) != 0)
         return -1;
     sandbox->claimed = true;
-    return add_to_marker(sandbox, "run", arena_printf(arena, "%ld%s", (long)getpid(), this_host(arena)), err);
+    return add_to_marker(sandbox, "run", process_own_name(arena), err);
 }
 
 int odbc_open_sandbox(const char *url, const struct sandbox_options *options, struct sandbox **out,
                       struct error *err)
 {
     static const struct sandbox_ops ops = {
-        .connect = connect_slot, .clear = drop_objects, .run_command = run_command, .close = close_sandbox};
+        .connect = connect_slot, .clear = clear, .run_command = run_command, .close = close_sandbox};
+    if (options->schema)
+        return odbc_open_warehouse(url, options, out, err);
     struct odbc_sandbox *sandbox = sandbox_new(sizeof *sandbox, &ops, NULL);
     pthread_mutex_init(&sandbox->lock, NULL);
     sandbox->url = arena_text(&sandbox->base.arena, url);

@@ -1,17 +1,17 @@
 /* A connection is only an address and an HTTP client: the server is first reached by the first query. */
 #include "connectors/trino/internal.h"
 
-static void close_connection(struct connection *base)
+void trino_close(struct connection *base)
 {
     trino_http_close(((struct trino_connection *)base)->http);
 }
 
-/* There is no sandbox, so nothing is ever executed. */
+/* A live database is only read, so nothing can be executed. */
 static const struct connection_ops ops = {
     .query = trino_query,
     .describe = trino_describe,
     .list_tables = trino_list_tables,
-    .close = close_connection,
+    .close = trino_close,
     .pushdown = &trino_pushdown,
 };
 

@@ -76,23 +76,65 @@ const struct trino_column *trino_cursor_column(const struct cursor *cursor, size
     return &((const struct trino_cursor *)cursor)->columns.items[column];
 }
 
-int trino_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+static struct trino_cursor *cursor_on(struct connection *connection)
 {
     static const struct cursor_ops ops = {.next_block = next_block, .close = close_cursor};
     struct trino_cursor *cursor = cursor_new(sizeof *cursor, &ops);
+    cursor->base.format.tagged = false;
+    cursor->statement = (struct trino_statement){(struct trino_connection *)connection, &cursor->base};
+    return cursor;
+}
+
+static int take_columns(struct trino_cursor *cursor, struct error *err)
+{
     struct cursor *base = &cursor->base;
-    base->format.tagged = false;
-    cursor->statement = (struct trino_statement){(struct trino_connection *)connection, base};
-    if (trino_describe_query(cursor->statement.connection, sql, &base->arena, &cursor->columns, err) != 0 ||
-        cursor_set_width(base, cursor->columns.count, err) != 0) {
-        cursor_close(base);
+    if (cursor_set_width(base, cursor->columns.count, err) != 0)
         return -1;
-    }
     for (size_t i = 0; i < base->column_count; i++) {
         base->columns[i].name = cursor->columns.items[i].name;
         trino_type_column(cursor->columns.items[i].type.kind, &base->columns[i]);
     }
+    return 0;
+}
+
+int trino_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
+{
+    struct trino_cursor *cursor = cursor_on(connection);
+    struct cursor *base = &cursor->base;
+    if (trino_describe_query(cursor->statement.connection, sql, &base->arena, &cursor->columns, err) != 0 ||
+        take_columns(cursor, err) != 0) {
+        cursor_close(base);
+        return -1;
+    }
     cursor->statement.sql = arena_text(&base->arena, trino_exact_query(&base->arena, sql, &cursor->columns));
     *out = base;
     return 0;
+}
+
+/* Returns 1 if the query must be changed for its values to arrive exactly. */
+static int start_undescribed(struct trino_cursor *cursor, struct error *err)
+{
+    struct trino_statement *statement = &cursor->statement;
+    int status = 1;
+    while (status > 0 && !statement->columns)
+        status = trino_statement_advance(statement, err);
+    if (status < 0 || trino_read_columns(statement->columns, &cursor->base.arena, &cursor->columns, err) != 0)
+        return -1;
+    LIST_EACH (column, &cursor->columns)
+        if (trino_holds_instants(&column->type))
+            return 1;
+    scan_peek(&statement->rows);
+    return take_columns(cursor, err);
+}
+
+int trino_fetch(struct connection *connection, const char *sql, struct arena *arena, struct rows *out,
+                struct error *err)
+{
+    struct trino_cursor *cursor = cursor_on(connection);
+    cursor->statement.sql = sql;
+    int status = start_undescribed(cursor, err);
+    if (status == 0)
+        status = rows_collect(arena, &cursor->base, out, err);
+    cursor_close(&cursor->base);
+    return status > 0 ? connection_fetch_by_cursor(connection, sql, arena, out, err) : status;
 }

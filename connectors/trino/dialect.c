@@ -69,6 +69,7 @@ const struct dialect trino_dialect = {
                                             .hash = "crc32(to_utf8(@))",
                                             .most_columns = 1000},
     .add_typed_literal = add_typed_literal,
+    .casts_written_numbers = true,
     /* A query may have 150 stages, and each branch takes a few. */
     .most_branches = 32,
 };

@@ -54,6 +54,8 @@ struct trino_statement {
     json_t *columns;  /* once a page has had them */
     struct scan rows; /* this page's, without the brackets around them all; perhaps none */
     bool started;
+    bool may_lack_columns; /* it need not be a query */
+    uint64_t rows_written;
     struct buffer page, id, next_uri;
 };
 
@@ -130,7 +132,11 @@ bool trino_add_record(struct scan *row, const struct trino_columns *columns, str
                       struct buffer *out);
 void trino_scratch_free(struct trino_scratch *scratch);
 
-/* cursor.c, catalog.c, dialect.c */
+/* connection.c, cursor.c, catalog.c, dialect.c */
+void trino_close(struct connection *base);
+/* For a sandbox: in one statement, unless the result holds instants. */
+int trino_fetch(struct connection *connection, const char *sql, struct arena *arena, struct rows *out,
+                struct error *err);
 
 int trino_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err);
 const struct trino_column *trino_cursor_column(const struct cursor *cursor, size_t column);

@@ -8,6 +8,7 @@ connector_sources += files(
     'http.c',
     'pushdown.c',
     'query.c',
+    'sandbox.c',
     'statement.c',
     'types.c',
 )

@@ -2,9 +2,11 @@
  * of the statement, which has succeeded only when a last page says FINISHED. A page is used only once it
  * has arrived whole, so a repeated request can neither drop rows nor deliver them twice. */
 #include "connectors/trino/internal.h"
+#include <stdlib.h>
 
-enum member { ID, NEXT_URI, COLUMNS, DATA, STATS, ERROR, MEMBERS };
-static const char *const member_names[] = {"id", "nextUri", "columns", "data", "stats", "error"};
+enum member { ID, NEXT_URI, COLUMNS, DATA, STATS, ERROR, UPDATE_COUNT, MEMBERS };
+static const char *const member_names[] = {"id",    "nextUri", "columns",    "data",
+                                           "stats", "error",   "updateCount"};
 
 int trino_malformed(struct error *err)
 {
@@ -45,7 +47,15 @@ static const char *text_in(const json_t *object, const char *name)
     return json_string_value(json_object_get(object, name));
 }
 
-static int report_failure(struct scan member, struct error *err)
+/* In a sandbox, a server that is short of memory or of workers must not be taken for a faulty job. */
+static enum connection_failure failure_in_sandbox(const struct connection *connection, const char *type)
+{
+    if (!text_same(type, "USER_ERROR"))
+        return FAILURE_LINK;
+    return connection->purpose == PURPOSE_SEND ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
+}
+
+static int report_failure(struct connection *connection, struct scan member, struct error *err)
 {
     json_t *failure = parse(member);
     const char *message = text_in(failure, "message"), *name = text_in(failure, "errorName");
@@ -55,6 +65,10 @@ static int report_failure(struct scan member, struct error *err)
                          : "Look the query up in Trino's web interface, and run the comparison again.",
                      "Trino", "%s", message ? message : "the query failed");
     error_detail(err, "%s", name ? name : "");
+    if (connection->purpose != PURPOSE_READ) {
+        connection->failure = failure_in_sandbox(connection, text_in(failure, "errorType"));
+        *err->hint = '\0';
+    }
     json_decref(failure);
     return -1;
 }
@@ -62,7 +76,8 @@ static int report_failure(struct scan member, struct error *err)
 static int check_finished(const struct trino_statement *statement, struct scan member, struct error *err)
 {
     json_t *stats = parse(member);
-    bool finished = text_same(text_in(stats, "state"), "FINISHED") && statement->columns;
+    bool finished =
+        text_same(text_in(stats, "state"), "FINISHED") && (statement->columns || statement->may_lack_columns);
     json_decref(stats);
     return finished
                ? 0
@@ -109,12 +124,14 @@ static int read_page(struct trino_statement *statement, struct error *err)
         return trino_malformed(err);
     if (members[ERROR].at) {
         statement->next_uri.size = 0;
-        return report_failure(members[ERROR], err);
+        return report_failure(&statement->connection->base, members[ERROR], err);
     }
     if (check_id(statement, members[ID], err) != 0)
         return -1;
     if (!statement->columns)
         statement->columns = parse(members[COLUMNS]);
+    if (members[UPDATE_COUNT].at)
+        statement->rows_written = strtoull(members[UPDATE_COUNT].at, NULL, 10);
     if (members[DATA].at) {
         if (!statement->columns || *members[DATA].at != '[' || members[DATA].end[-1] != ']')
             return trino_malformed(err);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A throwaway Trino on loopback, with the catalogs tpch and memory. Part of servers.sh, which stops it.
+# A throwaway Trino on loopback, with the catalogs tpch, memory and iceberg. Part of servers.sh, which stops it.
 
 trino_pids=()
 
@@ -83,11 +83,14 @@ start_trino() {
     server_folders+=("$folder")
     say "Starting Trino in $folder"
     mkdir "$folder/plugin" "$folder/catalog"
-    for name in tpch memory password-authenticators; do
+    for name in tpch memory iceberg password-authenticators; do
         ln -s "$trino_prefix/opt/trino-server/plugin/$name" "$folder/plugin/"
     done
     echo connector.name=tpch >"$folder/catalog/tpch.properties"
     printf '%s\n' connector.name=memory memory.max-data-per-node=512MB >"$folder/catalog/memory.properties"
+    mkdir "$folder/lake"
+    printf '%s\n' connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE "hive.metastore.catalog.dir=file://$folder/lake" \
+        >"$folder/catalog/iceberg.properties"
     openssl rand -hex 32 >"$folder/secret"
     port=$(free_port)
     until tls_port=$(free_port) && ((tls_port != port)); do :; done

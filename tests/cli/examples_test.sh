@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 list_tests() {
-    (cd "$examples" && printf 'test_example:%s\n' */jobs/*.sql)
+    (cd "$examples" && printf 'test_example:%s\n' */jobs/*.sql) | grep -v iceberg- # those take minutes: see `scripts/bench warehouse`
 }
 
 test_example() {

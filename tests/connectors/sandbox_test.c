@@ -109,7 +109,7 @@ static void begin(void **state, const char *const *setup)
 static int end(void **state)
 {
     (void)state;
-    int status = sandbox && sandbox->ops->clear ? sandbox->ops->clear(sandbox, &err) : 0;
+    int status = sandbox && sandbox->ops->clear ? sandbox->ops->clear(sandbox, SLOT_WORK, &err) : 0;
     sandbox_close(sandbox);
     sandbox = NULL;
     return status;

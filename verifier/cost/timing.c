@@ -232,6 +232,9 @@ int timings_take(const struct project *project, const struct timing_options *opt
     *out = (struct timings){.project = project->name};
     struct rig_options rig_options = {options->sandbox ? options->sandbox : project->sandbox, CLOCK_REAL};
     int status = rig_open(project, &rig_options, arena, &timer.rig, err);
+    if (status == 0 && timer.rig.sandbox->is_warehouse)
+        status = FAIL(err, "Give the figures from its own job history, with --scan, --merge and --fixed.",
+                      "a job is not timed in a warehouse, where that would load many rows");
     if (status == 0)
         status = rig_build_model(&timer.rig, &timer.model, err);
     if (status == 0) {

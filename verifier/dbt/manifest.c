@@ -72,6 +72,18 @@ static const char *read_partition(struct arena *arena, const json_t *config)
                          : text_in(arena, json_object_get(config, "partition_by"), "field");
 }
 
+static bool sets_storage(const json_t *config)
+{
+    static const char *const settings[] = {
+        "location",    "location_root",      "external_location",     "data_location",
+        "s3_data_dir", "base_location_root", "base_location_subpath", "storage_uri"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (json_is_string(json_object_get(config, settings[i])) ||
+            json_object_get(json_object_get(config, "properties"), settings[i]))
+            return true;
+    return false;
+}
+
 static void read_config(struct arena *arena, const json_t *config, struct dbt_node *node)
 {
     node->materialized = text_in(arena, config, "materialized");
@@ -91,6 +103,7 @@ static void read_config(struct arena *arena, const json_t *config, struct dbt_no
     node->has_hooks = json_array_size(json_object_get(config, "pre-hook")) ||
                       json_array_size(json_object_get(config, "post-hook")) ||
                       text_in(arena, config, "sql_header");
+    node->has_own_storage = sets_storage(config);
     if (node->kind == DBT_SNAPSHOT)
         node->snapshot = read_snapshot(arena, config);
 }

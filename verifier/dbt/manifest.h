@@ -38,6 +38,7 @@ struct dbt_node {
     const char *batch_size;             /* of a microbatch model: hour, day, month or year */
     size_t lookback;                    /* in batches */
     bool has_hooks, is_python;
+    bool has_own_storage; /* its settings say where its files lie */
     const char *raw_code, *compiled_code;
     struct strings parents, macros; /* by their ids */
     struct {

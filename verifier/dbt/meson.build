@@ -8,6 +8,7 @@ verifier_sources += files(
     'run.c',
     'snapshot.c',
     'warm.c',
+    'writes.c',
 )
 foreach part : ['client', 'server']
     verifier_sources += custom_target('dbt_' + part, input: 'runner' / part + '.py', output: part + '.c', capture: true,

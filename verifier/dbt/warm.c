@@ -124,6 +124,7 @@ bool dbt_runner_reply(const struct dbt_request *request, struct arena *arena, st
         return false;
     out->status = (int)strtol(text, &rest, 10);
     out->commits = strtoul(rest, &rest, 10);
+    out->statements = strtoul(rest, &rest, 10);
     out->node = rest + (*rest == ' ');
     out->was_cut = out->status == KILLED;
     return true;

@@ -33,7 +33,7 @@ struct dbt_request {
 
 struct dbt_reply {
     int status;
-    size_t commits;
+    size_t commits, statements;
     bool was_cut;
     const char *node; /* that it was at last; empty in the project's own hooks */
 };

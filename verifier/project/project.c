@@ -145,20 +145,38 @@ static int load_accepted(const struct loader *loader, struct project *project)
     return 0;
 }
 
+const char *const consent_names[CONSENTS + 1] = {"hooks", "commands", "routines", "macros"};
+
+static int load_consents(const struct loader *loader, struct project *project)
+{
+    struct strings names = {0};
+    if (load_names(loader, project->root, "consent", &names) != 0)
+        return -1;
+    LIST_EACH (name, &names) {
+        size_t kind;
+        if (node_choose(node_get(project->root, "consent"), *name, "consent", consent_names, &kind,
+                        loader->err) != 0)
+            return -1;
+        project->consents[kind] = true;
+    }
+    return 0;
+}
+
 static int load_root(const struct loader *loader, struct project *project)
 {
     static const char *const keys[] = {
-        "version", "name",          "database",  "sandbox",     "setup",       "timezone",
-        "timeout", "key",           "columns",   "ignore",      "map",         "where",
-        "types",   "empty_is_null", "partition", "tolerance",   "incremental", "rebuild",
-        "sources", "never",         "also",      "accept",      "gate",        "checks",
-        "watch",   "on_difference", "decimal",   "date_format", "include",     "owner",
-        "results", "state",         NULL};
+        "version",   "name",      "database",    "sandbox", "setup",          "timezone", "timeout",
+        "key",       "columns",   "ignore",      "map",     "where",          "types",    "empty_is_null",
+        "partition", "tolerance", "incremental", "rebuild", "sources",        "never",    "also",
+        "accept",    "gate",      "checks",      "watch",   "on_difference",  "decimal",  "date_format",
+        "include",   "owner",     "results",     "state",   "sandbox_schema", "consent",  NULL};
     const struct node *root = project->root;
     if (node_expect_keys(root, "the project", keys, loader->err) != 0 ||
         load_text(loader, root, "name", USE_ALWAYS | USE_NAME, &project->name) != 0 ||
         load_text(loader, root, "owner", 0, &project->owner) != 0 ||
         load_text(loader, root, "sandbox", USE_OWN_SANDBOX, &project->sandbox) != 0 ||
+        load_text(loader, root, "sandbox_schema", USE_SANDBOX, &project->sandbox_schema) != 0 ||
+        load_consents(loader, project) != 0 ||
         load_list(loader, root, "setup", USE_SANDBOX | USE_FINGERPRINT, &project->setup) != 0 ||
         load_list(loader, root, "state", USE_SANDBOX, &project->state) != 0 ||
         load_text(loader, root, "timezone", USE_ALWAYS, &project->timezone) != 0 ||

@@ -93,6 +93,11 @@ static inline const char *job_live_relation(const struct job_spec *job)
     return job->live ? job->live : job->result;
 }
 
+/* What may run in a warehouse, though Lockstep cannot see what it writes. */
+enum consent { CONSENT_HOOKS, CONSENT_COMMANDS, CONSENT_ROUTINES, CONSENT_MACROS, CONSENTS };
+
+extern const char *const consent_names[CONSENTS + 1];
+
 struct acceptance {
     enum hazard hazard;
     enum cause cause; /* CAUSES: any */
@@ -132,6 +137,8 @@ struct project {
     const char *path, *folder, *name, *owner;
     const struct node *root;
     const char *sandbox, *timezone;
+    const char *sandbox_schema;
+    bool consents[CONSENTS];
     struct strings setup;
     struct strings state; /* files and folders that a command writes, besides its results */
     struct diff_rules rules;

@@ -120,6 +120,7 @@ verifier_sources += files(
     'rig/straggler.c',
     'rig/tables.c',
     'rig/undone_rebuild.c',
+    'rig/warehouse.c',
     'rig/workspace.c',
     'rig/workspace_compare.c',
     'rig/workspace_copy.c',

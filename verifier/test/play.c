@@ -1,4 +1,5 @@
 /* The course of a play: its start, its steps in turn, and its end. */
+#include "common/os/clock.h"
 #include "common/os/interrupt.h"
 #include "verifier/test/play_state.h"
 #include "verifier/test/rig/sightings.h"
@@ -126,6 +127,12 @@ static enum step_fate take_step(struct play *play, struct step *step)
 {
     if (play->judge.verdict.ending)
         return FATE_OVER;
+    if (play->options.deadline && clock_elapsed() > play->options.deadline && play->outcome->played.count) {
+        play->outcome->ran_out_of_time = true;
+        error_set(play->err, NULL, "--budget ran out");
+        judge_end(&play->judge, ENDING_ABANDONED, play->outcome->played.count - 1, play->err);
+        return FATE_OVER;
+    }
     if (step_is_change(step))
         return step->bulk.kind ? play_bulk(play, step) : play_change(play, step);
     enum step_fate fate = play_flush(play);

@@ -20,11 +20,13 @@ struct play_options {
     bool takes_signals;
     bool blames_input; /* if the job fails and the rebuild does too, that is no finding */
     bool proves_edits; /* rebuild around an edit, which may be the only one, to see whether it matters */
+    int64_t deadline;  /* by clock_elapsed, after which it is abandoned; 0 for none */
 };
 
 /* A zeroed struct is an empty one. */
 struct outcome {
-    struct arena arena;    /* holds all of it */
+    struct arena arena; /* holds all of it */
+    bool ran_out_of_time;
     struct history played; /* without the steps that were skipped, and cut after the one that ended it */
     struct verdict verdict;
     struct failure_mark mark; /* of a failure */

@@ -6,6 +6,13 @@
 /* In one history, to see whether edits move the rebuild. */
 #define MOST_EDITS_TRIED 12
 
+/* In a warehouse, a statement for each row would cost too much, unless each edit is to be judged alone. */
+static enum sending sending_of(const struct play *play)
+{
+    return play->rig->sandbox->is_warehouse && !play->options.proves_edits ? SEND_STATEMENTS
+                                                                           : play->outcome->played.sending;
+}
+
 static void note_arrival(struct play *play, const struct shipment *shipment, bool arrived)
 {
     LIST_EACH (write, &shipment->writes)
@@ -65,7 +72,7 @@ enum step_fate play_flush(struct play *play)
     if (!play->buffered.writes.count)
         return FATE_DONE;
     /* The seed goes row by row only where that could make a difference. */
-    enum sending sending = play->model->sees_statements ? play->outcome->played.sending : SEND_STATEMENTS;
+    enum sending sending = play->model->sees_statements ? sending_of(play) : SEND_STATEMENTS;
     enum effect effect = ship(play, &play->buffered, sending);
     play->buffered = (struct shipment){0};
     if (play->buffer_is_seed)
@@ -172,7 +179,7 @@ static bool should_prove(const struct play *play, const struct step *step)
 static bool is_buffered(const struct play *play, const struct step *step)
 {
     return step->in_seed || play->bulk_was_taken ||
-           (play->outcome->played.sending == SEND_STATEMENTS && step->hold == HOLD_NONE);
+           (sending_of(play) == SEND_STATEMENTS && step->hold == HOLD_NONE);
 }
 
 static void buffer_writes(struct play *play, const struct step *step, const struct writes *writes)
@@ -255,8 +262,7 @@ static enum step_fate send_again(struct play *play, struct step *step, struct wr
     const struct live_rows *live = &world_state(&play->world, source)->live;
     step->count = writes->count;
     sender_stamp(&play->sender, writes);
-    enum effect effect =
-        ship(play, &(struct shipment){*writes, step->hazards}, play->outcome->played.sending);
+    enum effect effect = ship(play, &(struct shipment){*writes, step->hazards}, sending_of(play));
     enum step_fate fate = record_unless_refused(play, step, effect);
     for (size_t i = 0; fate == FATE_DONE && i < writes->count; i++) {
         const struct write *write = &writes->items[i];

@@ -29,7 +29,7 @@ HOUSEKEEPING = re.compile(r"create\s+schema\b|drop\s[^;]*__dbt_(tmp|backup)[^;]*
 
 def read_options(arguments: Any) -> argparse.Namespace:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--report", type=Path, help="gets the exit status, the commits and the last node that made one")
+    parser.add_argument("--report", type=Path, help="gets the exit status, the counts of commits and statements, and the last node")
     parser.add_argument("--command", action="append", help="a word of dbt's command")
     parser.add_argument("--setting", action="append", help="a word that parsing needs too")
     parser.add_argument("--day", help="parse again when this changes")
@@ -66,6 +66,7 @@ class Run:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.commits = 0
+        self.statements = 0
         self.node = ""
         self.in_transaction: Set[str] = set()
         self.has_written = False
@@ -87,6 +88,7 @@ class Run:
     def see(self, event: Any) -> None:
         if event.info.name == "SQLQuery":
             self.is_committing = self.will_commit(event.data.conn_name, event.data.sql)
+            self.statements += 1
             self.node = event.data.node_info.node_name
         elif event.info.name == "SQLQueryStatus" and self.is_committing:
             self.is_committing = self.has_written = False
@@ -98,7 +100,7 @@ class Run:
         """The link closes with the process, and so only once its locks on the database are gone."""
         sys.stdout.flush()
         sys.stderr.flush()
-        self.options.report.write_text(f"{status} {self.commits} {self.node}")
+        self.options.report.write_text(f"{status} {self.commits} {self.statements} {self.node}")
         os._exit(status)
 
 

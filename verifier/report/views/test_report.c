@@ -132,6 +132,8 @@ static void add_json(struct report *report, const struct test_result *result)
         json_put(dbt, "warm", json_boolean(result->dbt.is_warm));
         json_put(dbt, "copied_snapshots", json_of_strings(&result->dbt.copied_snapshots));
     }
+    if (result->statements)
+        json_put(object, "statements", json_of_count(result->statements));
     json_put(object, "catch_up_runs", json_of_count(result->catch_up_runs));
     json_put(object, "partial", json_of_text(result->partial));
     json_put(object, "passed", json_of_strings(&result->passed));
@@ -320,6 +322,10 @@ static void add_scope(struct report *report, const struct test_result *result)
                    "Nothing that was sent changed the rebuild of: %s. If it should have, a source is missing "
                    "from the project.",
                    strings_join(arena, &result->unchanged, ", "));
+    if (result->statements)
+        report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
+                   "It sent the warehouse %s, not counting any of a command's own.",
+                   text_counted(arena, result->statements, "statement"));
     if (result->dbt.copied_snapshots.count)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                    "No rebuild has a snapshot's history, so only its current rows can be compared. The "

@@ -10,7 +10,7 @@ static bool runs_programs(const struct project *project)
 enum run_cost phase_run_cost(const struct rig *rig)
 {
     /* Setting one database up for each rebuild costs as much as a program. */
-    if (runs_programs(rig->project) || rig_has_one_database(rig))
+    if (runs_programs(rig->project) || !rig->sandbox->ops->copy)
         return RUNS_A_PROGRAM;
     if (rig->sandbox->in_process)
         return RUNS_IN_PROCESS;
@@ -22,8 +22,10 @@ struct phase phase_make(struct campaign *campaign, const char *activity)
 {
     struct stage *stage = &campaign->stage;
     uint64_t seed = campaign->options->seed;
-    return (struct phase){
-        campaign, {stage->model, seed, phase_run_cost(&stage->rig)}, &stage->rig, activity, .random = {seed}};
+    struct plan_of_test plan = {stage->model, seed, phase_run_cost(&stage->rig)};
+    if (stage->rig.sandbox->is_warehouse)
+        plan.deadline = campaign->deadline;
+    return (struct phase){campaign, plan, &stage->rig, activity, .random = {seed}};
 }
 
 /* A program may keep state where no workspace can give it a copy of its own. */
@@ -134,6 +136,11 @@ static int take_outcome(struct phase *phase, struct task task, size_t end)
     bool failed = outcome.verdict.ending == ENDING_FAILURE;
     if (failed)
         crew_drop_tasks(phase->crew);
+    if (outcome.ran_out_of_time) {
+        crew_drop_tasks(phase->crew);
+        phase->ran_out_of_time = true;
+        phase->next = task.number;
+    }
     if (campaign_take_in(campaign, &outcome) != 0)
         return -1;
     if (failed)

@@ -99,6 +99,30 @@ void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth d
     }
 }
 
+void plan_put_most_telling_first(struct plan_of_test *plan, struct arena *arena)
+{
+    static const enum hazard likeliest[] = {HAZARD_MOVE,    HAZARD_LATE,    HAZARD_DELETE, HAZARD_REPLAY,
+                                            HAZARD_CORRECT, HAZARD_CRASH,   HAZARD_INSERT, HAZARD_RERUN,
+                                            HAZARD_TIE,     HAZARD_TOGETHER};
+    struct plan_of_test sorted = {0};
+    bool *is_placed = ARENA_ARRAY(arena, bool, plan->entries.count);
+    for (size_t rank = 0; rank < COUNT_OF(likeliest); rank++) {
+        const char *first_name = NULL; /* it is played for each source */
+        for (size_t i = 0; i < plan->entries.count; i++) {
+            const struct plan_entry *entry = &plan->entries.items[i];
+            if (entry->hazard != likeliest[rank] || (first_name && entry->name != first_name))
+                continue;
+            first_name = entry->name;
+            is_placed[i] = true;
+            LIST_ADD(arena, &sorted.entries, *entry);
+        }
+    }
+    for (size_t i = 0; i < plan->entries.count; i++)
+        if (!is_placed[i])
+            LIST_ADD(arena, &sorted.entries, plan->entries.items[i]);
+    plan->entries = sorted.entries;
+}
+
 static const struct plan_entry *entry_of(const struct plan_of_test *plan, size_t number)
 {
     return number < plan->entries.count ? &plan->entries.items[number] : NULL;
@@ -134,7 +158,8 @@ static bool is_adventurous(const struct plan_of_test *plan, size_t number)
 struct play_options plan_options(const struct plan_of_test *plan, const struct task *task)
 {
     return (struct play_options){task->limits, .takes_signals = plan->shelf != NULL,
-                                 .blames_input = is_adventurous(plan, task->number)};
+                                 .blames_input = is_adventurous(plan, task->number),
+                                 .deadline = plan->deadline};
 }
 
 /* A trigger may treat one statement of many rows differently from many statements. */

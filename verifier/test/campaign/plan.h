@@ -22,6 +22,7 @@ struct plan_of_test {
     struct {
         LIST_FIELDS(struct plan_entry);
     } entries;
+    int64_t deadline; /* for a history that has begun, too; or 0 */
 };
 
 /* Once a hazard is known to break the job, later histories leave it out. So one bug is not found over and
@@ -48,6 +49,8 @@ struct task {
 int plan_add_library(struct plan_of_test *plan, enum depth depth, struct arena *arena, struct error *err);
 void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth depth, struct arena *arena);
 
+/* One entry for each hazard first, the hazards that most often break a job before the others. */
+void plan_put_most_telling_first(struct plan_of_test *plan, struct arena *arena);
 /* False if that history is not worth playing now. */
 bool plan_task(const struct plan_of_test *plan, size_t number, const struct known_failures *known,
                struct task *out);

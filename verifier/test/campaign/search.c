@@ -29,7 +29,7 @@ static size_t count_random_scripts(const struct campaign *campaign)
 static const char *shortfall(const struct campaign *campaign)
 {
     const struct test_result *result = campaign->result;
-    bool is_quick_by_default = result->project->jobs[INCREMENTAL].dbt.select;
+    bool is_quick_by_default = test_is_quick_by_default(result->project, campaign->options);
     size_t usual = is_quick_by_default ? 0 : usual_random_histories(&campaign->stage.rig);
     if (result->quick && !is_quick_by_default)
         return "--depth quick";
@@ -70,6 +70,8 @@ static int play_library(struct campaign *campaign)
     if (plan_add_library(&phase.plan, depth, campaign->arena, campaign->err) != 0)
         return -1;
     plan_add_recipe(&phase.plan, RECIPE_VOLUME, depth, campaign->arena);
+    if (campaign->stage.rig.sandbox->is_warehouse)
+        plan_put_most_telling_first(&phase.plan, campaign->arena);
     size_t end = phase.plan.entries.count + count_random_scripts(campaign);
     int status = phase_play_until(&phase, end);
     phase_end(&phase);

@@ -84,7 +84,7 @@ static void gather_candidates(struct assay *assay)
 static int prepare_rig(struct assay *assay, const struct mutant *mutant, struct rig **out)
 {
     struct rig *rig = &assay->campaign->stage.rig;
-    *out = mutant->changes_setup && !rig_has_one_database(rig) ? &assay->sibling : rig;
+    *out = mutant->changes_setup && rig->sandbox->ops->copy ? &assay->sibling : rig;
     return rig_open_variant(rig, &mutant->sql, *out, assay->campaign->err);
 }
 

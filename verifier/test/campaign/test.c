@@ -1,5 +1,6 @@
 /* The course of a test: its stage, its histories, and its verdict. */
 #include "common/base/memory.h"
+#include "common/base/text.h"
 #include "verifier/test/campaign/campaign.h"
 #include "verifier/test/campaign/findings.h"
 #include "verifier/test/campaign/identity.h"
@@ -231,6 +232,14 @@ static int conclude(struct campaign *campaign)
     return findings_save(result, campaign->options->state, campaign->arena, campaign->err);
 }
 
+bool test_is_quick_by_default(const struct project *project, const struct test_options *options)
+{
+    const char *sandbox = options->sandbox ? options->sandbox : project->sandbox;
+    bool is_in_warehouse = project->sandbox_schema && sandbox &&
+                           (text_starts(sandbox, "trino:") || text_starts(sandbox, "odbc:"));
+    return project->jobs[INCREMENTAL].dbt.select || is_in_warehouse;
+}
+
 int test_run(const struct project *project, const struct test_options *options, struct arena *arena,
              struct test_result *out, struct error *err)
 {
@@ -242,7 +251,7 @@ int test_run(const struct project *project, const struct test_options *options, 
         .seed = options->seed,
         .named_scenarios = options->scenarios.count > 0,
         .quick = options->depth == DEPTH_QUICK ||
-                 (options->depth == DEPTH_BY_COST && project->jobs[INCREMENTAL].dbt.select)};
+                 (options->depth == DEPTH_BY_COST && test_is_quick_by_default(project, options))};
     if (load_scenarios(&campaign, &scripts) != 0)
         return -1;
     memory_keep_freed();
@@ -258,6 +267,8 @@ int test_run(const struct project *project, const struct test_options *options, 
         status = conclude(&campaign);
     if (status == 0 && options->strength)
         status = campaign_measure_strength(&campaign);
+    if (status == 0)
+        out->statements = campaign.stage.rig.sandbox->statements;
     stage_close(&campaign.stage);
     return status;
 }

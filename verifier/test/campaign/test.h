@@ -44,6 +44,7 @@ struct test_result {
     int64_t first_day; /* on which the clock started */
     bool has_own_clock, named_scenarios, quick;
     size_t scripts, random_histories, comparisons;
+    size_t statements;    /* sent to a warehouse; else 0 */
     size_t catch_up_runs; /* the most that the job needed, after a first, to work off a large batch */
     struct hazard_result hazards[HAZARDS];
     struct {
@@ -65,6 +66,8 @@ struct test_result {
     struct strength strength;
 };
 
+/* Where each run is dear. */
+bool test_is_quick_by_default(const struct project *project, const struct test_options *options);
 int test_run(const struct project *project, const struct test_options *options, struct arena *arena,
              struct test_result *out, struct error *err);
 

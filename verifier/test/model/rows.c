@@ -16,17 +16,6 @@ struct value *row_copy(struct arena *arena, const struct source *source, const s
     return arena_copy(arena, row, source->width * sizeof *row);
 }
 
-struct value *cells_copy(struct arena *arena, const struct value *cells, size_t count)
-{
-    if (!cells)
-        return NULL;
-    struct value *copy = arena_copy(arena, cells, count * sizeof *cells);
-    for (size_t i = 0; i < count; i++)
-        if (copy[i].kind != VALUE_NULL)
-            copy[i] = value_copy(arena, &cells[i]);
-    return copy;
-}
-
 struct value *row_with(struct arena *arena, const struct source *source, const struct value *row,
                        const struct value *changes)
 {

@@ -9,7 +9,6 @@ bool row_event_time(const struct source *source, const struct value *row, int64_
 /* Shares the cells' text. */
 struct value *row_copy(struct arena *arena, const struct source *source, const struct value *row);
 /* Shares nothing. NULL stays NULL. */
-struct value *cells_copy(struct arena *arena, const struct value *cells, size_t count);
 /* A row in which nothing is set. */
 struct value *row_blank(struct arena *arena, const struct source *source);
 /* The row with the cells that are set in `changes`. */

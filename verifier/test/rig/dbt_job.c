@@ -206,6 +206,8 @@ static enum effect run_warm(struct job_run *run, struct dbt_request *request, st
         if (!run->is_rival && !run->rival) /* it may still be running */
             dbt_runner_stop(&rig->dbt.runner);
     }
+    if (rig->sandbox->is_warehouse)
+        rig->sandbox->statements += reply.statements;
     outcome.process.status = reply.status;
     outcome.commits = reply.commits;
     outcome.cut = reply.was_cut;

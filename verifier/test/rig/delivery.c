@@ -1,12 +1,19 @@
 #include "verifier/test/rig/delivery.h"
 
-static void add_cell(struct buffer *sql, const struct dialect *dialect, const struct value *cell)
+static void add_cell(struct buffer *sql, const struct dialect *dialect, const struct table_column *column,
+                     const struct value *cell)
 {
+    bool is_cast = dialect->casts_written_numbers && column && column->type == TYPE_NUMBER;
     /* Only load stamps have this kind: an instant in UTC. */
-    if (cell->kind == VALUE_TIMESTAMP && *dialect->instant_before)
+    if (cell->kind == VALUE_TIMESTAMP && *dialect->instant_before) {
         buffer_printf(sql, "%s'%s+00'", dialect->instant_before, cell->data);
-    else
-        sql_add_value(sql, dialect, cell);
+    } else if (is_cast && cell->kind != VALUE_NULL) {
+        buffer_add_text(sql, "CAST(");
+        sql_add_string(sql, dialect, cell->data, cell->size);
+        buffer_printf(sql, " AS %s)", column->type_name);
+    } else {
+        sql_add_value_for(sql, dialect, column, cell);
+    }
 }
 
 static bool sets(const struct write *write, size_t field)
@@ -35,6 +42,7 @@ void delivery_add_insert(struct buffer *sql, const struct dialect *dialect, cons
     const struct table *table = insertion->table;
     struct arena arena = {0};
     struct indexes written = {0};
+    const struct table_column **columns = ARENA_ARRAY(&arena, const struct table_column *, insertion->width);
     bool writes_identity = false;
     buffer_printf(sql, "INSERT INTO %s", table->sql_name);
     for (size_t i = 0; i < insertion->width; i++) {
@@ -47,6 +55,7 @@ void delivery_add_insert(struct buffer *sql, const struct dialect *dialect, cons
         buffer_add_text(sql, written.count ? ", " : " (");
         sql_add_name(sql, dialect, insertion->columns[i]);
         writes_identity |= column && column->identity;
+        columns[i] = column;
         LIST_ADD(&arena, &written, i);
     }
     buffer_printf(sql, ")%s VALUES ", writes_identity ? dialect->write_identity : "");
@@ -54,7 +63,7 @@ void delivery_add_insert(struct buffer *sql, const struct dialect *dialect, cons
         buffer_add_text(sql, row == insertion->rows.items ? "(" : ", (");
         LIST_EACH (index, &written) {
             buffer_add_text(sql, index == written.items ? "" : ", ");
-            add_cell(sql, dialect, &(*row)[*index]);
+            add_cell(sql, dialect, columns[*index], &(*row)[*index]);
         }
         buffer_add_char(sql, ')');
     }
@@ -82,7 +91,7 @@ static void add_match(struct buffer *sql, const struct dialect *dialect, const s
         buffer_add_text(sql, field == write->source->key.items ? "" : " AND ");
         sql_add_name(sql, dialect, write->source->fields[*field].name);
         buffer_add_text(sql, write->key[*field].kind == VALUE_NULL ? " IS " : " = ");
-        add_cell(sql, dialect, &write->key[*field]);
+        add_cell(sql, dialect, write->source->fields[*field].column, &write->key[*field]);
     }
 }
 
@@ -93,7 +102,7 @@ static void add_assignment(struct buffer *sql, const struct dialect *dialect, co
     sql_add_name(sql, dialect, name);
     buffer_add_text(sql, " = ");
     if (first + 1 == end) {
-        add_cell(sql, dialect, &first->cells[field]);
+        add_cell(sql, dialect, first->source->fields[field].column, &first->cells[field]);
         return;
     }
     buffer_add_text(sql, "CASE");
@@ -103,7 +112,7 @@ static void add_assignment(struct buffer *sql, const struct dialect *dialect, co
         buffer_add_text(sql, " WHEN ");
         add_match(sql, dialect, write);
         buffer_add_text(sql, " THEN ");
-        add_cell(sql, dialect, &write->cells[field]);
+        add_cell(sql, dialect, first->source->fields[field].column, &write->cells[field]);
     }
     buffer_add_text(sql, " ELSE ");
     sql_add_name(sql, dialect, name);

@@ -6,6 +6,7 @@
 #include "verifier/test/rig/live_guard.h"
 #include "verifier/test/rig/seed_tables.h"
 #include "verifier/test/rig/sightings.h"
+#include "verifier/test/rig/warehouse.h"
 
 #include <unistd.h>
 
@@ -76,16 +77,17 @@ int rig_reset_slot(struct rig *rig, enum sandbox_slot slot, struct error *err)
 {
     struct sandbox *sandbox = rig->sandbox;
     rig_disconnect(rig, slot);
-    if (!rig_has_one_database(rig))
+    if (sandbox->ops->copy)
         return sandbox->ops->copy(sandbox, SLOT_FRESH, slot, err);
-    return sandbox->ops->clear(sandbox, err) == 0 ? run_setup(rig, slot, err) : -1;
+    return sandbox->ops->clear(sandbox, slot, err) == 0 ? run_setup(rig, slot, err) : -1;
 }
 
 int rig_reset(struct rig *rig, struct error *err)
 {
     struct workspace *workspace = rig->jobs[INCREMENTAL].workspace;
-    /* So that no history depends on what an earlier one left there. */
-    rig->rebuild.is_known = false;
+    /* So that no history depends on what an earlier one left there. A warehouse has nothing there but rows.
+     */
+    rig->rebuild.is_known &= rig->sandbox->is_warehouse;
     landing_reset(&rig->landing);
     if ((workspace && workspace_reset(workspace, err) != 0) || rig_reset_slot(rig, SLOT_WORK, err) != 0)
         return -1;
@@ -239,15 +241,16 @@ static int open_bare(const struct project *project, const struct rig_options *op
         out->jobs[side].results = ARENA_ARRAY(arena, struct rig_result, project_result_count(project));
     if (check_project(project, options->sandbox, err) != 0 || rig_dbt_open(out, err) != 0)
         return -1;
-    struct sandbox_options settings = {project->timezone, .folder = project->folder,
-                                       .like = parent ? parent->sandbox : NULL};
+    struct sandbox_options settings = {
+        project->timezone, .folder = project->folder, .like = parent ? parent->sandbox : NULL,
+        .schema = project->sandbox_schema, .allows_routines = project->consents[CONSENT_ROUTINES]};
     if (sandbox_open(options->sandbox, &settings, &out->sandbox, err) != 0)
         return FAIL_IN(err, "sandbox");
     if (parent)
         inherit_from(out, parent);
     else if (load_jobs(out, err) != 0)
         return -1;
-    if (check_files(out, err) != 0 || open_workspaces(out, err) != 0)
+    if (check_files(out, err) != 0 || rig_check_stays_inside(out, err) != 0 || open_workspaces(out, err) != 0)
         return -1;
     bool is_own = options->clock == CLOCK_OWN_IF_POSSIBLE && out->sandbox->moves_clock;
     out->clock = rig_clock_make(is_own ? out->sandbox : NULL, project->timezone, options->start);
@@ -256,7 +259,7 @@ static int open_bare(const struct project *project, const struct rig_options *op
 
 static int set_up(struct rig *rig, struct error *err)
 {
-    return rig_has_one_database(rig) ? 0 : run_setup(rig, SLOT_FRESH, err);
+    return rig->sandbox->ops->copy ? run_setup(rig, SLOT_FRESH, err) : 0;
 }
 
 int rig_open(const struct project *project, const struct rig_options *options, struct arena *arena,

@@ -123,7 +123,7 @@ int rig_reset_slot(struct rig *rig, enum sandbox_slot slot, struct error *err);
 /* Then the rebuild destroys the state under test, so it must wait until the history is over. */
 static inline bool rig_has_one_database(const struct rig *rig)
 {
-    return !rig->sandbox->ops->copy;
+    return !rig->sandbox->ops->copy && !rig->sandbox->is_warehouse;
 }
 
 static inline enum sandbox_slot rig_slot_of(const struct rig *rig, enum side side)

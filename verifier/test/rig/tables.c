@@ -33,17 +33,6 @@ bool rows_identical(const struct rows *a, const struct rows *b)
     return true;
 }
 
-struct rows rows_copy(struct arena *arena, const struct rows *rows)
-{
-    struct rows copy = {.columns = arena_copy(arena, rows->columns, rows->width * sizeof *rows->columns),
-                        .width = rows->width};
-    for (size_t i = 0; i < rows->width; i++)
-        copy.columns[i].name = arena_text(arena, rows->columns[i].name);
-    LIST_EACH (row, rows)
-        LIST_ADD(arena, &copy, cells_copy(arena, *row, rows->width));
-    return copy;
-}
-
 struct table_set table_set_copy(struct arena *arena, const struct table_set *set)
 {
     struct table_set copy = {.definitions = set->definitions};

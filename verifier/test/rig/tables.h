@@ -20,7 +20,6 @@ uint64_t cells_hash(const struct value *cells, size_t count);
 uint64_t rows_digest(const struct rows *rows, size_t count);
 bool rows_identical(const struct rows *a, const struct rows *b);
 /* A deep copy. */
-struct rows rows_copy(struct arena *arena, const struct rows *rows);
 struct table_set table_set_copy(struct arena *arena, const struct table_set *set);
 /* NULL if it is not among them. */
 struct table_rows *table_set_find(const struct table_set *set, const char *name);

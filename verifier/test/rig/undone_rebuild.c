@@ -15,7 +15,7 @@ bool rig_might_undo_rebuild(const struct rig *rig)
     LIST_EACH (statement, statements)
         if (starts_with(rig, statement->text, unfit))
             return false;
-    return statements->count && !rig->sandbox->in_process && !rig_has_one_database(rig);
+    return statements->count && !rig->sandbox->in_process && rig->sandbox->ops->copy;
 }
 
 static int run_statements(struct rig *rig, struct connection *connection, const char *date,
