@@ -11,6 +11,7 @@ connector_sources += files(
     'parquet/relabel.c',
     'parquet/schema.c',
     'sandbox.c',
+    'sql_types.c',
     'writer.c',
 )
 subdir('csv')

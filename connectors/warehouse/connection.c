@@ -1,5 +1,5 @@
 /* A session in a scratch schema. It guards and counts each statement, puts the schemas' real names in, and
- * spares the statements whose answers it knows. */
+ * does not read a source again that nothing has written. */
 #include "common/base/text.h"
 #include "connectors/scratch_name.h"
 #include "connectors/warehouse/internal.h"

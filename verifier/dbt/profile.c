@@ -58,8 +58,9 @@ static const char *find_profiles(const char *dbt_folder, struct arena *arena)
     return NULL;
 }
 
-static int find_target(const struct dbt_spec *dbt, const char *dbt_folder, struct arena *arena,
-                       const struct node **out, struct error *err)
+/* *out is NULL if the file lacks it. */
+static int find_profile(const char *dbt_folder, struct arena *arena, const struct node **out,
+                        struct error *err)
 {
     const char *path = find_profiles(dbt_folder, arena), *name = "";
     const struct node *settings, *profiles;
@@ -69,11 +70,36 @@ static int find_target(const struct dbt_spec *dbt, const char *dbt_folder, struc
     if (node_load(arena, path_join(arena, dbt_folder, "dbt_project.yml"), &settings, err) != 0 ||
         node_read_text(settings, "profile", &name, err) != 0 || node_load(arena, path, &profiles, err) != 0)
         return -1;
-    *out = node_get(node_get(node_get(profiles, name), "outputs"), dbt->target);
+    *out = node_get(profiles, name);
+    return 0;
+}
+
+struct dbt_target dbt_usual_target(const char *dbt_folder, struct arena *arena)
+{
+    const struct node *profile = NULL;
+    struct error ignored;
+    find_profile(dbt_folder, arena, &profile, &ignored);
+    const struct node *outputs = node_get(profile, "outputs"), *usual = node_get(profile, "target");
+    if (!outputs || outputs->kind != NODE_MAP || !outputs->count)
+        return (struct dbt_target){0};
+    /* Its name may be worked out by Jinja. */
+    const char *name = usual && node_get(outputs, usual->text) ? usual->text : outputs->items[0].key->text;
+    const struct node *type = node_get(node_get(outputs, name), "type");
+    return type ? (struct dbt_target){name, type->text} : (struct dbt_target){0};
+}
+
+static int find_target(const struct dbt_spec *dbt, const char *dbt_folder, struct arena *arena,
+                       const struct node **out, struct error *err)
+{
+    const struct node *profile;
+    if (find_profile(dbt_folder, arena, &profile, err) != 0)
+        return -1;
+    *out = node_get(node_get(profile, "outputs"), dbt->target);
     if (*out && (*out)->kind == NODE_MAP)
         return 0;
     return FAIL(err, "Add a target there for tests, with a role that can write only to scratch schemas.",
-                "%s has no target %s in the profile \"%s\"", path, dbt->target, name);
+                "the project's profile in %s has no target %s", find_profiles(dbt_folder, arena),
+                dbt->target);
 }
 
 static int add_own_target(const struct dbt_spec *dbt, const char *dbt_folder, struct arena *arena,

@@ -7,6 +7,12 @@
 
 #define DBT_PROFILE "lockstep"
 
+struct dbt_target {
+    const char *name, *adapter;
+};
+
+/* The one that the user's own profile has by default. Both are NULL if there is none. */
+struct dbt_target dbt_usual_target(const char *dbt_folder, struct arena *arena);
 /* The name of its one target, which models can read. */
 const char *dbt_profile_target(const struct dbt_spec *dbt);
 /* The text of profiles.yml. `sandbox` is as the project file has it, or NULL. */

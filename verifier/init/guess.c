@@ -99,7 +99,8 @@ static int rank(const struct table_column *column, enum role role)
     if (role == ROLE_LOADED_AT)
         return name_has(column->name, "inserted") ? -1 : is_arrival_stamp(column);
     if (role == ROLE_EVENT_TIME)
-        return 2 * !name_has(column->name, "birth born due expires expiry end until to") + !column->nullable;
+        return 2 * !name_has(column->name, "birth born due expires expiry end until to") + !column->nullable +
+               name_is(column->name, "timestamp event_time event_timestamp event_at occurred_at");
     return 0;
 }
 
@@ -113,6 +114,12 @@ static void guess_roles(struct guesser *guesser)
         const struct table_column *rival = table_find_column(guesser->table, roles[role]);
         if ((!rival || rank(column, role) > rank(rival, role)) && sample_allows(guesser, column->name, role))
             roles[role] = column->name;
+    }
+    for (enum role hinted = 0; hinted < ROLES; hinted++) {
+        const char *column = guesser->live->hints.roles[hinted];
+        for (enum role role = 0; column && role < ROLES; role++)
+            roles[role] = text_same(roles[role], column) ? NULL : roles[role];
+        roles[hinted] = column ? column : roles[hinted];
     }
 }
 
@@ -281,6 +288,9 @@ static void guess_delivery(struct guesser *guesser, bool is_log)
     const char **roles = guess->roles;
     if (!is_log)
         deliver(guess, DELIVERY_IN_PLACE, "it has a primary key of its own");
+    else if (guesser->live->hints.changes_in_place && guess->key.count && !roles[ROLE_OP] &&
+             !roles[ROLE_CHANGE_ID])
+        deliver(guess, DELIVERY_IN_PLACE, "a snapshot follows it");
     else if (roles[ROLE_WEIGHT])
         deliver(guess, DELIVERY_SIGNED, "it has a weight");
     else if (guess->key.count && marks_changes(guesser))

@@ -1,6 +1,7 @@
 #include "verifier/init/init.h"
 
 #include "common/os/file.h"
+#include "verifier/init/dbt_project.h"
 #include "verifier/init/plan.h"
 
 const char *plan_path(const struct plan *plan, const char *name)
@@ -107,12 +108,14 @@ static int make_plan(struct plan *plan, struct error *err)
 int project_init(const struct init_options *options, struct arena *arena, struct init_result *out,
                  struct error *err)
 {
+    static const struct dialect standard_sql = {.name_quote = '"'};
     struct plan plan = {options, arena, .inventory = {.arena = arena, .err = err}};
     *out = (struct init_result){0};
     if (refuse_existing(options->path, err) != 0 ||
-        connection_open(options->url, ".", &plan.inventory.connection, err) != 0)
+        (options->url && connection_open(options->url, ".", &plan.inventory.connection, err) != 0))
         return -1;
-    int status = make_plan(&plan, err);
+    plan.inventory.dialect = options->url ? plan.inventory.connection->dialect : &standard_sql;
+    int status = options->is_dbt ? plan_dbt_project(&plan, out, err) : make_plan(&plan, err);
     connection_close(plan.inventory.connection);
     if (status != 0)
         return -1;

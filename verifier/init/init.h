@@ -1,10 +1,12 @@
-/* Writing a first project from a live database, which is only read. */
+/* Writing a first project from a live database, which is only read, or from a dbt project. */
 #ifndef LOCKSTEP_INIT_INIT_H
 #define LOCKSTEP_INIT_INIT_H
 
 #include "verifier/project/project.h"
 
 struct init_options {
+    bool is_dbt;         /* then `tables` is its selection, and the URL may be NULL */
+    const char *sandbox; /* for dbt; NULL: the one that suits it */
     const char *url;
     struct strings tables;      /* the results; if none, those that the job keeps */
     struct strings jobs[SIDES]; /* files, routines or calls, in the order that they run */

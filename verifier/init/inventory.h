@@ -4,6 +4,7 @@
 
 #include "common/base/map.h"
 #include "connectors/connector.h"
+#include "verifier/project/project.h"
 #include "verifier/sql/accesses.h"
 
 struct live_table {
@@ -12,6 +13,10 @@ struct live_table {
     bool exists;      /* or else some SQL will create it, and it has no columns yet */
     struct table table;
     const struct sample *sample; /* see sample.h */
+    struct {
+        const char *roles[ROLES];
+        bool changes_in_place;
+    } hints; /* from dbt, which beat any guess */
 };
 
 struct live_tables {

@@ -1,10 +1,13 @@
 verifier_sources += files(
     'copies.c',
+    'dbt_project.c',
+    'dbt_sources.c',
     'footprint.c',
     'guess.c',
     'init.c',
     'inventory.c',
     'jobs.c',
+    'lines.c',
     'names.c',
     'project_file.c',
     'references.c',
@@ -13,6 +16,7 @@ verifier_sources += files(
     'sample.c',
     'schema_file.c',
     'seeds.c',
+    'source_lines.c',
     'sources.c',
     'starting_rows.c',
 )

@@ -43,6 +43,8 @@ struct planned_source {
     struct source_guess guess;
     struct indexes parents;            /* the source that each foreign key leads to, or NOT_FOUND */
     struct column_settings references; /* columns, and the table that they name without a foreign key */
+    const char *seed;                  /* a file of the user's, from the project's folder; or NULL */
+    int64_t lookback;                  /* of a microbatch model that reads it; or 0 */
 };
 
 struct planned_file {
@@ -111,9 +113,14 @@ void plan_add_starting_rows(struct plan *plan, struct buffer *sql);
 int plan_copy_seed(const struct plan *plan, const struct planned_source *source, struct buffer *csv,
                    struct error *err);
 
-/* project_file.c and schema_file.c, which only plan their files */
+/* project_file.c, source_lines.c and schema_file.c, which only plan their files */
 int plan_project_file(struct plan *plan, const char *schema_file, struct error *err);
 int plan_schema_file(struct plan *plan, const char *name, struct error *err);
+int plan_add_source_lines(struct plan *plan, struct buffer *out, struct error *err);
+void plan_add_note_lines(const struct plan *plan, struct buffer *out);
+void plan_add_plain_table(const struct dialect *dialect, const struct live_table *live, struct buffer *out);
+/* The path, from the project file's folder. */
+const char *plan_from_project(const struct plan *plan, const char *path);
 
 /* init.c */
 const char *plan_path(const struct plan *plan, const char *name);

@@ -1,162 +1,9 @@
 /* The project file, with a comment on each line that says where it came from. */
 #include "common/base/secret.h"
 #include "common/os/file.h"
+#include "verifier/init/lines.h"
 #include "verifier/init/names.h"
 #include "verifier/init/plan.h"
-
-#define COMMENT_COLUMN ((size_t)34)
-
-/* Variables expand in most values of a project file, so ${ is escaped. */
-static void add_value(struct buffer *out, const char *text)
-{
-    struct buffer escaped = {0};
-    for (; *text; text++)
-        buffer_add(&escaped, text_starts(text, "${") ? "$$" : text, text_starts(text, "${") ? 2 : 1);
-    yaml_add_text(out, escaped.data, escaped.size);
-    buffer_free(&escaped);
-}
-
-static void add_comment(struct buffer *out, const char *comment)
-{
-    size_t column = 0;
-    while (column < out->size && out->data[out->size - 1 - column] != '\n')
-        column++;
-    buffer_repeat(out, ' ', COMMENT_COLUMN - MIN_OF(column, COMMENT_COLUMN - 2));
-    buffer_printf(out, "# %s\n", comment);
-}
-
-static void add_line(struct buffer *out, const char *key, const char *value, const char *comment)
-{
-    buffer_printf(out, "%s: ", key);
-    add_value(out, value);
-    add_comment(out, comment);
-}
-
-static void add_list(struct buffer *out, const char *key, const struct strings *names, const char *comment)
-{
-    buffer_printf(out, "%s: [", key);
-    LIST_EACH (name, names) {
-        buffer_add_text(out, name == names->items ? "" : ", ");
-        add_value(out, *name);
-    }
-    buffer_add_char(out, ']');
-    add_comment(out, comment);
-}
-
-static void add_map(struct buffer *out, const char *key, const struct column_settings *pairs,
-                    const char *comment)
-{
-    if (!pairs->count)
-        return;
-    buffer_printf(out, "%s: {", key);
-    LIST_EACH (pair, pairs) {
-        buffer_add_text(out, pair == pairs->items ? "" : ", ");
-        yaml_add_text(out, pair->column, strlen(pair->column));
-        buffer_add_text(out, ": ");
-        add_value(out, pair->value);
-    }
-    buffer_add_char(out, '}');
-    add_comment(out, comment);
-}
-
-static void add_heading(struct buffer *out, const char *name, const char *comment)
-{
-    buffer_add_text(out, "  ");
-    yaml_add_text(out, name, strlen(name));
-    buffer_add_char(out, ':');
-    add_comment(out, comment);
-}
-
-static void add_operation(const struct source_guess *guess, struct buffer *out)
-{
-    static const char *const keys[OPERATIONS] = {"insert", "update", "delete", "snapshot"};
-    static const char *const debezium[OPERATIONS] = {"c", "u", "d", "r"};
-    bool was_seen = guess->operation_labels[OPERATION_INSERT] &&
-                    !text_same(guess->operation_labels[OPERATION_INSERT], "c");
-    const char *const *labels = was_seen ? guess->operation_labels : debezium;
-    buffer_add_text(out, "    op: {column: ");
-    add_value(out, guess->roles[ROLE_OP]);
-    for (enum operation operation = 0; operation < OPERATIONS; operation++) {
-        if (!labels[operation])
-            continue;
-        buffer_printf(out, ", %s: ", keys[operation]);
-        add_value(out, labels[operation]);
-    }
-    buffer_add_char(out, '}');
-    if (!labels[OPERATION_DELETE])
-        add_comment(out, "guess: no delete was seen, so NONE IS TESTED; add delete: and its label");
-    else
-        add_comment(out, was_seen ? "guess: the labels seen" : "guess: Debezium's letters");
-}
-
-/* What was only seen is no promise, so none of this takes effect until a person says so. */
-static void add_suggestions(struct plan *plan, const struct planned_source *source, struct buffer *out)
-{
-    const struct source_guess *guess = &source->guess;
-    const char *stamp = guess->roles[ROLE_LOADED_AT];
-    bool can_delete = guess->delivery == DELIVERY_VERSIONS
-                          ? guess->roles[ROLE_DELETED] || guess->roles[ROLE_OP]
-                          : guess->delivery != DELIVERY_APPEND;
-    bool records_updates = guess->roles[ROLE_CHANGE_ID] || (stamp && !name_has(stamp, "received"));
-    if (guess->delivery == DELIVERY_IN_PLACE && !records_updates) {
-        buffer_add_text(out, "    # never: [correct, move, delete]");
-        add_comment(out, "no column records a change; switch this on if rows are only ever added");
-    } else if (can_delete) {
-        buffer_add_text(out, "    # never: [delete]");
-        add_comment(out, "switch this on if the sender never deletes a row");
-    }
-    if (guess->lateness == UNBOUNDED)
-        return;
-    buffer_printf(out, "    # within: {late: %lldd}",
-                  (long long)MAX_OF((guess->lateness + DAY - 1) / DAY, 1));
-    add_comment(out,
-                arena_printf(plan->arena, "none of %s came later; switch this on if the sender promises it",
-                             text_counted(plan->arena, source->table->sample->rows.count, "sampled row")));
-}
-
-static int add_seed(struct plan *plan, const struct planned_source *source, struct buffer *out,
-                    struct error *err)
-{
-    struct buffer csv = {0};
-    if (!plan->options->seed_rows) {
-        buffer_add_text(out, "    # seed: rows.csv");
-        add_comment(out, "a few real-looking rows; without it they are made up");
-        return 0;
-    }
-    char *name = arena_printf(plan->arena, "%s.csv", source->table->name);
-    for (char *c = name; *c; c++)
-        *c = (char)(is_letter(*c) || is_digit(*c) || (*c == '.' && c > name) ? *c : '_');
-    add_line(out, "    seed", name, "real rows: look before you commit them");
-    int status = plan_copy_seed(plan, source, &csv, err);
-    plan_file(plan, name, arena_take(plan->arena, &csv));
-    return status;
-}
-
-static int add_source(struct plan *plan, const struct planned_source *source, struct buffer *out,
-                      struct error *err)
-{
-    static const char *const meanings[ROLES] = {
-        "guess: when the thing happened",        "guess: when the row arrived",
-        "guess: rises with each row sent",       "guess: rises with each batch",
-        "guess: 1 adds a row, -1 takes it back", "guess: true marks a deleted row"};
-    const struct source_guess *guess = &source->guess;
-    add_heading(out, source->table->name, source->why);
-    add_line(out, "    delivery", delivery_names[guess->delivery],
-             arena_printf(plan->arena, "guess: %s; or in_place, versions, signed, append", guess->why));
-    if (add_seed(plan, source, out, err) != 0)
-        return -1;
-    if (guess->key.count)
-        add_list(out, "    key", &guess->key, "guess: what identifies a row to its sender");
-    for (enum role role = 0; role < ROLE_OP; role++)
-        if (guess->roles[role])
-            add_line(out, arena_printf(plan->arena, "    %s", role_names[role]), guess->roles[role],
-                     meanings[role]);
-    if (guess->roles[ROLE_OP])
-        add_operation(guess, out);
-    add_map(out, "    references", &source->references, "guess: made-up rows name rows of that table");
-    add_suggestions(plan, source, out);
-    return 0;
-}
 
 static void add_database(const struct plan *plan, struct buffer *out)
 {
@@ -188,7 +35,7 @@ static const char *resolve_folder(struct arena *arena, const char *folder)
     return path_join(arena, resolve_folder(arena, parent), path_name(folder));
 }
 
-static const char *from_project(const struct plan *plan, const char *path)
+const char *plan_from_project(const struct plan *plan, const char *path)
 {
     const char *folder = resolve_folder(plan->arena, path_folder(plan->arena, plan->options->path));
     return path_relative(plan->arena, path_absolute(plan->arena, path), folder);
@@ -216,7 +63,7 @@ static struct strings files_of_job(struct plan *plan, enum side side)
         LIST_ADD(plan->arena, &files, "search_path.sql");
     for (size_t i = 0; i < job->count; i++) {
         if (job->items[i].file) {
-            LIST_ADD(plan->arena, &files, from_project(plan, job->items[i].file));
+            LIST_ADD(plan->arena, &files, plan_from_project(plan, job->items[i].file));
             continue;
         }
         buffer_printf(&text, "%s;\n", job->items[i].statement);
@@ -292,7 +139,7 @@ static bool add_rebuild(struct plan *plan, struct buffer *out)
 static const char *rebuild_of(struct plan *plan, const struct planned_result *result)
 {
     if (result->query)
-        return result->query->file ? from_project(plan, result->query->file) : result->query->sql;
+        return result->query->file ? plan_from_project(plan, result->query->file) : result->query->sql;
     if (result->copy && result->copy != result->table)
         return result->copy->name;
     if (plan->jobs[REBUILD].count)
@@ -355,7 +202,7 @@ static void add_results(struct plan *plan, struct buffer *out)
     }
 }
 
-static void add_notes(const struct plan *plan, struct buffer *out)
+void plan_add_note_lines(const struct plan *plan, struct buffer *out)
 {
     buffer_add_text(out, plan->inventory.notes.count ? "\n" : "");
     LIST_EACH (note, &plan->inventory.notes)
@@ -389,7 +236,6 @@ static const char *project_name(const struct plan *plan)
 int plan_project_file(struct plan *plan, const char *schema_file, struct error *err)
 {
     struct buffer text = {0};
-    int status = 0;
     bool is_one = plan->results.count == 1;
 
     buffer_add_text(&text, "# Written from the live database. Check each line that is marked as a guess, and "
@@ -404,12 +250,8 @@ int plan_project_file(struct plan *plan, const char *schema_file, struct error *
                  "guess: the job's session has the zone that init's had");
     add_search_path(plan);
     (is_one ? add_one_result : add_results)(plan, &text);
-    buffer_add_text(&text, plan->sources.count ? "\nsources:\n"
-                                               : "\n# No table could be guessed to feed the result: name "
-                                                 "them with --source, or here.\nsources:\n");
-    for (size_t i = 0; status == 0 && i < plan->sources.count; i++)
-        status = add_source(plan, &plan->sources.items[i], &text, err);
-    add_notes(plan, &text);
+    int status = plan_add_source_lines(plan, &text, err);
+    plan_add_note_lines(plan, &text);
     plan_file(plan, path_name(plan->options->path), arena_take(plan->arena, &text));
     return status;
 }

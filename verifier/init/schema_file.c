@@ -69,7 +69,7 @@ static struct needs find_needs(struct plan *plan)
 }
 
 /* For an engine that cannot write its own definitions: columns, their collations, and the primary key. */
-static void add_plain_table(const struct dialect *dialect, const struct live_table *live, struct buffer *out)
+void plan_add_plain_table(const struct dialect *dialect, const struct live_table *live, struct buffer *out)
 {
     const struct table *table = &live->table;
     buffer_printf(out, "CREATE TABLE %s (", live->name);
@@ -110,7 +110,7 @@ static void add_plain_tables(struct plan *plan, const struct needs *needs, struc
     }
     LIST_EACH (table, &needs->tables)
         if (!(*table)->table.is_view || plan_result_of(plan, *table) || plan_source_of(plan, *table))
-            add_plain_table(plan->inventory.dialect, *table, sql);
+            plan_add_plain_table(plan->inventory.dialect, *table, sql);
 }
 
 static int add_definitions(struct plan *plan, const struct needs *needs, struct buffer *sql,
