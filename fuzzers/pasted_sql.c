@@ -5,6 +5,7 @@
 #include "verifier/sql/accesses.h"
 #include "verifier/sql/paste.h"
 #include "verifier/sql/routines.h"
+#include "verifier/sql/warehouse.h"
 
 static size_t count_lines(const char *text)
 {
@@ -25,7 +26,12 @@ void fuzz(const char *data, size_t size, struct arena *arena)
                               .body.text = data};
     REQUIRE(count_lines(routine_as_script(arena, &routine, 1)) == count_lines(data));
     sql_find_accesses(arena, &pasted_sql, data, &(struct sql_accesses){0});
-    jinja_render(arena, data, size % 2 ? DBT_INCREMENTAL : DBT_FULL_REFRESH, size % 3);
+    REQUIRE(count_lines(warehouse_respell(arena, data, size % 2 ? LEXIS_BACKSLASHES : LEXIS_STANDARD)) ==
+            count_lines(data));
+    struct jinja_library library = {0};
+    struct jinja_result rendered =
+        jinja_render(arena, &(struct jinja_request){jinja_parse(arena, data), DBT_INCREMENTAL, &library});
+    REQUIRE(rendered.lines.count == count_lines(rendered.sql) + 1);
     LIST_ADD(arena, &request.files, fuzz_file(arena, data, size));
     REQUIRE(lint_run(&request, arena, &result, &err) == 0 || *err.message);
 }

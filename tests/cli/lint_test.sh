@@ -10,6 +10,91 @@ found() {
     holds "[.findings[] | \"\(.rule):\(.line)\"] | join(\" \") == \"$*\""
 }
 
+test_models_get_these_findings_and_no_made_up_name() {
+    local wanted settings sql count=0
+    mkdir models
+    while IFS='|' read -r wanted settings sql; do
+        count=$((count + 1))
+        sql=${sql//«/'{% if is_incremental() %}'}
+        sql=${sql//»/'{% endif %}'}
+        lines "models/$count.sql" "{{ config(materialized='incremental', $settings) }}" "${sql//NEWEST/'(select max(updated_at) from {{ this }})'}"
+        echo "$count:${wanted% }"
+    done < <(grep -v '^#' "$fixtures/models.txt") >labels
+    expect 1 lint models --format json
+    jq -r --argjson count "$count" '. as $all | range(1; $count + 1) | "models/\(.).sql" as $file | "\(.):" + ([
+        ($all.findings[] | select(.file == $file) | .rule + (if .hazard then "!" else "" end)),
+        ($all.not_analysed[] | select(.file == $file) | "unread")] | unique | join(" "))' out >got
+    diff labels got >err || fail "some models went wrong"
+    ! grep -E 'lockstep_|subquery_' out >err || fail "a message has a made-up name"
+}
+
+test_a_microbatch_model_gets_a_note_on_its_lookback() {
+    local settings="materialized='incremental', incremental_strategy='microbatch', event_time='at', batch_size='hour'"
+    lines none.sql "{{ config($settings, lookback=0) }} select * from {{ ref('visits') }}"
+    lines some.sql "{{ config($settings, lookback=3) }} select * from {{ ref('visits') }}"
+    expect 0 lint none.sql some.sql
+    mentions out 'none.sql:1: with no lookback' 'one hour late is lost' 'some.sql:1: ' 'more than 3 hours late'
+}
+
+test_a_dbt_project_gives_macros_variables_and_settings() {
+    mkdir -p models/marts macros dbt_packages/kit/macros target
+    lines dbt_project.yml 'name: shop' 'vars: {clock: sold_on}' 'models: {shop: {+materialized: incremental, marts: {+unique_key: id}}}'
+    lines dbt_packages/kit/dbt_project.yml 'name: kit'
+    lines dbt_packages/kit/macros/newest.sql '{% macro newest(of) %}{{ return(adapter.dispatch("newest", "kit")(of)) }}{% endmacro %}' \
+        "{% macro default__newest(of) %}(select coalesce(max({{ of }}), '1900-01-01') from {{ this }}){% endmacro %}"
+    lines macros/fresh.sql '{% macro fresh(column=var("clock")) -%}' '{% if is_incremental() %}' \
+        'where {{ column }} >= {{ kit.newest(column) }}' '{% endif %}' '{%- endmacro %}'
+    lines target/copy.sql 'nonsense'
+    lines models/marts/late.sql 'select {% for c in ["id", "sold_on"] %}' '{{ c }}{{ "," if not loop.last }}' '{% endfor %}' \
+        "from {{ ref('sales') }}" '{{ fresh() }}'
+    lines models/twice.sql "select * from {{ ref('sales') }}" "{{ fresh('loaded_at') }}"
+    cp models/twice.sql models/marts/keyed.sql
+    cp models/twice.sql models/described.sql
+    lines models/models.yml 'models: [{name: described, config: {unique_key: id}}]'
+    expect 1 lint . --format json
+    found event-time-watermark:5 append-overlap:2
+    holds '.not_analysed == [] and .statements == 4 and .findings[1].file == "models/twice.sql"'
+}
+
+# manifest COMPILED: dbt has compiled models/sales.sql to that.
+manifest() {
+    jq -n --rawfile raw models/sales.sql --arg compiled "$1" '{metadata: {project_name: "shop", adapter_type: "snowflake",
+        dbt_schema_version: "https://schemas.getdbt.com/dbt/manifest/v12.json"}, sources: {}, macros: {}, nodes: {"model.shop.sales": {
+        unique_id: "model.shop.sales", resource_type: "model", name: "sales", alias: "sold", package_name: "shop", database: "db",
+        schema: "marts", original_file_path: "models/sales.sql", raw_code: $raw, compiled_code: $compiled,
+        config: {materialized: "incremental", unique_key: "id", enabled: true}}}}' >target/manifest.json
+}
+
+test_compiled_sql_is_read_only_if_it_is_current_and_incremental() {
+    local query=$'\n\n\nselect id, v:a.b as b, sold_on\nfrom db.raw.sales\n'
+    mkdir models target
+    lines dbt_project.yml 'name: shop'
+    lines models/sales.sql 'select id, v:a.b as b, sold_on' "from {{ source('raw', 'sales') }}" '{% if is_incremental() %}' \
+        "where {{ kit.fresh('sold_on') }}" '{% endif %}'
+    expect 3 lint models
+    manifest "$query"'where sold_on >= (select max(sold_on) from "db"."marts"."sold")'
+    expect 1 lint models --format json
+    found event-time-watermark:4
+    holds '.not_analysed == []'
+    echo 'order by 1' >>models/sales.sql
+    expect 3 lint models
+    mentions out 'has changed since' 'kit.fresh'
+    manifest "$query order by 1"
+    expect 3 lint models
+    mentions out 'for a first build' 'kit.fresh'
+    echo '{' >target/manifest.json
+    expect 3 lint models
+    mentions out 'manifest is not used'
+}
+
+test_a_template_that_never_ends_is_not_analysed() {
+    local template
+    for template in '{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}' '{% for i in range(999999999) %}{% endfor %}' \
+        '{% set l = [] %}{% do l.append(l) %}{{ l }}' '{% if true %}' '{{ 1'; do
+        expect 3 lint - <<<"select 1 $template"
+    done
+}
+
 test_each_rule_fires_on_its_kind_of_fault_and_no_other() {
     local wanted sql got
     local clauses='WHEN MATCHED AND t.total IS DISTINCT FROM s.total THEN UPDATE SET day = s.day, total = s.total

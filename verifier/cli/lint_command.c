@@ -31,6 +31,15 @@ static int read_partitions(const struct invocation *invocation, struct column_se
     return 0;
 }
 
+/* dbt keeps copies of a project's models in it, and its packages. */
+static bool is_made_by_dbt(struct arena *arena, const char *folder, const char *path)
+{
+    if (!file_exists(path_join(arena, folder, "dbt_project.yml")))
+        return false;
+    const char *within = path_relative(arena, path_absolute(arena, path), path_absolute(arena, folder));
+    return text_starts(within, "target/") || text_starts(within, "dbt_packages/");
+}
+
 /* An operand is a SQL file, a folder of them, or a project. */
 static int read_operands(const struct invocation *invocation, const char **project, struct strings *files,
                          struct error *err)
@@ -51,7 +60,7 @@ static int read_operands(const struct invocation *invocation, const char **proje
         } else {
             watched_files(&(struct project){.folder = "."}, *operand, arena, &found);
             LIST_EACH (path, &found)
-                if (text_ends(*path, ".sql"))
+                if (text_ends(*path, ".sql") && !is_made_by_dbt(arena, *operand, *path))
                     LIST_ADD(arena, files, *path);
             if (files->count == before)
                 return FAIL(err, "Name SQL files, or a project's folder.", "%s holds no .sql file", *operand);
@@ -94,8 +103,9 @@ const struct command lint_command = {
         "With no file, reads the project's job and classes its rebuild query. Exits 1 on an error, and\n"
         "otherwise 3 if a statement could not be analysed.\n\n"
         "Errors:   partition-in-match, target-window, nullable-match, event-time-watermark,\n"
-        "          additive-no-transaction, and not-in where an operand can be NULL\n"
-        "Warnings: merge-no-partition, noop-update, not-in\n\n"
+        "          additive-no-transaction, partial-aggregate, append-overlap, and not-in where an\n"
+        "          operand can be NULL\n"
+        "Warnings: merge-no-partition, noop-update, empty-watermark, not-in\n\n"
         "`-- lockstep: ignore RULE`, before or in a statement, silences that rule there.",
     .groups = {&lint_options, &annotating_output_options},
     .run = run,

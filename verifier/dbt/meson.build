@@ -1,13 +1,23 @@
 verifier_sources += files(
+    'compiled.c',
     'files.c',
     'graph.c',
+    'holes.c',
     'jinja.c',
+    'jinja_context.c',
+    'jinja_expressions.c',
+    'jinja_operations.c',
+    'jinja_statements.c',
+    'jinja_tags.c',
+    'jinja_value.c',
     'manifest.c',
     'model.c',
+    'model_script.c',
     'profile.c',
     'run.c',
     'snapshot.c',
     'warm.c',
+    'workspace.c',
     'writes.c',
 )
 foreach part : ['client', 'server']

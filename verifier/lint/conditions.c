@@ -1,5 +1,7 @@
 #include "verifier/lint/conditions.h"
 
+#include "verifier/sql/paste.h"
+
 void add_conjuncts(struct lint_job *job, const struct tree *condition, struct trees *out)
 {
     if (tree_has(condition, "boolop", "AND_EXPR"))
@@ -14,6 +16,15 @@ const struct tree *without_casts(const struct tree *expression)
     while (tree_is(expression, "TypeCast") || tree_is(expression, "CollateClause"))
         expression = tree_get(expression, "arg");
     return expression;
+}
+
+bool has_opaque_test(const struct tree *condition)
+{
+    if (tree_is(condition, "BoolExpr"))
+        TREE_EACH (part, condition, "args")
+            if (has_opaque_test(part))
+                return true;
+    return is_made_up(tree_name(condition, "fields"));
 }
 
 bool is_negated(const struct tree *test)

@@ -24,6 +24,8 @@ void add_comparisons(struct lint_job *job, const struct tree *test, struct compa
 /* True if it stands under an odd number of NOTs. */
 bool is_negated(const struct tree *test);
 const struct tree *without_casts(const struct tree *expression);
+/* True if a macro or a variable is the condition, or one of those that AND, OR and NOT make it of. */
+bool has_opaque_test(const struct tree *condition);
 
 /* A MERGE, an anti-join, or a DELETE by a join: a search for each incoming row among stored ones. */
 struct match {

@@ -1,6 +1,7 @@
 #include "verifier/lint/job.h"
 
 #include "common/os/file.h"
+#include "verifier/dbt/model_script.h"
 
 #define MOST_STEPS 200000
 #define DEEPEST_TRACE 600
@@ -74,6 +75,8 @@ const char *job_table(struct lint_job *job, const struct tree *relation)
 {
     const struct schema_table *table = schema_table_of(job->schema, relation);
     const char *schema = relation_schema(relation), *name = tree_text(relation, "relname");
+    if (text_same(name, THIS_TABLE)) /* however its schema was spelled */
+        return THIS_TABLE;
     schema = *schema || !table ? schema : table->schema;
     char *spelling = SAY(job, "%s%s%s", schema, *schema ? "." : "", name);
     for (char *at = spelling; *at; at++)
@@ -153,6 +156,9 @@ void job_find(struct lint_job *job, const struct tree *at, enum hazard hazard, c
               const char *advice, const char *rewrite)
 {
     const struct statement *statement = at->statement;
+    reason = dbt_as_written(job->arena, statement->model, reason);
+    if (rewrite && statement->model)
+        rewrite = dbt_as_written(job->arena, statement->model, rewrite);
     struct lint_finding finding = {job->rule, statement->file, script_line(at), statement->line,
                                    hazard,    reason,          advice,          rewrite};
     struct lint_findings *list = strings_find(&statement->silenced, job->rule->name) == NOT_FOUND
@@ -165,6 +171,16 @@ void job_find(struct lint_job *job, const struct tree *at, enum hazard hazard, c
     LIST_ADD(job->arena, list, finding);
 }
 
+bool job_has_found(const struct lint_job *job, const struct tree *at, const char *rule)
+{
+    size_t line = script_line(at);
+    LIST_EACH (finding, &job->result->findings)
+        if (finding->line == line && text_same(finding->rule->name, rule) &&
+            text_same(finding->file, at->statement->file))
+            return true;
+    return false;
+}
+
 void job_note(struct lint_job *job, const char *format, ...)
 {
     struct buffer text = {0};
@@ -172,7 +188,8 @@ void job_note(struct lint_job *job, const char *format, ...)
     va_start(values, format);
     buffer_vprintf(&text, format, values);
     va_end(values);
-    strings_add_once(job->arena, &job->result->notes, arena_take(job->arena, &text));
+    strings_add_once(job->arena, &job->result->notes,
+                     dbt_as_written(job->arena, NULL, arena_take(job->arena, &text)));
 }
 
 void result_add_gap(struct arena *arena, struct lint_result *result, struct sql_gap gap)

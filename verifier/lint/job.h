@@ -53,6 +53,8 @@ bool source_may(const struct source_spec *source, enum hazard hazard);
 /* Records a finding of the rule that is running. `hazard` is HAZARDS for a warning. */
 void job_find(struct lint_job *job, const struct tree *at, enum hazard hazard, const char *reason,
               const char *advice, const char *rewrite);
+/* True if that rule has a finding on the node's line. */
+bool job_has_found(const struct lint_job *job, const struct tree *at, const char *rule);
 PRINTF_LIKE(2, 3) void job_note(struct lint_job *job, const char *format, ...);
 void result_add_gap(struct arena *arena, struct lint_result *result, struct sql_gap gap);
 

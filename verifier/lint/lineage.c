@@ -1,6 +1,7 @@
 #include "verifier/lint/lineage.h"
 
 #include "common/os/clock.h"
+#include "verifier/sql/paste.h"
 #include "verifier/sql/routines.h"
 
 #include <stdlib.h>
@@ -8,6 +9,9 @@
 #define SUBTRACTERS "date_sub timestamp_sub datetime_sub subdate"
 #define SHIFTERS SUBTRACTERS " dateadd timestampadd date_add timestamp_add datetime_add date datetime"
 #define CLOCKS "now getdate sysdate curdate today clock_timestamp statement_timestamp transaction_timestamp"
+#define AGGREGATES                                                                                           \
+    "sum count countif count_if avg min max median mode any_value arbitrary min_by max_by bool_and bool_or " \
+    "logical_and logical_or stddev variance"
 
 /* 0 if the text names no unit. */
 static int64_t unit_in(const char *text)
@@ -106,6 +110,28 @@ static void note_shift(const struct tree *node, struct lineage *out)
         out->lookback = MAX_OF(out->lookback, (int64_t)back);
 }
 
+bool rounds_time(const struct tree *node)
+{
+    if (tree_is(node, "TypeCast"))
+        return text_same(tree_name(tree_get(node, "typeName"), "names"), "date");
+    return tree_calls(node, "date to_date trunc last_day") ||
+           text_ends(tree_name(node, "funcname"), "_trunc");
+}
+
+bool has_aggregate(const struct tree *expression)
+{
+    if (!expression || tree_is(expression, "SubLink"))
+        return false;
+    const char *name = tree_name(expression, "funcname");
+    if (!tree_get(expression, "over") &&
+        (word_among(name, AGGREGATES) || text_ends(name, "agg") || text_starts(name, "approx_")))
+        return true;
+    for (const struct tree *child = expression->first; child; child = child->next)
+        if (has_aggregate(child))
+            return true;
+    return false;
+}
+
 static bool is_grouped_by(const struct tree *query, const struct tree *value)
 {
     const struct tree *target = value->parent;
@@ -113,6 +139,8 @@ static bool is_grouped_by(const struct tree *query, const struct tree *value)
     TREE_EACH (key, query, "groupClause") {
         size_t position = strtoul(tree_text(tree_get(key, "ival"), "ival"), NULL, 10);
         const char *name = tree_name(key, "fields");
+        if (text_same(name, ALL_COLUMNS))
+            return !has_aggregate(value);
         if (tree_same(key, value) ||
             (listed && position && tree_at(query, "targetList", position - 1) == target) ||
             (*name &&
@@ -201,6 +229,7 @@ static void trace_expression(struct lint_job *job, const struct tree *node, stru
                   (tree_get(node, "sval") && word_among(constant_text(node), "now today yesterday"));
     note_shift(node, out);
     way.added |= tree_is(node, "A_Expr") && word_among(tree_name(node, "name"), "+ -");
+    way.rounded |= rounds_time(node);
     if (tree_calls(node, "max min") && tree_count(node, "args") == 1) {
         *(tree_calls(node, "max") ? &way.newest : &way.oldest) = true;
         way.per_key |= is_per_key(tree_above(node, "SelectStmt"));
@@ -240,6 +269,28 @@ struct lineage lineage_written(struct lint_job *job, const struct tree *write, c
     struct terms values = {0};
     written_values(job, write, column, &values);
     trace_outputs(job, &values, (struct origin){0}, &lineage);
+    return lineage;
+}
+
+struct lineage lineage_of_groups(struct lint_job *job, const struct tree *query)
+{
+    struct lineage lineage = {0};
+    struct strings outputs = {0};
+    TREE_EACH (target, query, "targetList") {
+        const struct tree *value = tree_get(target, "val");
+        if (has_aggregate(value) || !is_grouped_by(query, value))
+            continue;
+        trace(job, (struct term){value}, (struct origin){0}, &lineage);
+        LIST_ADD(job->arena, &outputs, tree_text(target, "name"));
+    }
+    TREE_EACH (key, query, "groupClause") {
+        const char *name = tree_name(key, "fields");
+        bool is_listed = *name && (text_same(name, ALL_COLUMNS) || names_find(&outputs, name) != NOT_FOUND);
+        TREE_EACH (target, query, "targetList")
+            is_listed |= tree_same(key, tree_get(target, "val"));
+        if (!is_listed)
+            trace(job, (struct term){key}, (struct origin){0}, &lineage);
+    }
     return lineage;
 }
 

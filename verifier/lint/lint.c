@@ -4,7 +4,7 @@
 #include "common/os/file.h"
 #include "common/os/interrupt.h"
 #include "verifier/dbt/files.h"
-#include "verifier/dbt/model.h"
+#include "verifier/dbt/model_script.h"
 #include "verifier/diff/side.h"
 #include "verifier/lint/calls.h"
 #include "verifier/lint/upkeep.h"
@@ -13,7 +13,6 @@
 #include <stdlib.h>
 
 #define LARGEST_FILE (16 * MIB)
-#define MOST_VARIANTS ((size_t)16)
 
 struct linter {
     const struct lint_request *request;
@@ -25,6 +24,7 @@ struct linter {
         LIST_FIELDS(struct lint_job *);
     } jobs;
     struct routines routines;
+    struct dbt_workspaces workspaces;
 };
 
 static int read_source(struct linter *linter, const char *path, struct script_source *out)
@@ -53,10 +53,11 @@ static struct lint_job *new_job(struct linter *linter)
     return job;
 }
 
-static size_t add_script(struct linter *linter, struct lint_job *job, const struct script_source *source)
+static void add_statements(struct linter *linter, struct lint_job *job, const struct script_source *source,
+                           const struct dbt_model *model)
 {
     struct statements statements = {0};
-    size_t variants = dbt_read_script(linter->arena, source, &statements);
+    dbt_read_script(linter->arena, source, model, &statements);
     LIST_EACH (statement, &statements) {
         if (source->is_schema) {
             calls_learn(&linter->routines, linter->arena, *statement);
@@ -65,7 +66,13 @@ static size_t add_script(struct linter *linter, struct lint_job *job, const stru
             calls_add(&linter->routines, job, *statement);
         }
     }
-    return variants;
+}
+
+/* A model's rebuild is the model itself, where is_incremental() is false. */
+static void add_script(struct linter *linter, struct lint_job *job, const struct script_source *source)
+{
+    struct dbt_models models = dbt_read_models(linter->arena, &linter->workspaces, source);
+    add_statements(linter, job, source, models.count ? models.items[0]->rebuild : NULL);
 }
 
 /* Those that stand for a routine's variables are not the user's. */
@@ -82,9 +89,13 @@ static size_t count_analysed(const struct lint_job *job, size_t first)
 
 static void add_gaps(struct linter *linter, const struct lint_job *job)
 {
-    LIST_EACH (statement, &job->statements)
-        if (!(*statement)->tree)
-            result_add_gap(linter->arena, linter->result, (*statement)->gap);
+    LIST_EACH (statement, &job->statements) {
+        struct sql_gap gap = (*statement)->gap;
+        if ((*statement)->tree)
+            continue;
+        gap.reason = dbt_as_written(linter->arena, (*statement)->model, gap.reason);
+        result_add_gap(linter->arena, linter->result, gap);
+    }
 }
 
 /* Of a schema, only a table that cannot be read leaves the rules in doubt. */
@@ -112,15 +123,14 @@ static int add_file(struct linter *linter, struct lint_job *job, const char *pat
     if (read_source(linter, path, &source) != 0)
         return -1;
     source.is_schema = is_schema;
-    size_t before = job->statements.count, variants = add_script(linter, job, &source);
+    struct dbt_models models = dbt_read_models(linter->arena, &linter->workspaces, &source);
+    size_t before = job->statements.count;
+    add_statements(linter, job, &source, models.count ? models.items[0] : NULL);
     LIST_ADD(linter->arena, &linter->result->files, source.file);
     linter->result->statements += count_analysed(job, before);
-    if (variants > MOST_VARIANTS)
-        result_add_gap(linter->arena, linter->result,
-                       (struct sql_gap){source.file, 1, "an `if` has more than 16 branches"});
-    for (source.variant = 1; source.variant < MIN_OF(variants, MOST_VARIANTS); source.variant++) {
+    for (size_t i = 1; i < models.count; i++) {
         struct lint_job *other = new_job(linter);
-        add_script(linter, other, &source);
+        add_statements(linter, other, &source, models.items[i]);
         LIST_ADD(linter->arena, &linter->jobs, other);
     }
     return 0;
@@ -197,7 +207,6 @@ static int add_rebuild_file(struct linter *linter, struct lint_job *job, const c
     struct script_source source;
     if (read_source(linter, path, &source) != 0)
         return -1;
-    source.full_refresh = true;
     add_script(linter, job, &source);
     return 0;
 }
@@ -239,7 +248,6 @@ static int class_project_rebuild(struct linter *linter)
     return 0;
 }
 
-/* A model's rebuild is the model itself, where is_incremental() is false. */
 static void class_named_files(struct linter *linter, struct lint_job *job)
 {
     if (!job->statements.count)
@@ -247,8 +255,7 @@ static void class_named_files(struct linter *linter, struct lint_job *job)
     const struct statement *first = job->statements.items[0];
     if (first->model) {
         job = new_job(linter);
-        add_script(linter, job,
-                   &(struct script_source){first->file, first->model->template, 1, .full_refresh = true});
+        add_statements(linter, job, &(struct script_source){first->file, "", 1}, first->model->rebuild);
     }
     class_queries(job, NULL);
 }
@@ -266,10 +273,36 @@ static void doubt_idle_job(struct linter *linter, const struct lint_job *job)
             (from ? tree_is(from, "RangeFunction") : tree_is(first, "FuncCall")))
             caller = *each;
     }
-    if (caller && !job->writes.count)
+    if (caller && !caller->model && !job->writes.count)
         result_add_gap(linter->arena, linter->result,
                        (struct sql_gap){caller->file, caller->line,
                                         "the function that it calls is not in the setup or a schema file"});
+}
+
+static void note_batches(struct lint_job *job, const struct statement *statement)
+{
+    const struct dbt_model *model = statement->model;
+    const char *batch = model->batch_size ? model->batch_size : "period";
+    const char *place = SAY(job, "%s:%zu", statement->file, model->rendered.config_line);
+    if (model->lookback == 0)
+        job_note(job,
+                 "%s: with no lookback, only the current %s is built again, so a row that is one %s late is "
+                 "lost. Set `lookback` to cover the latest rows.",
+                 place, batch, batch);
+    else if (model->lookback > 0)
+        job_note(job, "%s: a row that is more than %s late is past the lookback, and is lost.", place,
+                 text_counted(job->arena, (uint64_t)model->lookback, batch));
+}
+
+static void note_model(struct lint_job *job, const struct statement *statement)
+{
+    const struct dbt_model *model = statement->model;
+    if (model->hooks)
+        job_note(job, "%s: the model's hooks are not read.", statement->file);
+    LIST_EACH (note, &model->notes)
+        job_note(job, "%s: %s", statement->file, *note);
+    if (text_same(model->strategy, "microbatch") && dbt_may_be_incremental(model))
+        note_batches(job, statement);
 }
 
 static void check_job(struct linter *linter, struct lint_job *job)
@@ -285,8 +318,8 @@ static void check_job(struct linter *linter, struct lint_job *job)
     LIST_EACH (statement, &job->statements) {
         if ((*statement)->is_called)
             strings_add_once(linter->arena, &linter->result->files, (*statement)->file);
-        if ((*statement)->model && (*statement)->model->hooks)
-            job_note(job, "%s: the model's hooks are not read.", (*statement)->file);
+        if ((*statement)->model)
+            note_model(job, *statement);
         LIST_EACH (name, &(*statement)->silenced) {
             const char *nearest = text_nearest(*name, &names);
             if (strings_find(&names, *name) == NOT_FOUND)
@@ -323,6 +356,10 @@ static int read_all(struct linter *linter)
 {
     const struct lint_request *request = linter->request;
     const struct project *project = request->project;
+    if (project)
+        LIST_EACH (variable, &project->jobs[INCREMENTAL].dbt.vars)
+            jinja_put(linter->arena, &linter->workspaces.variables, variable->column,
+                      jinja_text(variable->value));
     if (project && (request->files.count || job_exists(&project->jobs[INCREMENTAL])))
         LIST_EACH (path, &project->setup)
             if (learn_schema(linter, path_join(linter->arena, project->folder, *path)) != 0)

@@ -1,5 +1,10 @@
 #include "verifier/lint/nulls.h"
 
+#include "verifier/lint/loads.h"
+#include "verifier/sql/paste.h"
+
+#include <stdlib.h>
+
 #define NULL_FOR_NULL                                                                                        \
     "lower upper trim btrim ltrim rtrim substr substring left right replace md5 abs round floor ceil "       \
     "length "                                                                                                \
@@ -86,11 +91,11 @@ static enum nullness of_stored(struct lint_job *job, struct term term, enum null
         return NEVER_IS_NULL;
     struct terms values = {0};
     LIST_EACH (write, &job->writes)
-        if (basis == AS_FILLED && !source && write->node->statement->order < term.item->statement->order &&
+        if (basis != AS_DECLARED && !source && write->node->statement->order < term.item->statement->order &&
             text_same(write->table, name))
             written_values(job, write->node, term.column, &values);
     if (values.count)
-        return nullness_of_any(job, &values, AS_FILLED);
+        return nullness_of_any(job, &values, basis);
     return names_find(&table->columns, term.column) == NOT_FOUND ? NULL_UNKNOWN : MAY_BE_NULL;
 }
 
@@ -98,6 +103,8 @@ static enum nullness of_column(struct lint_job *job, struct term term, enum null
 {
     struct terms definitions = {0};
     enum nullness around = term.item ? in_its_query(job, term) : NULL_UNKNOWN;
+    if (around == MAY_BE_NULL && basis == AS_FULLY_JOINED)
+        around = NULL_UNKNOWN;
     if (!term.item || around != NULL_UNKNOWN)
         return around;
     const struct schema_table *table = schema_table_of(job->schema, term.item);
@@ -138,13 +145,69 @@ static enum nullness of_expression(struct lint_job *job, const struct tree *node
     return nullness_of_any(job, &parts, basis);
 }
 
+/* As `false` and `1 = 0` are. */
+static bool is_never_true(const struct tree *test)
+{
+    const struct tree *left = tree_get(test, "lexpr"), *right = tree_get(test, "rexpr");
+    if (tree_has(test, "boolop", "NOT_EXPR"))
+        return tree_get(tree_get(tree_first(test, "args"), "boolval"), "boolval") != NULL;
+    if (tree_is(test, "A_Const"))
+        return tree_get(test, "isnull") || !test->first->first; /* false and 0 are written out as nothing */
+    if (!tree_has(test, "kind", "AEXPR_OP") || !tree_is(left, "A_Const") || !tree_is(right, "A_Const") ||
+        !text_same(left->first->field, right->first->field))
+        return false;
+    const char *sign = tree_name(test, "name");
+    if (tree_same(left, right))
+        return word_among(sign, "<> < >");
+    if (!tree_get(left, "ival"))
+        return text_same(sign, "=");
+    bool is_less =
+        strtol(tree_text(left->first, "ival"), NULL, 10) < strtol(tree_text(right->first, "ival"), NULL, 10);
+    return word_among(sign, is_less ? "= > >=" : "= < <=");
+}
+
+/* As a model does that only declares its columns. */
+static bool gives_no_rows(struct lint_job *job, const struct tree *query)
+{
+    const struct tree *limit = tree_get(query, "limitCount");
+    struct trees tests = {0}, inner = required_queries(job, query);
+    if (tree_get(limit, "ival") && is_never_true(limit))
+        return true;
+    if (!tree_get(query, "groupClause") && has_aggregate(tree_get(query, "targetList")))
+        return false;
+    add_conjuncts(job, tree_get(query, "whereClause"), &tests);
+    LIST_EACH (test, &tests)
+        if (is_never_true(*test))
+            return true;
+    if (inner.count != 1 || !job_enter(job, query))
+        return false;
+    bool is_empty = gives_no_rows(job, inner.items[0]);
+    job_leave(job);
+    return is_empty;
+}
+
+/* A macro in a filter or a join may keep NULL out. */
+static bool has_opaque_filter(const struct tree *query)
+{
+    TREE_WALK (node, tree_get(query, "fromClause"))
+        if (is_made_up(tree_text(node, "relname")))
+            return true;
+    return has_opaque_test(tree_get(query, "whereClause")) ||
+           has_opaque_test(tree_get(query, "havingClause"));
+}
+
 enum nullness nullness_of(struct lint_job *job, struct term term, enum null_basis basis)
 {
     if (!term.at || !job_enter(job, term.at))
         return NULL_UNKNOWN;
     enum nullness nullness = term.column ? of_column(job, term, basis) : of_expression(job, term.at, basis);
     job_leave(job);
-    return nullness;
+    const struct tree *query = tree_above(term.at, "SelectStmt");
+    if (nullness != MAY_BE_NULL || !query)
+        return nullness;
+    if (gives_no_rows(job, query) || gives_no_rows(job, query->parent))
+        return NEVER_IS_NULL;
+    return has_opaque_filter(query) ? NULL_UNKNOWN : nullness;
 }
 
 enum nullness nullness_of_any(struct lint_job *job, const struct terms *terms, enum null_basis basis)

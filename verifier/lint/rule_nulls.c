@@ -27,6 +27,7 @@ static void visit_not_in(struct lint_job *job, const struct tree *node)
     const char *nullable = NULL;
     struct strings tests = {0};
     size_t position = 0;
+    enum null_basis basis = node->statement->model ? AS_FULLY_JOINED : AS_DECLARED;
     const struct tree *first = row ? tree_first(left, "args") : left;
     for (const struct tree *part = first; part; part = row ? part->next : NULL) {
         struct terms inner = {0};
@@ -34,8 +35,8 @@ static void visit_not_in(struct lint_job *job, const struct tree *node)
         query_column(job, query, position++, &inner);
         const char *labels[] = {inner.count ? term_label(job, inner.items[0]) : "the expression",
                                 term_label(job, outer)};
-        bool inner_null = nullness_of_any(job, &inner, AS_DECLARED) == MAY_BE_NULL;
-        bool outer_null = nullness_of(job, outer, AS_DECLARED) == MAY_BE_NULL;
+        bool inner_null = nullness_of_any(job, &inner, basis) == MAY_BE_NULL;
+        bool outer_null = nullness_of(job, outer, basis) == MAY_BE_NULL;
         if (outer_null || (inner_null && !nullable))
             nullable = labels[outer_null];
         LIST_ADD(job->arena, &tests,
@@ -80,12 +81,17 @@ static void judge_pair(struct lint_job *job, const struct match *match, const st
                              "%s can be NULL, and NULL = NULL is not true, so the %s never finds such a row "
                              "and it is stored again.",
                              label, match->name);
+    /* Models often join with LEFT what is always there. */
+    bool is_shown = !at->statement->model || nullness_of(job, arriving, AS_FULLY_JOINED) == MAY_BE_NULL;
+    enum hazard hazard = is_shown ? HAZARD_NULL : HAZARDS;
+    if (!is_shown)
+        reason = SAY(job, "If an outer join finds no row, %s", reason);
     if (by_dbt)
-        job_find(job, at, HAZARD_NULL, reason, "Give `unique_key` a column that is never NULL.",
+        job_find(job, at, hazard, reason, "Give `unique_key` a column that is never NULL.",
                  SAY(job, "coalesce(CAST(%s AS text), '') AS %s_key", label,
                      arriving.column ? arriving.column : "match"));
     else
-        job_find(job, at, HAZARD_NULL, reason,
+        job_find(job, at, hazard, reason,
                  "Compare so that NULL matches NULL, or declare the column NOT NULL.",
                  SAY(job, "%s IS NOT DISTINCT FROM %s", term_label(job, stored), label));
 }
@@ -112,13 +118,27 @@ static void visit_upsert(struct lint_job *job, const struct tree *insert)
     }
 }
 
+/* A model's anti-join with another table stores nothing twice. */
+static bool is_mere_filter(struct lint_job *job, const struct match *match)
+{
+    struct trees tables = {0};
+    if (!match->at->statement->model || tree_is(match->at, "MergeStmt"))
+        return false;
+    LIST_EACH (item, &match->stored)
+        tables_read(job, *item, &tables);
+    LIST_EACH (table, &tables)
+        if (job_writes(job, job_table(job, *table)))
+            return false;
+    return true;
+}
+
 static void visit_match(struct lint_job *job, const struct tree *node)
 {
     struct match match;
     struct comparisons comparisons = {0};
     if (tree_is(node, "InsertStmt"))
         visit_upsert(job, node);
-    if (!match_at(job, node, &match))
+    if (!match_at(job, node, &match) || is_mere_filter(job, &match))
         return;
     LIST_EACH (test, &match.tests)
         add_comparisons(job, *test, &comparisons);

@@ -3,6 +3,7 @@
  * A bound is safe only if it holds wherever the old row is. The new row cannot say that, and neither can the
  * calendar; the target itself, a table of where each key was put, or a change's before-image can. */
 #include "connectors/sql.h"
+#include "verifier/lint/loads.h"
 #include "verifier/lint/rules.h"
 
 /* In order: of the arms of an OR, the safest counts. */
@@ -152,6 +153,10 @@ static enum bound_kind judge(struct lint_job *job, const struct search *search, 
     if (!is_partition &&
         !((limit->clock || from_newest) && limit->shifted && bound->comparison.comparator == IS_ABOVE))
         return BOUND_NONE;
+    /* However the incoming value was made, as from a list of dates, this matches a key and sets no window. */
+    if (fixed && bound->comparison.comparator <= IS_SAME &&
+        match_relates(job, &search->match, &bound->comparison))
+        return BOUND_SAFE;
     if (!limit->count || from_newest)
         return judge_window(job, search, bound, limit, fixed);
     LIST_EACH (origin, limit)
@@ -278,8 +283,9 @@ static const char *bounded_merge(struct lint_job *job, const struct search *sear
 static void visit_merge(struct lint_job *job, const struct tree *node)
 {
     struct search search;
+    const struct dbt_model *model = node->statement->model;
     if (!tree_is(node, "MergeStmt") || !start_search(job, node, &search) ||
-        (node->statement->model && text_same(node->statement->model->strategy, "delete+insert")))
+        (model && (model->hides_match || text_same(model->strategy, "delete+insert"))))
         return;
     const struct tree *on = tree_get(node, "joinCondition");
     if (!search.partition) {
@@ -292,7 +298,7 @@ static void visit_merge(struct lint_job *job, const struct tree *node)
     }
     LIST_EACH (test, &search.match.tests) {
         struct bound bound = bound_of(job, &search, *test);
-        if (bound.kind && text_same_name(bound.column.column, search.partition))
+        if (has_opaque_test(*test) || (bound.kind && text_same_name(bound.column.column, search.partition)))
             return;
     }
     if (tree_is(on, "A_Const")) /* ON FALSE searches nothing */
@@ -307,9 +313,46 @@ static void visit_merge(struct lint_job *job, const struct tree *node)
              bounded_merge(job, &search));
 }
 
+/* True if a column of that name is read back no further than the target's, though the bounds are spelled
+ * apart. */
+static bool source_is_narrower(struct lint_job *job, const struct search *search, const struct bound *bound)
+{
+    struct lineage target = lineage_of(job, bound->comparison.right);
+    TREE_WALK (node, tree_get(search->write, "sourceRelation")) {
+        struct comparisons bounds =
+            tree_is(node, "SelectStmt") ? lower_bounds(job, node) : (struct comparisons){0};
+        LIST_EACH (other, &bounds) {
+            struct lineage tested = lineage_of(job, other->left), limit = lineage_of(job, other->right);
+            if (lineage_find(&tested, NULL, bound->column.column) && limit.clock == target.clock &&
+                limit.count == target.count && limit.lookback > 0 && limit.lookback <= target.lookback)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Where the model reads the same window of its source, only an event time that changes does harm. Many never
+ * do, and with no declared source nothing says. */
+static bool needs_changed_time(struct lint_job *job, const struct search *search, const struct bound *bound)
+{
+    return bound->kind == BOUND_BY_WINDOW && search->write->statement->model && !search->source &&
+           is_named_for_events(bound->column.column) &&
+           (source_shares(job, search, &bound->comparison) || source_is_narrower(job, search, bound));
+}
+
 static void report_bound(struct lint_job *job, const struct search *search, struct bound bound)
 {
     const char *label = term_label(job, bound.column), *name = search->match.name;
+    if (needs_changed_time(job, search, &bound)) {
+        job_find(job, bound.comparison.at, HAZARDS,
+                 SAY(job,
+                     "The %s searches only a window of %s, and the model reads no further back. If a row's "
+                     "%s ever moves into the window, its key is stored twice.",
+                     name, label, label),
+                 "If it can change, bound the target by the partitions that the changed keys are in now.",
+                 sketch_lookup(job, search, bound.column.column));
+        return;
+    }
     job_find(
         job, bound.comparison.at, bound.hazard,
         bound.kind == BOUND_BY_NEW_ROW

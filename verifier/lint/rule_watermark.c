@@ -1,8 +1,8 @@
 /* A filter that reads only past the newest event time that an earlier run stored. */
+#include "verifier/dbt/model_script.h"
 #include "verifier/lint/rules.h"
 
-/* Where no project gives a column its role, only its name can. */
-static bool is_named_for_events(const char *column)
+bool is_named_for_events(const char *column)
 {
     if (mentions_any(column,
                      "load ingest updat modif chang arriv sync insert etl receiv process extract import "
@@ -14,6 +14,15 @@ static bool is_named_for_events(const char *column)
            text_ends(column, "_ts") || text_ends(column, "_dt");
 }
 
+/* No row of a list of dates is ever late. */
+static bool is_named_for_calendar(const char *table)
+{
+    const char *dot = strrchr(table, '.'), *name = dot ? dot + 1 : table;
+    return mentions_any(name, "spine date_dim date_details") || text_ends(name, "dim_date") ||
+           text_ends(name, "dim_dates") ||
+           word_among(name, "calendar dim_calendar dates days all_dates all_days");
+}
+
 static bool has_role(const struct source_spec *source, enum role role, const char *column)
 {
     return source->roles[role] && text_same_name(source->roles[role], column);
@@ -22,10 +31,11 @@ static bool has_role(const struct source_spec *source, enum role role, const cha
 static bool is_event_time(struct lint_job *job, const struct origin *origin)
 {
     const struct source_spec *source = job_source(job, origin->table);
+    const char *table = dbt_as_written(job->arena, origin->item->statement->model, origin->table);
     if (source)
         return has_role(source, ROLE_EVENT_TIME, origin->column) &&
                !has_role(source, ROLE_LOADED_AT, origin->column);
-    return is_named_for_events(origin->column);
+    return is_named_for_events(origin->column) && !is_named_for_calendar(table);
 }
 
 /* True if the bound is how far earlier runs got: the newest value stored, or a position that the job saves.
@@ -59,8 +69,9 @@ static bool has_other_way_in(struct lint_job *job, const struct tree *test, stru
             continue;
         for (const struct tree *arm = test->parent->first; arm; arm = arm->next) {
             struct term other = column_of_item(job, arm, column.item);
-            if (arm != test &&
-                (tree_is(arm, "SubLink") || (other.item && !text_same_name(other.column, column.column))))
+            const struct tree *inner = tree_has(arm, "boolop", "NOT_EXPR") ? tree_first(arm, "args") : arm;
+            if (arm != test && (tree_is(inner, "SubLink") || has_opaque_test(arm) ||
+                                (other.item && !text_same_name(other.column, column.column))))
                 return true;
         }
     }

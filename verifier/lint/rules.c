@@ -16,5 +16,11 @@ const struct lint_rule lint_rules[] = {
     {"noop-update", "An UPDATE or upsert does not skip unchanged rows.", true, check_noop_update},
     {"additive-no-transaction", "Totals are added to, and the position saved, in separate commits.", false,
      check_additive_no_transaction},
+    {"partial-aggregate", "An aggregate of only the new rows replaces a stored total.", false,
+     check_partial_aggregate},
+    {"append-overlap", "A watermark lets stored rows in again, and with no key they are appended twice.",
+     false, check_append_overlap},
+    {"empty-watermark", "A watermark is NULL while the table is empty, so an empty table never fills.", true,
+     check_empty_watermark},
     {0},
 };

@@ -12,7 +12,12 @@ void check_nullable_match(struct lint_job *job);
 void check_event_time_watermark(struct lint_job *job);
 void check_noop_update(struct lint_job *job);
 void check_additive_no_transaction(struct lint_job *job);
+void check_partial_aggregate(struct lint_job *job);
+void check_append_overlap(struct lint_job *job);
+void check_empty_watermark(struct lint_job *job);
 
+/* Where no project gives a column its role, only its name can. */
+bool is_named_for_events(const char *column);
 /* True for an UPDATE or upsert that records how far the job has read. */
 bool saves_position(struct lint_job *job, const struct tree *write);
 /* The column to which a SET list adds, or NULL. `owner` holds the list, in `write`. */

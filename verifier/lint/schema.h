@@ -3,7 +3,7 @@
 #define LOCKSTEP_LINT_SCHEMA_H
 
 #include "common/base/map.h"
-#include "verifier/dbt/jinja.h"
+#include "verifier/dbt/model.h"
 #include "verifier/lint/lint.h"
 
 struct schema_table {

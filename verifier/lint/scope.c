@@ -1,5 +1,6 @@
 #include "verifier/lint/scope.h"
 
+#include "verifier/sql/paste.h"
 #include "verifier/sql/routines.h"
 
 #include <stdlib.h>
@@ -203,6 +204,8 @@ static struct outputs find_item_outputs(struct lint_job *job, const struct tree 
     if (table)
         LIST_EACH (column, &table->columns)
             add_output(job, &outputs, *column, (struct term){item, item, *column});
+    if (tree_is(item, "RangeFunction")) /* its one column has its name */
+        add_output(job, &outputs, item_name(item), (struct term){item, item, item_name(item)});
     if (!branches.count && (!table || table->open))
         LIST_ADD(job->arena, &outputs.unknown, item);
     rename_outputs(&outputs, table ? table->column_names : tree_get(with, "aliascolnames"));
@@ -278,7 +281,7 @@ struct term term_of(struct lint_job *job, const struct tree *expression)
     const struct schema_table *variable = schema_find(job->schema, "", variable_name, expression->statement);
     if (!qualifier && variable && variable->query)
         return (struct term){expression, variable->query, column};
-    if (*column == '@' || text_starts(column, UNKNOWN_VALUE))
+    if (*column == '@' || is_made_up(column) || text_same(column, ALL_COLUMNS))
         return (struct term){expression, NULL, column};
     for (const struct tree *child = expression; child->parent; child = child->parent) {
         if (!text_ends(child->parent->kind, "Stmt"))
@@ -326,6 +329,19 @@ static void add_column(struct lint_job *job, const struct tree *query, size_t po
 void query_column(struct lint_job *job, const struct tree *query, size_t position, struct terms *out)
 {
     add_column(job, query, position, NULL, out);
+}
+
+struct strings query_column_names(struct lint_job *job, const struct tree *query)
+{
+    while (tree_get(query, "larg"))
+        query = tree_get(query, "larg");
+    return branch_outputs(job, query).names;
+}
+
+void query_column_named(struct lint_job *job, const struct tree *query, const char *column, struct terms *out)
+{
+    struct strings names = query_column_names(job, query);
+    add_column(job, query, names_find(&names, column), column, out);
 }
 
 /* Where a column stands among those that are inserted, or NOT_FOUND. */

@@ -24,6 +24,10 @@ struct term term_among(struct lint_job *job, const struct trees *items, const ch
 bool term_definitions(struct lint_job *job, struct term term, struct terms *out);
 /* Adds a query's output at that position, one for each branch. Of an INSERT, the same for what it inserts. */
 void query_column(struct lint_job *job, const struct tree *query, size_t position, struct terms *out);
+void query_column_named(struct lint_job *job, const struct tree *query, const char *column,
+                        struct terms *out);
+/* Those that are known: a `*` may cover more. */
+struct strings query_column_names(struct lint_job *job, const struct tree *query);
 /* Adds the values that an INSERT, UPDATE or MERGE puts in a column. */
 void written_values(struct lint_job *job, const struct tree *write, const char *column, struct terms *out);
 /* The column that an item of a SET list assigns, and its value. */

@@ -12,10 +12,13 @@ verifier_sources += files(
     'paste.c',
     'routines.c',
     'script.c',
+    'sheet.c',
     'statements.c',
     'tables.c',
     'tokens.c',
     'tree.c',
+    'warehouse.c',
+    'warehouse_values.c',
     'words.c',
 )
 

@@ -20,7 +20,17 @@ static size_t line_at(const struct statement *statement, size_t offset)
         return statement->line;
     if (offset >= statement->generated)
         return statement->generated_line;
-    return statement->line + count_lines(statement->text, offset);
+    size_t further = count_lines(statement->text, offset);
+    if (!statement->lines)
+        return statement->line + further;
+    return statement->lines->items[MIN_OF(statement->made_line + further, statement->lines->count) - 1];
+}
+
+void statement_map_lines(struct statement *statement, const struct indexes *lines)
+{
+    statement->lines = lines;
+    statement->made_line = statement->line;
+    statement->line = line_at(statement, 0);
 }
 
 size_t script_line(const struct tree *tree)
@@ -46,6 +56,17 @@ static const char *hidden_work(const struct tree *tree)
     if (tree_is(tree, "CallStmt"))
         return "the procedure that it calls is not read";
     return NULL;
+}
+
+/* The parser quotes the token that it stopped at, which may be one that lint put there. */
+static const char *in_users_words(struct arena *arena, const struct statement *statement, const char *message)
+{
+    static const char start[] = "syntax error at or near \"";
+    if (!text_starts(message, start))
+        return message;
+    const char *token = message + strlen(start);
+    token = arena_copy(arena, token, strlen(token) - (*token != '\0'));
+    return text_mentions(statement->written, token) ? message : "syntax error";
 }
 
 void statement_parse(struct arena *arena, struct statement *statement)
@@ -74,6 +95,8 @@ void statement_parse(struct arena *arena, struct statement *statement)
     if (!failure.message)
         return;
     size_t line = line_at(statement, failure.offset);
+    if (*statement->written)
+        failure.message = in_users_words(arena, statement, failure.message);
     statement->hidden = statement->tree;
     statement->tree = NULL;
     statement->gap = (struct sql_gap){statement->file, statement->line,

@@ -26,6 +26,8 @@ struct statement {
     const struct dbt_model *model; /* if it is from a template */
     size_t generated;              /* from this offset on, a tool added the text; or NOT_FOUND */
     size_t generated_line;         /* where the user asked for that */
+    const struct indexes *lines;   /* the file's line for each that a template made; or NULL */
+    size_t made_line;              /* where it starts among those */
     size_t order;                  /* among all that the schema has seen */
 };
 
@@ -37,14 +39,13 @@ struct script_source {
     const char *file, *text;
     size_t line; /* of the text's start in the file */
     bool is_schema;
-    bool full_refresh;
-    size_t variant;
 };
 
-/* Adds the statements of `sql`, not yet parsed. That is the source's text, or what a template made of it line
- * for line. */
+/* Adds the statements of `sql`, not yet parsed. That is the source's text, or what a template made of it. */
 void script_split(struct arena *arena, const struct script_source *source, const char *sql,
                   struct statements *out);
+/* For a statement that a template made, with the template's line for each line that it made. */
+void statement_map_lines(struct statement *statement, const struct indexes *lines);
 /* Gives it a tree, or else a gap. */
 void statement_parse(struct arena *arena, struct statement *statement);
 /* Where a node starts in its file. */

@@ -93,8 +93,8 @@ static void add_gaps(struct report *report, const struct lint_result *result)
                                       gap->reason});
     }
     report_say(report, BLOCK_PARAGRAPH, TONE_QUIET,
-               "Lint reads PostgreSQL's grammar. Respell these, lint a template's compiled SQL, or rely on "
-               "`lockstep test`.");
+               "For a dbt model, run `dbt compile` once its table exists, and lint again. Otherwise respell "
+               "these, or rely on `lockstep test`.");
 }
 
 static void add_rebuild(struct report *report, const struct lint_result *result)
