@@ -7,6 +7,7 @@ foreach name : [
     'common/text_test',
     'common/value_test',
     'connectors/csv_test',
+    'connectors/guard_test',
     'connectors/sandbox_test',
     'connectors/sql_spelling_test',
     'connectors/sqlite_command_test',

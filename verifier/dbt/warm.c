@@ -102,7 +102,7 @@ struct strings dbt_runner_client(const struct dbt_runner *runner, struct dbt_req
     request->report = own_file(runner, arena_printf(arena, "report-%" PRIx64, random_fresh_seed()), arena);
     add_option(arena, &arguments, "report", request->report);
     add_option(arena, &arguments, "day", request->day);
-    add_option(arena, &arguments, "begin", request->begin);
+    add_option(arena, &arguments, "busy-hours", request->busy_hours);
     add_option(arena, &arguments, "cut-after", arena_printf(arena, "%zu", request->cut_after));
     if (request->redirects)
         LIST_ADD(arena, &arguments, "--redirect");

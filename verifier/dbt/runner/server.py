@@ -4,6 +4,7 @@ So dbt renders every run afresh, and no run can leave anything in memory for the
 usage: server.py SOCKET CACHE_FOLDER
 """
 import argparse
+import bisect
 import datetime
 import gc
 import hashlib
@@ -18,12 +19,13 @@ import sys
 import time
 import traceback
 from pathlib import Path
-from typing import Any, Dict, NoReturn, Set, Tuple
+from typing import Any, Dict, List, NoReturn, Set, Tuple
 
 KILLED = 137
 MOST_MANIFESTS = 16
 LEADING_COMMENTS = re.compile(r"(\s+|/\*.*?\*/|--[^\n]*)*", re.DOTALL)
 ONLY_READS = re.compile(r"\(|(select|show|describe|explain|set|use)\b")
+NAMES_ITS_BATCH = re.compile(r"event_time_(start|end)|batch\.id")
 HOUSEKEEPING = re.compile(r"create\s+schema\b|drop\s[^;]*__dbt_(tmp|backup)[^;]*;?\s*$")
 
 
@@ -34,7 +36,7 @@ def read_options(arguments: Any) -> argparse.Namespace:
     parser.add_argument("--setting", action="append", help="a word that parsing needs too")
     parser.add_argument("--day", help="parse again when this changes")
     parser.add_argument("--redirect", action="store_true", help="put every node in the sandbox's database")
-    parser.add_argument("--begin", type=datetime.datetime.fromisoformat, help="no microbatch model starts earlier")
+    parser.add_argument("--busy-hours", help="those in which the sources have a time, counted from 1970, with spaces between")
     parser.add_argument("--cut-after", type=int, default=0, help="die after so many commits")
     return parser.parse_args(arguments)
 
@@ -114,11 +116,26 @@ def redirect(manifest: Any) -> None:
             seen_by_macros["database"] = database
 
 
-def skip_empty_batches(manifest: Any, first_day: datetime.datetime) -> None:
-    for node in manifest.nodes.values():
-        begin = getattr(node.config, "begin", None)
-        if isinstance(begin, datetime.datetime) and begin.replace(tzinfo=None) < first_day:
-            node.config.begin = first_day
+def join_empty_batches(busy_hours: List[int]) -> None:
+    """A full build of a microbatch model takes each day since its `begin`. Here a stretch without rows is one batch."""
+    builders = importlib.import_module("dbt.materializations.incremental.microbatch").MicrobatchBuilder
+    build_each = builders.build_batches
+
+    def is_empty(start: datetime.datetime, end: datetime.datetime) -> bool:
+        return bisect.bisect_left(busy_hours, start.timestamp() / 3600) == bisect.bisect_left(busy_hours, end.timestamp() / 3600)
+
+    def build_fewer(builder: Any, *bounds: Any, **named: Any) -> Any:
+        batches = build_each(builder, *bounds, **named)
+        if builder.is_incremental or NAMES_ITS_BATCH.search(builder.model.raw_code):
+            return batches
+        joined: List[Any] = []
+        for start, end in batches:
+            if joined and is_empty(joined[-1][0], end):
+                start = joined.pop()[0]
+            joined.append((start, end))
+        return joined
+
+    builders.build_batches = build_fewer
 
 
 class Server:
@@ -160,8 +177,8 @@ class Server:
         try:
             if manifest and options.redirect:
                 redirect(manifest)
-            if manifest and options.begin:
-                skip_empty_batches(manifest, options.begin)
+            if options.busy_hours is not None:
+                join_empty_batches(sorted(map(int, options.busy_hours.split())))
             result = self.runner(manifest, [run.see]).invoke([*options.command, *options.setting])
             run.end(0 if result.success else 2 if result.exception else 1)
         except BaseException:

@@ -9,8 +9,10 @@
 #include "verifier/test/rig/run.h"
 #include "verifier/test/rig/workspace.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
+#define MOST_BUSY_HOURS 10000
 #define JOBS_COPY "__kept"
 
 static enum side first_dbt_side(const struct rig *rig)
@@ -145,13 +147,14 @@ static int start_runner(const struct job_run *run, struct error *err)
     return MIN_OF(status, 0);
 }
 
-/* A microbatch model would otherwise run once for each day since its `begin`, which may be years ago. */
-static int find_first_day(const struct job_run *run, const char **out, struct error *err)
+/* The hours in which some source has a time. Too many for one argument are left unsaid. */
+static int find_busy_hours(const struct job_run *run, const char **out, struct error *err)
 {
     struct rig *rig = run->rig;
     enum side side = run->request->side;
     struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
-    int64_t first = rig_clock_now(&rig->clock), time;
+    struct strings hours = {0};
+    int64_t time;
     if (!connection)
         return -1;
     EACH_SOURCE (source, rig->model) {
@@ -161,11 +164,11 @@ static int find_first_day(const struct job_run *run, const char **out, struct er
             return -1;
         LIST_EACH (row, &rows)
             for (size_t i = 0; i < MIN_OF(source->width, rows.width); i++)
-                if (time_read(&source->fields[i].time, &(*row)[i], &time))
-                    first = MIN_OF(first, time);
+                if (hours.count < MOST_BUSY_HOURS && time_read(&source->fields[i].time, &(*row)[i], &time))
+                    strings_add_once(run->arena, &hours, arena_printf(run->arena, "%" PRId64, time / HOUR));
     }
     rig_disconnect(rig, rig_slot_of(rig, side));
-    *out = date_text(run->arena, first - DAY); /* in any zone */
+    *out = hours.count < MOST_BUSY_HOURS ? strings_join(run->arena, &hours, " ") : NULL;
     return 0;
 }
 
@@ -188,7 +191,7 @@ static enum effect run_warm(struct job_run *run, struct dbt_request *request, st
     const struct dbt_plan *plan = &rig->dbt.plans[run->request->side];
     struct sandbox_outcome outcome;
     struct dbt_reply reply;
-    if (plan->has_microbatch && !run->is_rival && find_first_day(run, &request->begin, err) != 0)
+    if (plan->has_microbatch && !run->is_rival && find_busy_hours(run, &request->busy_hours, err) != 0)
         return EFFECT_ERROR;
     if (plan->parses_by_day)
         request->day = date_text(run->arena, rig_clock_now(&rig->clock));
