@@ -5,7 +5,9 @@ usage: server.py SOCKET CACHE_FOLDER
 """
 import argparse
 import bisect
+import contextlib
 import datetime
+import functools
 import gc
 import hashlib
 import importlib
@@ -60,6 +62,23 @@ def keep_compiled_templates(folder: Path) -> None:
         return code
 
     environments.compile = compile_once
+
+
+def spare_repeated_work() -> None:
+    """What each fork would otherwise do again: late imports, and the search for plugins."""
+    for name in "dbt.task.build", "dbt.task.run", "dbt_common.clients.agate_helper":
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    with contextlib.suppress(ImportError, AttributeError):
+        plugins = importlib.import_module("dbt.plugins.manager").PluginManager
+        plugins.get_prefixed_modules = functools.lru_cache(plugins.get_prefixed_modules)
+
+
+def list_secrets_once() -> None:
+    """dbt looks through the variables for secrets to hide at every event. They do not change within a run."""
+    with contextlib.suppress(ImportError, AttributeError):
+        events = importlib.import_module("dbt_common.events.functions")
+        setattr(events, "env_secrets", functools.lru_cache(events.env_secrets))
 
 
 class Run:
@@ -144,6 +163,7 @@ class Server:
         # Its usual locks have names, which a run that is killed would leave behind.
         setattr(importlib.import_module("dbt.mp_context"), "_MP_CONTEXT", multiprocessing.get_context("fork"))
         self.runner = importlib.import_module("dbt.cli.main").dbtRunner
+        spare_repeated_work()
         self.manifests: Dict[Tuple[Any, ...], Any] = {}
 
     def take_variables(self, variables: Dict[str, str]) -> None:
@@ -174,6 +194,7 @@ class Server:
         os.dup2(link.fileno(), sys.stdout.fileno())
         os.dup2(link.fileno(), sys.stderr.fileno())
         gc.disable()
+        list_secrets_once()
         try:
             if manifest and options.redirect:
                 redirect(manifest)
