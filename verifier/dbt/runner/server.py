@@ -38,7 +38,7 @@ def read_options(arguments: Any) -> argparse.Namespace:
     parser.add_argument("--setting", action="append", help="a word that parsing needs too")
     parser.add_argument("--day", help="parse again when this changes")
     parser.add_argument("--redirect", action="store_true", help="put every node in the sandbox's database")
-    parser.add_argument("--busy-hours", help="those in which the sources have a time, counted from 1970, with spaces between")
+    parser.add_argument("--busy-hours", help="the hours since 1970 in which the sources have a time")
     parser.add_argument("--cut-after", type=int, default=0, help="die after so many commits")
     return parser.parse_args(arguments)
 

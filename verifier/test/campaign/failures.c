@@ -25,6 +25,10 @@ static int shrink(struct campaign *campaign, const struct outcome *failure, stru
     campaign_show_progress(campaign, "shrinking", 0, 0);
     if (shrink_history(&shrinking, failure, campaign->arena, out, campaign->err) != 0)
         return -1;
+    /* A safe distance takes some 50 more histories and a second search, which few would wait or pay for. */
+    *boundary = (struct boundary){0};
+    if (campaign->result->quick && test_is_quick_by_default(campaign->result->project, campaign->options))
+        return 0;
     return boundary_find(&shrinking, out, campaign->arena, boundary, campaign->err);
 }
 
