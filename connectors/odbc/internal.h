@@ -125,7 +125,7 @@ int odbc_watchdog_check(struct odbc_watchdog *watchdog, SQLRETURN outcome, struc
 int odbc_open(const char *url, enum connection_purpose purpose, struct odbc_connection **out,
               struct error *err);
 /* One for a sandbox, in that zone. */
-int odbc_open_session(const char *url, const char *timezone, enum connection_purpose purpose,
+int odbc_open_session(const char *url, const char *session_zone, enum connection_purpose purpose,
                       struct odbc_connection **out, struct error *err);
 int odbc_open_warehouse(const char *url, const struct sandbox_options *options, struct sandbox **out,
                         struct error *err);

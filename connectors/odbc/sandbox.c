@@ -64,7 +64,7 @@ static int record_new_objects(struct odbc_sandbox *sandbox, struct error *err)
     return status;
 }
 
-int odbc_open_session(const char *url, const char *timezone, enum connection_purpose purpose,
+int odbc_open_session(const char *url, const char *session_zone, enum connection_purpose purpose,
                       struct odbc_connection **out, struct error *err)
 {
     struct odbc_connection *connection;
@@ -74,7 +74,7 @@ int odbc_open_session(const char *url, const char *timezone, enum connection_pur
     if (connection->engine->set_zone) {
         struct buffer sql = {0};
         /* MariaDB knows zones by name only once its zone tables are loaded. */
-        const char *zone = text_same(timezone, "UTC") ? "+00:00" : timezone;
+        const char *zone = text_same(session_zone, "UTC") ? "+00:00" : session_zone;
         buffer_add_text(&sql, connection->engine->set_zone);
         sql_add_string(&sql, &connection->dialect, zone, strlen(zone));
         status = odbc_execute(&connection->base, arena_take(&connection->base.arena, &sql), err);

@@ -208,10 +208,10 @@ test_polars_counts_twice_after_a_crash_until_it_is_mended() {
     need_polars
     mkdir project
     (cd project && use_example polars-sales)
-    crashes_at 3
-    JOB=jobs/bug-adds-again.py expect 1 test -f project crash-3.yml
+    crashes_at 3 4 # a new day's folder is one change more
+    JOB=jobs/bug-adds-again.py expect 1 test -f project crash-[34].yml
     mentions out "double counting (crash)" "/part.parquet, before"
-    expect 0 test -f project crash-3.yml
+    expect 0 test -f project crash-[34].yml
 }
 
 main "$@"

@@ -49,9 +49,9 @@ run_shown() {
     [[ ${statuses[*]} == "$1" ]] || fail "the commands exited ${statuses[*]}, not $1"
 }
 
-# page FILE STATUSES: a line with an ellipsis is a synopsis.
+# page FILE STATUSES: a line with an ellipsis is a synopsis, and dbt_test.sh runs those that need dbt.
 page() {
-    awk '/^```/ { code = !code } code && /^lockstep / && !/…/' "$root/$1" | run_shown "$2"
+    awk '/^```/ { code = !code } code && /^lockstep / && !/…|--dbt/' "$root/$1" | run_shown "$2"
 }
 
 test_the_readme_and_the_guides() {

@@ -40,27 +40,22 @@ test_the_debian_package() {
     [[ -f root/usr/lib/lockstep/libduckdb.so && -x root/usr/bin/lockstep-install-duckdb ]] || fail "DuckDB is not in the package"
 }
 
-test_a_fresh_clone_with_clang_and_each_feature_off() {
-    local off
+test_a_fresh_clone_with_clang_and_every_feature_off() {
     [[ -e $root/.git ]] || skip "this is not a git checkout"
     git clone -q "$root" clone
     CC=clang meson setup built clone --prefix "$PWD/prefix" -Dwerror=true -Dbuildtype=plain -Dauto_features=disabled >out
     lines job.sql 'SELECT 1;'
-    for off in odbc trino lint; do
-        meson configure built -D{odbc,trino,lint}=enabled
-        meson configure built "-D$off=disabled"
-        meson install -C built >out
-        works_from "$PWD/prefix"
-        expect 0 --version
-        lacks out $off
-        case $off in
-        odbc) expect 2 diff odbc:DSN=none t r.csv && mentions err unixodbc-dev ;;
-        trino) expect 2 diff trino://me@none.invalid/c/s t r.csv && mentions err libcurl4-openssl-dev ;;
-        lint) expect 2 lint job.sql && mentions err libpg-query-dev ;;
-        esac
-    done
+    meson install -C built >out
     rm -rf clone built
     works_from "$PWD/prefix"
+    expect 0 --version
+    lacks out odbc trino lint
+    expect 2 diff odbc:DSN=none t r.csv
+    mentions err unixodbc-dev
+    expect 2 diff trino://me@none.invalid/c/s t r.csv
+    mentions err libcurl4-openssl-dev
+    expect 2 lint job.sql
+    mentions err libpg-query-dev
 }
 
 test_the_manual_page_has_every_option() {

@@ -33,7 +33,7 @@ HOUSEKEEPING = re.compile(r"create\s+schema\b|drop\s[^;]*__dbt_(tmp|backup)[^;]*
 
 def read_options(arguments: Any) -> argparse.Namespace:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--report", type=Path, help="gets the exit status, the counts of commits and statements, and the last node")
+    parser.add_argument("--report", type=Path, help="gets the exit status, counts of commits and statements, and the last node")
     parser.add_argument("--command", action="append", help="a word of dbt's command")
     parser.add_argument("--setting", action="append", help="a word that parsing needs too")
     parser.add_argument("--day", help="parse again when this changes")
