@@ -47,6 +47,8 @@ static size_t probe_number(const struct arguments *arguments, size_t row)
 static void pass_on(const struct arguments *arguments, size_t size, struct duck_vector *output)
 {
     const struct vector *input = &arguments->vectors[HOLDS];
+    if (!input->data)
+        return;
     memcpy(duck.vector_get_data(output), input->data, arguments->rows * size);
     if (!input->validity)
         return;

@@ -33,6 +33,6 @@ void part_reader_free(struct part_reader *reader);
 /* Takes the reader over, on failure too. The listing must outlive the cursor. */
 int joined_open(struct part_reader *reader, struct cursor **out, struct error *err);
 /* Starts again from the first row. */
-void joined_rewind(struct cursor *joined);
+void joined_rewind(struct cursor *base);
 
 #endif

@@ -83,7 +83,7 @@ static const char *unescaped(struct arena *arena, const char *text, const char *
     struct buffer plain = {0};
     for (; text < end; text++) {
         int byte = *text == '%' && end - text > 2 ? hex_digit(text[1]) * 16 | hex_digit(text[2]) : -1;
-        buffer_add_char(&plain, byte > 0 ? (char)byte : *text);
+        buffer_add_char(&plain, (char)(byte > 0 ? byte : *text));
         text += byte > 0 ? 2 : 0;
     }
     return arena_take(arena, &plain);

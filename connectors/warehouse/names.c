@@ -137,7 +137,7 @@ const char *with_real_names(const struct dialect *dialect, const char *sql, cons
         const char *start = token.text + (token.kind == SQL_NAME);
         buffer_add(&out, copied, (size_t)(start - copied));
         for (const char *c = schema; *c; c++)
-            buffer_add_char(&out, dialect->fold_name ? dialect->fold_name(*c) : *c);
+            buffer_add_char(&out, (char)(dialect->fold_name ? dialect->fold_name(*c) : *c));
         copied = start + SCRATCH_NAME_SIZE;
     }
     buffer_add_text(&out, copied);

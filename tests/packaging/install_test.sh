@@ -41,6 +41,7 @@ test_the_debian_package() {
 }
 
 test_a_fresh_clone_with_clang_and_every_feature_off() {
+    local off
     [[ -e $root/.git ]] || skip "this is not a git checkout"
     git clone -q "$root" clone
     CC=clang meson setup built clone --prefix "$PWD/prefix" -Dwerror=true -Dbuildtype=plain -Dauto_features=disabled >out
@@ -49,7 +50,9 @@ test_a_fresh_clone_with_clang_and_every_feature_off() {
     rm -rf clone built
     works_from "$PWD/prefix"
     expect 0 --version
-    lacks out odbc trino lint
+    for off in odbc trino lint; do
+        lacks out $off
+    done
     expect 2 diff odbc:DSN=none t r.csv
     mentions err unixodbc-dev
     expect 2 diff trino://me@none.invalid/c/s t r.csv
