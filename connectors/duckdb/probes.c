@@ -2,6 +2,8 @@
 #include "connectors/duckdb/internal.h"
 #include "connectors/duckdb/types.h"
 
+#include <assert.h>
+
 enum { NUMBER, HOLDS, LEFT, RIGHT, MOST_ARGUMENTS };
 enum { ROWS = HOLDS, AGAINST };
 
@@ -22,6 +24,7 @@ static void open_arguments(struct duck_chunk *input, struct arguments *out)
         if (out->types[i].is_readable)
             out->vectors[i] = vector_open(vector, &out->types[i], &out->arena);
     }
+    assert(out->count > HOLDS); /* every probe is declared with at least two */
 }
 
 /* NULL for a value that cannot be measured. */
@@ -47,8 +50,6 @@ static size_t probe_number(const struct arguments *arguments, size_t row)
 static void pass_on(const struct arguments *arguments, size_t size, struct duck_vector *output)
 {
     const struct vector *input = &arguments->vectors[HOLDS];
-    if (!input->data)
-        return;
     memcpy(duck.vector_get_data(output), input->data, arguments->rows * size);
     if (!input->validity)
         return;
