@@ -43,10 +43,13 @@ static const char *why_nothing_was_watched(const struct campaign *campaign)
         return "the job is a program on files, with no SQL to watch";
     if (!campaign->stage.rig.sandbox->probe_prefix)
         return "SQL can be watched only in SQLite and DuckDB, and in PostgreSQL 14 or later without ODBC";
+    const struct job_spec *jobs = campaign->result->project->jobs;
+    bool is_rebuild_unwatchable =
+        job_is_program(&jobs[REBUILD]) || (watching->plan && !watching->points.count);
+    if (job_is_program(&jobs[INCREMENTAL]) && is_rebuild_unwatchable)
+        return "the job is a program, whose SQL cannot be watched";
     if (!watching->plan)
         return "no history was played with the SQL watched";
-    if (job_is_program(campaign->stage.rig.jobs[INCREMENTAL].spec) && !watching->points.count)
-        return "the job is a program, whose SQL cannot be watched";
     return watching->points.count ? "no history was played with the SQL watched"
                                   : "the SQL has nothing to watch";
 }
