@@ -44,14 +44,10 @@ static const char *why_nothing_was_watched(const struct campaign *campaign)
     if (!campaign->stage.rig.sandbox->probe_prefix)
         return "SQL can be watched only in SQLite and DuckDB, and in PostgreSQL 14 or later without ODBC";
     const struct job_spec *jobs = campaign->result->project->jobs;
-    bool is_rebuild_unwatchable =
-        job_is_program(&jobs[REBUILD]) || (watching->plan && !watching->points.count);
-    if (job_is_program(&jobs[INCREMENTAL]) && is_rebuild_unwatchable)
+    bool has_no_points = watching->plan && !watching->points.count;
+    if (job_is_program(&jobs[INCREMENTAL]) && (job_is_program(&jobs[REBUILD]) || has_no_points))
         return "the job is a program, whose SQL cannot be watched";
-    if (!watching->plan)
-        return "no history was played with the SQL watched";
-    return watching->points.count ? "no history was played with the SQL watched"
-                                  : "the SQL has nothing to watch";
+    return has_no_points ? "the SQL has nothing to watch" : "no history was played with the SQL watched";
 }
 
 static const char *why_a_side_was_not_watched(const struct project *project)
