@@ -18,8 +18,10 @@ int connection_open(const char *url, const char *folder, struct connection **out
 {
     const struct connector *connector;
     *out = NULL;
-    if (connector_require(url, &connector, err) == 0 && connector->connect(url, folder, out, err) == 0)
+    if (connector_require(url, &connector, err) == 0 && connector->connect(url, folder, out, err) == 0) {
+        (*out)->url = arena_text(&(*out)->arena, url);
         return 0;
+    }
     secret_scrub(err, url);
     return -1;
 }
@@ -165,6 +167,17 @@ int connection_describe(struct connection *connection, const char *name, struct 
     if (nearest)
         error_hint(err, "Did you mean %s?", nearest);
     return -1;
+}
+
+int connection_find_snapshot(struct connection *connection, const char *name, struct table_snapshot *out,
+                             struct error *err)
+{
+    struct table_name parsed = {0};
+    *out = (struct table_snapshot){0};
+    if (!connection->ops->find_snapshot ||
+        !parse_name(&connection->arena, connection->dialect, name, false, &parsed))
+        return 0;
+    return connection->ops->find_snapshot(connection, &parsed, &connection->arena, out, err);
 }
 
 void connection_withhold_values(struct error *err)

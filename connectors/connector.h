@@ -52,6 +52,18 @@ struct slicing {
     const char *query;  /* reads the slice as SLICE_NAME */
 };
 
+/* The state in which a table is to be read, where each table keeps its own history. */
+struct table_snapshot {
+    const char *table;   /* its full name; NULL if it keeps none */
+    const char *id;      /* NULL if it is read as it is at the time */
+    const char *why_not; /* in that case */
+    const char *clause;  /* to follow its name in a query */
+};
+
+struct table_snapshots {
+    LIST_FIELDS(struct table_snapshot);
+};
+
 /* An optional operation is a capability: NULL where the engine lacks it. */
 struct connection_ops {
     /* Nothing need run until the first row is asked for. */
@@ -79,6 +91,9 @@ struct connection_ops {
     /* Optional. Makes two reading connections to one database see the same data, for these queries.
      * Returns 0, or -1, or 1 or 2 if that query is at fault. */
     int (*share_snapshot)(struct connection *pair[2], const char *queries[2], struct error *err);
+    /* Optional. Fills in a zeroed *out for a table that has snapshots. */
+    int (*find_snapshot)(struct connection *connection, const struct table_name *name, struct arena *arena,
+                         struct table_snapshot *out, struct error *err);
     /* Optional. Each row starts with its slice's value or number. It costs a few scans in all. */
     int (*query_slices)(struct connection *connection, const struct slicing *slicing, struct cursor **out,
                         struct error *err);
@@ -105,6 +120,7 @@ struct connection {
     const struct dialect *dialect;
     enum connection_purpose purpose;
     const char *database; /* the same for two connections only if they reach the same data */
+    const char *url;      /* of a live database; two with the same one read a query alike */
     bool is_far;          /* rows cost more to send than to hash where they are */
     enum connection_failure failure;
     int64_t deadline; /* by clock_elapsed, for every statement; 0 for none */
@@ -112,6 +128,7 @@ struct connection {
     uint64_t rows_written;
     /* The sql_name of each source table. The caller sets it on a PURPOSE_SEND connection, before all else. */
     struct strings sources;
+    struct table_snapshots snapshots; /* at which it has read tables, and so goes on reading them */
     struct arena arena;
 };
 
@@ -160,6 +177,10 @@ int connection_execute_all(struct connection *connection, const struct strings *
 /* Finds a table by its name as SQL spells it, or failing that as it is typed. */
 int connection_describe(struct connection *connection, const char *name, struct arena *arena,
                         struct table *out, struct error *err);
+
+/* The table's present snapshot, in the connection's arena. `name` is as a query spells it. */
+int connection_find_snapshot(struct connection *connection, const char *name, struct table_snapshot *out,
+                             struct error *err);
 
 /* Takes the engine's own words out of an error, since they may quote a row. */
 void connection_withhold_values(struct error *err);

@@ -20,6 +20,9 @@ enum common_form {
     FORM_TEXT,    /* just as a cursor delivers it */
 };
 
+/* The dearest first. */
+enum text_hash { HASH_MD5, HASH_XXHASH64, TEXT_HASHES };
+
 struct common_text {
     enum common_form form;
     const char *template; /* NULL only for NULL */
@@ -31,6 +34,8 @@ struct pushdown {
      * this server will not do. */
     int (*begin)(struct connection *connection, const char **obstacle, struct error *err);
     int (*end)(struct connection *connection, struct error *err);
+    /* Optional. Until `end`, a query fails rather than wait long for a lock. */
+    int (*limit_lock_waits)(struct connection *connection, struct error *err);
     /* Optional, for an engine whose cursors make no estimate. 0 if it cannot tell. */
     uint64_t (*estimate_rows)(struct connection *connection, const char *query);
     /* A column's text, by its own type, or else in FORM_TEXT. */
@@ -38,9 +43,13 @@ struct pushdown {
     /* Arguments of concat, to which NULL adds nothing: the text and a comma; its bytes, a colon and the text.
      */
     const char *delimited, *counted;
-    const char *hash;  /* the first 8 bytes of the md5 of its UTF-8, as a signed big-endian integer */
-    const char *sum;   /* of those, exactly */
-    const char *fence; /* ends a select list, so that it is computed before it is grouped */
+    /* For each hash that the engine has: the first 8 bytes of that of a text's UTF-8, as a signed big-endian
+     * integer. Every engine has md5. */
+    const char *hashes[TEXT_HASHES];
+    const char *sum;                   /* of those, exactly */
+    const char *totals[FORM_REAL + 1]; /* the sum of a column's finite values, as a decimal */
+    const char *bytewise;              /* a text that groups and orders by its bytes */
+    const char *fence;                 /* ends a select list, so that it is computed before it is grouped */
     /* A condition on a bitmap whose first bit is the lowest of its first byte. */
     const char *(*bit_is_set)(struct arena *arena, const char *bitmap, const char *index);
 };

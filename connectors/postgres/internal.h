@@ -29,6 +29,8 @@ enum {
     OID_JSONB = 3802,
 };
 
+#define BRIEF_LOCK_WAITS "SET LOCAL lock_timeout = '500ms'"
+
 struct postgres_connection {
     struct connection base;
     PGconn *link;

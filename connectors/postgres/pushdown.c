@@ -2,6 +2,8 @@
 #include "connectors/postgres/internal.h"
 
 #define FIRST_WITH_TRIM_SCALE 130000
+#define FINITE_TOTAL                                                                                         \
+    "sum(CASE WHEN @::text NOT IN ('NaN', 'Infinity', '-Infinity') THEN @::text::numeric END)"
 #define BITS_OF(send, type) "CASE WHEN @ = 'NaN' THEN 'NaN' ELSE encode(" send "(@ + 0::" type "), 'hex') END"
 
 /* Both scans see one snapshot. The buckets would spill to disk under the default work_mem. */
@@ -24,6 +26,11 @@ static int begin(struct connection *base, const char **obstacle, struct error *e
 static int end(struct connection *base, struct error *err)
 {
     return postgres_run((struct postgres_connection *)base, "ROLLBACK TO SAVEPOINT lockstep", NULL, err);
+}
+
+static int limit_lock_waits(struct connection *base, struct error *err)
+{
+    return postgres_run((struct postgres_connection *)base, BRIEF_LOCK_WAITS, NULL, err);
 }
 
 static struct common_text text_of(const struct cursor *cursor, size_t column, bool as_text)
@@ -64,11 +71,18 @@ static const char *bit_is_set(struct arena *arena, const char *bitmap, const cha
 const struct pushdown postgres_pushdown = {
     .begin = begin,
     .end = end,
+    .limit_lock_waits = limit_lock_waits,
     .text_of = text_of,
     .delimited = "@, ','",
     .counted = "octet_length(@), ':', @",
-    .hash = "('x' || substr(md5(@), 1, 16))::bit(64)::bigint",
+    /* hashtextextended is cheaper, but was not made to keep similar texts apart. */
+    .hashes = {[HASH_MD5] = "('x' || substr(md5(@), 1, 16))::bit(64)::bigint"},
     .sum = "sum(@)",
+    .totals = {[FORM_INTEGER] = "sum(@)",
+               [FORM_DECIMAL] = FINITE_TOTAL,
+               [FORM_DOUBLE] = FINITE_TOTAL,
+               [FORM_REAL] = FINITE_TOTAL},
+    .bytewise = "(@) COLLATE \"C\"",
     /* Without a volatile call, the planner expects a bucket for each key, and hashes in one process. */
     .fence = ", clock_timestamp()",
     .bit_is_set = bit_is_set,

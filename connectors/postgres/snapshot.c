@@ -10,7 +10,6 @@
 #include "connectors/postgres/internal.h"
 
 #define MOST_STALE_ATTEMPTS 200
-#define BRIEF_WAITS "SET LOCAL lock_timeout = '500ms'"
 
 enum attempt { ATTEMPT_FAILED = -1, ATTEMPT_HOLDS, ATTEMPT_STALE, ATTEMPT_BLOCKED };
 
@@ -64,7 +63,7 @@ static enum attempt lock_by_planning(struct postgres_connection *connection, con
 
 static const char *planning_sql(struct arena *arena, const char *query)
 {
-    return arena_printf(arena, BRIEF_WAITS "; EXPLAIN %s\n; SET LOCAL lock_timeout TO DEFAULT", query);
+    return arena_printf(arena, BRIEF_LOCK_WAITS "; EXPLAIN %s\n; SET LOCAL lock_timeout TO DEFAULT", query);
 }
 
 /* The first plan only waits for a writer to finish. The second follows in the same message, so that it is

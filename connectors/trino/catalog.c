@@ -12,6 +12,19 @@ static const char *folded(struct arena *arena, const char *name, char quote)
     return arena_take(arena, &quoted);
 }
 
+struct trino_place trino_place_of(const struct trino_address *address, const struct table_name *name)
+{
+    return (struct trino_place){.catalog = name->count > 2 ? name->parts[0] : address->catalog,
+                                .schema = name->count > 1 ? name->parts[name->count - 2] : address->schema,
+                                .table = name->parts[name->count - 1]};
+}
+
+const char *trino_full_name(struct arena *arena, const struct trino_place *place)
+{
+    return arena_printf(arena, "%s.%s.%s", folded(arena, place->catalog, '"'),
+                        folded(arena, place->schema, '"'), folded(arena, place->table, '"'));
+}
+
 static struct table_column describe_column(const char *name, const char *type_name, bool nullable)
 {
     enum trino_kind kind = trino_kind_of(type_name);
@@ -41,17 +54,14 @@ int trino_describe(struct connection *base, const struct table_name *name, struc
                    struct table *out, struct error *err)
 {
     enum { NAME, TYPE_NAME, NULLABLE, IS_VIEW };
-    const struct trino_address *address = &((struct trino_connection *)base)->address;
-    const char *table = name->parts[name->count - 1],
-               *schema = name->count > 1 ? name->parts[name->count - 2] : address->schema,
-               *catalog = name->count > 2 ? name->parts[0] : address->catalog;
+    const struct trino_place place = trino_place_of(&((struct trino_connection *)base)->address, name);
     struct rows rows;
-    if (!catalog || !schema)
+    if (!place.catalog || !place.schema)
         return FAIL(err, "End the URL with /CATALOG/SCHEMA, or write CATALOG.SCHEMA.TABLE.",
-                    "nothing says which %s %s is in", catalog ? "schema" : "catalog", table);
-    catalog = folded(arena, catalog, '"');
+                    "nothing says which %s %s is in", place.catalog ? "schema" : "catalog", place.table);
+    const char *catalog = folded(arena, place.catalog, '"');
     const char *condition = arena_printf(arena, "table_schema = %s AND table_name = %s",
-                                         folded(arena, schema, '\''), folded(arena, table, '\''));
+                                         folded(arena, place.schema, '\''), folded(arena, place.table, '\''));
     if (connection_fetch(
             base,
             arena_printf(arena,
@@ -70,8 +80,7 @@ int trino_describe(struct connection *base, const struct table_name *name, struc
                                  rows_integer(&rows, i, NULLABLE)));
     }
     out->is_view = rows_integer(&rows, 0, IS_VIEW);
-    out->identity =
-        arena_printf(arena, "%s.%s.%s", catalog, folded(arena, schema, '"'), folded(arena, table, '"'));
+    out->identity = trino_full_name(arena, &place);
     return rows.count > 0;
 }
 

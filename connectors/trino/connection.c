@@ -11,6 +11,7 @@ static const struct connection_ops ops = {
     .query = trino_query,
     .describe = trino_describe,
     .list_tables = trino_list_tables,
+    .find_snapshot = trino_find_snapshot,
     .close = trino_close,
     .pushdown = &trino_pushdown,
 };

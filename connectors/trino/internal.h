@@ -27,6 +27,8 @@ struct trino_connection {
     struct connection base;
     struct trino_address address;
     struct trino_http *http;
+    bool knows_catalogs;
+    struct strings iceberg_catalogs;
 };
 
 /* http.c: one request, repeated while it fails in a way that may pass. */
@@ -131,6 +133,24 @@ struct trino_scratch {
 bool trino_add_record(struct scan *row, const struct trino_columns *columns, struct trino_scratch *scratch,
                       struct buffer *out);
 void trino_scratch_free(struct trino_scratch *scratch);
+
+/* statistics.c */
+/* 0 if Trino cannot tell. */
+uint64_t trino_estimate_rows(struct connection *connection, const char *query);
+/* The names of the query's columns, and whether each is known to hold any value; or NULL. */
+const char *trino_outline_columns(struct connection *connection, const char *query, struct arena *arena);
+
+/* iceberg.c */
+int trino_find_snapshot(struct connection *base, const struct table_name *name, struct arena *arena,
+                        struct table_snapshot *out, struct error *err);
+
+/* catalog.c: a table's name, completed from the URL. What neither gives is NULL. */
+struct trino_place {
+    const char *catalog, *schema, *table;
+};
+
+struct trino_place trino_place_of(const struct trino_address *address, const struct table_name *name);
+const char *trino_full_name(struct arena *arena, const struct trino_place *place);
 
 /* connection.c, cursor.c, catalog.c, dialect.c */
 void trino_close(struct connection *base);

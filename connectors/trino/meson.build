@@ -6,10 +6,12 @@ connector_sources += files(
     'cursor.c',
     'dialect.c',
     'http.c',
+    'iceberg.c',
     'pushdown.c',
     'query.c',
     'sandbox.c',
     'statement.c',
+    'statistics.c',
     'types.c',
 )
 drivers += [libcurl, dependency('jansson')]

@@ -4,27 +4,7 @@
 #define AS_TEXT "CAST(@ AS varchar)"
 #define TRIMMED(text) "rtrim(rtrim(" text ", '0'), '.')"
 #define BITS_OF(size, zero) "if(is_nan(@), 'NaN', lower(to_hex(to_ieee754_" size "(@ + " zero "))))"
-#define ROW_COUNT_COLUMN 4
-
-/* The last row of the statistics is for the whole query. */
-static uint64_t estimate_rows(struct connection *connection, const char *query)
-{
-    struct trino_statement statement = {(struct trino_connection *)connection,
-                                        .sql =
-                                            arena_printf(&connection->arena, "SHOW STATS FOR (%s\n)", query)};
-    struct error ignored; /* what matters comes up again when the query runs */
-    double rows = 0;
-    while (trino_statement_advance(&statement, &ignored) > 0) {
-        json_t *page = json_loadb(statement.page.data, statement.page.size, 0, NULL),
-               *data = json_object_get(page, "data");
-        if (json_array_size(data))
-            rows = json_number_value(
-                json_array_get(json_array_get(data, json_array_size(data) - 1), ROW_COUNT_COLUMN));
-        json_decref(page);
-    }
-    trino_statement_close(&statement);
-    return rows > 0 && rows < 0x1p63 ? (uint64_t)rows : 0;
-}
+#define TOTAL_OF_FLOATS "sum(if(is_finite(@), CAST(@ AS decimal(38, 18))))"
 
 static struct common_text text_of(const struct cursor *cursor, size_t column, bool as_text)
 {
@@ -63,12 +43,18 @@ static const char *bit_is_set(struct arena *arena, const char *bitmap, const cha
 }
 
 const struct pushdown trino_pushdown = {
-    .estimate_rows = estimate_rows,
+    .estimate_rows = trino_estimate_rows,
     .text_of = text_of,
     .delimited = "coalesce(@, ''), ','",
     .counted = "coalesce(concat(CAST(length(to_utf8(@)) AS varchar), ':', @), ':')",
-    .hash = "from_big_endian_64(substr(md5(to_utf8(@)), 1, 8))",
+    .hashes = {[HASH_MD5] = "from_big_endian_64(substr(md5(to_utf8(@)), 1, 8))",
+               [HASH_XXHASH64] = "from_big_endian_64(xxhash64(to_utf8(@)))"},
     .sum = "sum(CAST(@ AS decimal(38, 0)))",
+    .totals = {[FORM_INTEGER] = "sum(CAST(@ AS decimal(38, 0)))",
+               [FORM_DECIMAL] = "sum(@)",
+               [FORM_DOUBLE] = TOTAL_OF_FLOATS,
+               [FORM_REAL] = TOTAL_OF_FLOATS},
+    .bytewise = "@",
     .fence = "",
     .bit_is_set = bit_is_set,
 };

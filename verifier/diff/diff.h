@@ -46,6 +46,7 @@ struct diff_progress {
 struct connection;
 struct diff_result;
 struct engine;
+struct table_snapshots;
 struct tolerance;
 
 struct diff_row {
@@ -61,7 +62,10 @@ struct diff_row {
 struct diff_watcher {
     /* Once the result's columns are known, and before any row is read. */
     int (*planned)(void *context, const struct diff_result *result, struct error *err);
-    /* Gets every row, in no order. */
+    /* Before any row is seen, if the rows that agree have stayed in the engines. They will not be seen, but
+     * can be asked about until the comparison ends, as agreed_rows.h says. */
+    void (*stayed_remote)(void *context, struct engine *engine);
+    /* Gets every other row, in no order. */
     void (*see_row)(void *context, size_t worker, enum side side, const struct value *cells);
     /* Once every row has been read. */
     int (*scanned)(void *context, struct error *err);
@@ -80,6 +84,8 @@ struct diff_options {
     unsigned blind_bits; /* of each bucket's sum, which are disregarded: tests force collisions so */
     enum strategy strategy;
     bool tolerances_checked; /* on other rows, so one that these give nothing to apply to is no error */
+    bool wants_census;       /* of rows that stay in the engines; see agreed_rows.h */
+    const char *census_by;   /* the column that breaks it down, or NULL */
     void (*on_note)(const char *text); /* what is done and why, with the SQL */
     void (*on_progress)(void *context, const struct diff_progress *progress);
     /* Gets every row of every key that differs beyond a tolerance, set aside or not, in key order, once the
@@ -96,6 +102,8 @@ struct diff_input {
     struct strings primary_key;
     struct connection *connection; /* with the query that the cursor is yet to read; or NULL */
     const char *query;
+    bool is_rewritten; /* the cursor changes what the query gives, so the engine cannot hash it */
+    const struct table_snapshots *snapshots; /* that the query reads, or NULL */
 };
 
 struct diff_column {
@@ -115,6 +123,10 @@ struct difference {
     struct {
         LIST_FIELDS(struct value *);
     } rows[SIDES]; /* those without a match first */
+};
+
+struct read_snapshot {
+    const char *table, *id;
 };
 
 /* Lives in the caller's arena. */
@@ -137,6 +149,9 @@ struct diff_result {
         LIST_FIELDS(const struct partition *);
     } partitions;
     bool pushed_down[SIDES];
+    struct {
+        LIST_FIELDS(struct read_snapshot);
+    } snapshots[SIDES]; /* of tables that keep their own */
     uint64_t bytes_read;
 };
 

@@ -5,6 +5,7 @@
 #include "common/os/workers.h"
 #include "verifier/diff/pushdown.h"
 #include "verifier/diff/renumbering.h"
+#include "verifier/diff/table_snapshots.h"
 #include "verifier/diff/whole_files.h"
 
 #define MEMORY_PER_THREAD (2 * MIB)
@@ -56,6 +57,7 @@ static void add_warnings(const struct engine *engine, struct arena *arena, struc
     for (enum side side = 0; side < SIDES; side++) {
         LIST_EACH (notice, &engine->inputs[side].cursor->notices)
             LIST_ADD(arena, &result->warnings, arena_printf(arena, "%s: %s", result->labels[side], *notice));
+        table_snapshots_report(&engine->inputs[side], side, arena, result);
         if (engine->skipped[side])
             LIST_ADD(arena, &result->warnings,
                      arena_printf(arena, "%s: skipped %s", result->labels[side],
@@ -159,12 +161,10 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
         return -1;
     if (check_tolerances(engine, result, err) != 0)
         return -1;
-    result->bytes_read = engine->bytes_elsewhere;
     for (enum side side = 0; side < SIDES; side++) {
         if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
             return engine_blame(engine, side, err);
         result->rows[side] = engine->rows[side] + engine->agreed_rows;
-        result->bytes_read += engine->inputs[side].cursor->bytes_read;
     }
     spool_free(engine->notes);
     engine->notes = NULL;
@@ -195,6 +195,8 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
     struct sorter *kept = sorter_new(engine.threads, engine.memory / 2);
 
     int status = run_stages(&engine, kept, arena, out, err);
+    out->bytes_read = engine.bytes_elsewhere + engine.inputs[INCREMENTAL].cursor->bytes_read +
+                      engine.inputs[REBUILD].cursor->bytes_read;
     sorter_free(kept);
     pushdown_close(&engine);
     whole_files_close(&engine);

@@ -1,4 +1,5 @@
 verifier_sources += files(
+    'agreed_rows.c',
     'classify.c',
     'column_pairs.c',
     'encode.c',
@@ -16,6 +17,9 @@ verifier_sources += files(
     'pushdown.c',
     'pushdown_choice.c',
     'pushdown_hash.c',
+    'pushdown_scan.c',
+    'pushdown_sql.c',
+    'query_digest.c',
     'renumbering.c',
     'result.c',
     'revisit.c',
@@ -25,6 +29,7 @@ verifier_sources += files(
     'sides.c',
     'stash.c',
     'surrogates.c',
+    'table_snapshots.c',
     'tolerance.c',
     'tolerance_fit.c',
     'typing.c',

@@ -2,181 +2,102 @@
 
 #include "common/base/memory.h"
 #include "common/os/interrupt.h"
-#include "common/os/workers.h"
-#include "verifier/diff/stash.h"
 
 #define ROWS_ALWAYS_FETCHED 1000 /* so few are fetched even if they are most */
 
-struct bucket {
-    _Atomic uint64_t rows, sum; /* modulo 2^64 */
-};
-
-struct narrowing {
-    struct engine *engine;
-    struct hashing hashing;
-    const struct diff_input *given;
-    struct diff_input inputs[SIDES];
-    bool begun[SIDES];
-    struct bucket *buckets[SIDES];
-    unsigned char *chosen;
-    uint64_t rows[SIDES], chosen_rows[SIDES];
-    struct stash stashes[SIDES];
-
-    bool fetching;               /* the second scan is under way */
-    struct cursor *scans[SIDES]; /* of the engines that hash */
-    _Atomic bool refused[SIDES]; /* that scan failed, but the connection stands */
-    struct error refusals[SIDES];
-    const char *why_streamed; /* NULL unless both sides are streamed after all */
-};
-
-static void note(const struct narrowing *narrowing, const char *text)
+void narrowing_note(const struct narrowing *narrowing, const char *text)
 {
     if (narrowing->engine->options->on_note)
         narrowing->engine->options->on_note(text);
 }
 
-/* Streaming may work where our SQL did not. If the user's own is at fault, it fails there too. */
-static int scan_failed(struct narrowing *narrowing, enum side side, struct error *err)
+int pushdown_begin(struct connection *connection, const char **obstacle, struct error *err)
 {
-    if (!narrowing->hashing.pushed[side] || narrowing->given[side].connection->failure == FAILURE_LINK ||
-        interrupt_pending())
-        return engine_blame(narrowing->engine, side, err);
-    if (!atomic_exchange(&narrowing->refused[side], true))
-        narrowing->refusals[side] = *err;
-    return 0;
+    const struct pushdown *means = connection->ops->pushdown;
+    return means->begin ? means->begin(connection, obstacle, err) : 0;
 }
 
-static uint64_t wrapped_integer(const struct value *cell)
+int pushdown_end(struct connection *connection, struct error *err)
 {
-    uint64_t magnitude = 0;
-    bool negative = cell->size && cell->data[0] == '-';
-    for (size_t i = negative; i < cell->size; i++)
-        magnitude = magnitude * 10 + (uint64_t)(cell->data[i] - '0');
-    return negative ? 0 - magnitude : magnitude;
+    const struct pushdown *means = connection->ops->pushdown;
+    return means->end ? means->end(connection, err) : 0;
 }
 
-static int read_sums(struct narrowing *narrowing, enum side side, struct error *err)
+bool pushdown_was_refused(const struct connection *connection)
 {
-    const struct value *cells;
-    enum cursor_step step;
-    while ((step = cursor_next(narrowing->scans[side], &cells, err)) == CURSOR_ROW) {
-        uint64_t bucket = wrapped_integer(&cells[0]);
-        if (bucket >= narrowing->hashing.bucket_count)
-            return FAIL(err, "Use --strategy stream, and report this.",
-                        "the engine sent a bucket that was not asked for");
-        narrowing->buckets[side][bucket].rows += wrapped_integer(&cells[1]);
-        narrowing->buckets[side][bucket].sum += wrapped_integer(&cells[2]);
-    }
-    return step == CURSOR_END ? 0 : scan_failed(narrowing, side, err);
+    return connection->failure != FAILURE_LINK && !interrupt_pending();
 }
 
-/* A streamed side's rows are added to their buckets. Fetched ones are taken out, which must empty them. */
-static int hash_block(struct narrowing *narrowing, struct row_hasher *hasher, enum side side,
-                      const struct record_block *block, struct buffer *room, struct error *err)
+static size_t size_of_buckets(const struct narrowing *narrowing)
 {
-    uint32_t *buckets = (void *)buffer_room(room, block->count * sizeof *buckets);
-    uint64_t sign = narrowing->fetching ? UINT64_MAX : 1, hash;
-    encoder_fit(&hasher->encoder, block);
-    for (size_t row = 0; row < block->count; row++) {
-        if (row_hasher_hash(hasher, side, block, row, &buckets[row], &hash, err) != 0)
-            return engine_blame(narrowing->engine, side, err);
-        narrowing->buckets[side][buckets[row]].rows += sign;
-        narrowing->buckets[side][buckets[row]].sum += sign * hash;
-    }
-    return stash_add(&narrowing->stashes[side], block, buckets, err);
+    return (narrowing->hashing.by_key.count + 1) * sizeof(struct bucket);
 }
 
-static int read_rows(struct narrowing *narrowing, size_t worker, enum side side, struct cursor *cursor,
-                     struct error *err)
+static void start_sums(struct narrowing *narrowing)
 {
-    struct engine *engine = narrowing->engine;
-    struct row_hasher hasher = {&narrowing->hashing};
-    struct record_block block = {0};
-    struct buffer room = {0};
-    enum cursor_step step = CURSOR_ROW;
-    int status = 0;
-    encoder_start(&hasher.encoder, &engine->plan, engine->seed);
-    while (status == 0 && !engine->failed && (step = cursor_next_block(cursor, &block, err)) == CURSOR_ROW) {
-        status = block.count ? hash_block(narrowing, &hasher, side, &block, &room, err) : 0;
-        engine_progress(engine, worker, narrowing->fetching ? "fetching what differs" : "hashing", -1);
-    }
-    row_hasher_free(&hasher);
-    record_block_free(&block);
-    buffer_free(&room);
-    return step == CURSOR_ERROR ? scan_failed(narrowing, side, err) : status;
-}
-
-/* The first two workers each attend to a side's engine; then all hash what is streamed. */
-static int work(void *context, size_t worker, struct error *err)
-{
-    struct narrowing *narrowing = context;
-    enum side own = (enum side)worker;
-    if (worker < SIDES && narrowing->scans[own] &&
-        (narrowing->fetching ? read_rows(narrowing, worker, own, narrowing->scans[own], err)
-                             : read_sums(narrowing, own, err)) != 0)
-        return -1;
-    for (enum side side = 0; side < SIDES && !narrowing->fetching; side++)
-        if (!narrowing->hashing.pushed[side] &&
-            read_rows(narrowing, worker, side, narrowing->given[side].cursor, err) != 0)
-            return -1;
-    return 0;
-}
-
-static void abandon(void *context)
-{
-    struct narrowing *narrowing = context;
-    for (enum side side = 0; side < SIDES; side++)
-        cursor_abandon(narrowing->scans[side] ? narrowing->scans[side] : narrowing->given[side].cursor);
-}
-
-static int start_scan(struct narrowing *narrowing, enum side side, struct error *err)
-{
-    const struct hashing *hashing = &narrowing->hashing;
-    const char *sql = narrowing->fetching ? pushdown_fetching_sql(hashing, side, narrowing->chosen)
-                                          : pushdown_summing_sql(hashing, side);
-    note(narrowing, arena_printf(hashing->arena, "on the %s side:\n%s", side_names[side], sql));
-    if (connection_query(narrowing->given[side].connection, sql, &narrowing->scans[side], err) != 0)
-        return scan_failed(narrowing, side, err);
-    return !narrowing->fetching ||
-                   narrowing->scans[side]->column_count == narrowing->given[side].cursor->column_count
-               ? 0
-               : engine_not_reproduced(err);
-}
-
-static int scan(struct narrowing *narrowing, struct error *err)
-{
-    struct engine *engine = narrowing->engine;
-    int status = 0;
-    engine_progress(engine, 0, narrowing->fetching ? "fetching what differs" : "hashing", -1);
-    for (enum side side = 0; status == 0 && side < SIDES; side++)
-        if (narrowing->hashing.pushed[side] && (!narrowing->fetching || narrowing->chosen_rows[side]))
-            status = start_scan(narrowing, side, err);
-    if (status == 0)
-        status = workers_run(
-            &(struct crew){MAX_OF(engine->threads, SIDES), work, abandon, narrowing, &engine->failed}, err);
     for (enum side side = 0; side < SIDES; side++) {
-        engine->bytes_elsewhere += narrowing->scans[side] ? narrowing->scans[side]->bytes_read : 0;
-        cursor_close(narrowing->scans[side]);
-        narrowing->scans[side] = NULL;
-        if (narrowing->refused[side]) {
-            note(narrowing, narrowing->refusals[side].message);
-            narrowing->why_streamed =
-                arena_printf(narrowing->hashing.arena, "the SQL failed on the %s side; --verbose shows why",
-                             side_names[side]);
-        }
+        memory_unmap(narrowing->buckets[side], size_of_buckets(narrowing));
+        narrowing->buckets[side] = memory_map(size_of_buckets(narrowing));
     }
-    return status;
+    partitions_free(&narrowing->census.partitions);
+    narrowing->census = (struct census){0};
+    narrowing->why_streamed = NULL;
+}
+
+/* Under another URL, the same SQL could name other tables or be shown other rows. */
+static bool are_on_one_engine(const struct hashing *hashing)
+{
+    const struct diff_input *inputs = hashing->inputs;
+    return hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD] && inputs[REBUILD].connection->url &&
+           text_same(inputs[INCREMENTAL].connection->url, inputs[REBUILD].connection->url);
+}
+
+/* The rebuild's connection then needs locks that the other holds. A writer that is waiting for one of those
+ * would keep it from us for ever, so the wait is limited. */
+static int compare_in_engine(struct narrowing *narrowing, struct error *err)
+{
+    struct connection *connection = narrowing->hashing.inputs[REBUILD].connection;
+    const struct pushdown *means = connection->ops->pushdown;
+    const char *known_obstacle;
+    if (means->limit_lock_waits && means->limit_lock_waits(connection, err) != 0)
+        return engine_blame(narrowing->engine, REBUILD, err);
+    if (narrowing_scan(narrowing, SCAN_COMPARING, err) != 0)
+        return -1;
+    if (pushdown_end(connection, err) != 0 || pushdown_begin(connection, &known_obstacle, err) != 0)
+        return engine_blame(narrowing->engine, REBUILD, err);
+    return 0;
+}
+
+/* An engine that will not take both sides in one statement may still take each. */
+static int sum_buckets(struct narrowing *narrowing, struct error *err)
+{
+    start_sums(narrowing);
+    if (are_on_one_engine(&narrowing->hashing)) {
+        if (compare_in_engine(narrowing, err) != 0)
+            return -1;
+        if (!narrowing->why_streamed)
+            return 0;
+        start_sums(narrowing);
+    }
+    return narrowing_scan(narrowing, SCAN_SUMMING, err);
+}
+
+static bool bucket_differs(const struct narrowing *narrowing, size_t bucket)
+{
+    const struct bucket *a = &narrowing->buckets[INCREMENTAL][bucket],
+                        *b = &narrowing->buckets[REBUILD][bucket];
+    return a->rows != b->rows || a->sum != b->sum;
 }
 
 static void choose_buckets(struct narrowing *narrowing)
 {
+    size_t count = narrowing->hashing.by_key.count;
     uint64_t rows = 0, chosen_rows = 0;
-    narrowing->chosen =
-        ARENA_ARRAY(narrowing->hashing.arena, unsigned char, narrowing->hashing.bucket_count / 8 + 1);
-    for (size_t i = 0; i < narrowing->hashing.bucket_count; i++) {
-        const struct bucket *a = &narrowing->buckets[INCREMENTAL][i], *b = &narrowing->buckets[REBUILD][i];
-        bool differs = a->rows != b->rows || a->sum != b->sum;
-        narrowing->chosen[i / 8] |= (unsigned char)(differs << i % 8);
+    narrowing->chosen = ARENA_ARRAY(narrowing->hashing.arena, unsigned char, count / 8 + 1);
+    for (size_t i = 0; i <= count; i++) {
+        bool differs = bucket_differs(narrowing, i);
+        if (differs)
+            bucket_choose(narrowing->chosen, i);
         for (enum side side = 0; side < SIDES; side++) {
             narrowing->rows[side] += narrowing->buckets[side][i].rows;
             narrowing->chosen_rows[side] += differs ? narrowing->buckets[side][i].rows : 0;
@@ -190,85 +111,65 @@ static void choose_buckets(struct narrowing *narrowing)
         narrowing->why_streamed = "most rows are in buckets that differ";
 }
 
-static void check_fetched(struct narrowing *narrowing)
+/* The chosen buckets must be empty now, and the others as they were. */
+static bool fetched_what_was_summed(const struct narrowing *narrowing, enum side side)
 {
-    for (enum side side = 0; side < SIDES && !narrowing->why_streamed; side++) {
-        if (!narrowing->hashing.pushed[side])
-            continue;
-        uint64_t left = 0;
-        bool emptied = true;
-        for (size_t i = 0; i < narrowing->hashing.bucket_count; i++) {
-            const struct bucket *bucket = &narrowing->buckets[side][i];
-            emptied &= !bucket_is_chosen(narrowing->chosen, i) || !(bucket->rows | bucket->sum);
-            left += bucket->rows;
-        }
-        if (!emptied || left != narrowing->rows[side] - narrowing->chosen_rows[side])
+    uint64_t left = 0;
+    for (size_t i = 0; i <= narrowing->hashing.by_key.count; i++) {
+        const struct bucket *bucket = &narrowing->buckets[side][i];
+        if (bucket_is_chosen(narrowing->chosen, i) && (bucket->rows || bucket->sum))
+            return false;
+        left += bucket->rows;
+    }
+    return left == narrowing->rows[side] - narrowing->chosen_rows[side];
+}
+
+static int fetch_chosen(struct narrowing *narrowing, struct error *err)
+{
+    if (!narrowing->why_streamed && narrowing_scan(narrowing, SCAN_FETCHING, err) != 0)
+        return -1;
+    for (enum side side = 0; side < SIDES && !narrowing->why_streamed; side++)
+        if (narrowing->hashing.pushed[side] && !fetched_what_was_summed(narrowing, side))
             narrowing->why_streamed =
                 arena_printf(narrowing->hashing.arena,
                              "the %s side changed between two scans, or holds a value with no common text",
                              side_names[side]);
-    }
+    return 0;
 }
 
-/* The rebuild's rows in buckets that agree are the incremental side's too. */
-static int show_agreed_rows(struct narrowing *narrowing, struct error *err)
+/* Gives the ordinary engine that side's rows of the chosen buckets, or all if it is streamed after all. */
+static void hand_on(struct narrowing *narrowing, enum side side)
 {
-    const struct engine *engine = narrowing->engine;
-    struct cursor *cursor = stash_open(&narrowing->stashes[REBUILD], narrowing->chosen, false, 0);
-    struct value *cells = ARENA_ARRAY(narrowing->hashing.arena, struct value, engine->plan.count);
-    struct record_block block = {0};
-    struct encoder encoder;
-    int step;
-    encoder_start(&encoder, &engine->plan, engine->seed);
-    while ((step = cursor_next_block(cursor, &block, err)) == CURSOR_ROW) {
-        encoder_fit(&encoder, &block);
-        for (size_t row = 0; row < block.count; row++) {
-            if ((step = encode_row(&encoder, REBUILD, &cursor->format, &block, row, 0, err)) != 0)
-                break;
-            decode_cells(encoder.row.data, cells, engine->plan.count);
-            for (enum side side = 0; side < SIDES; side++)
-                engine->options->watcher.see_row(engine->options->context, 0, side, cells);
-        }
-        if (step < 0)
-            break;
+    struct stash *stash = &narrowing->stashes[side];
+    struct cursor **cursor = &narrowing->inputs[side].cursor;
+    bool pushed = narrowing->hashing.pushed[side];
+    if (narrowing->why_streamed && pushed) {
+        stash_free(stash);
+        return;
     }
-    encoder_free(&encoder);
-    record_block_free(&block);
-    cursor_close(cursor);
-    return step;
+    narrowing->engine->bytes_elsewhere += (*cursor)->bytes_read;
+    if (narrowing->why_streamed)
+        *cursor = stash_open(stash, NULL, true, narrowing->rows[side]);
+    else
+        *cursor = stash_open(stash, pushed ? NULL : narrowing->chosen, true, narrowing->chosen_rows[side]);
 }
 
 static int narrow(struct narrowing *narrowing, struct error *err)
 {
     struct engine *engine = narrowing->engine;
-    for (enum side side = 0; side < SIDES; side++) {
-        narrowing->buckets[side] = memory_map(narrowing->hashing.bucket_count * sizeof(struct bucket));
-        stash_start(&narrowing->stashes[side], narrowing->given[side].cursor, engine->memory / 32);
-    }
-    if (scan(narrowing, err) != 0)
+    for (enum side side = 0; side < SIDES; side++)
+        stash_start(&narrowing->stashes[side], narrowing->inputs[side].cursor, engine->memory / 32);
+    if (sum_buckets(narrowing, err) != 0)
         return -1;
     choose_buckets(narrowing);
-    narrowing->fetching = true;
-    if (!narrowing->why_streamed && scan(narrowing, err) != 0)
+    if (fetch_chosen(narrowing, err) != 0)
         return -1;
-    check_fetched(narrowing);
-    for (enum side side = 0; side < SIDES; side++) {
-        bool pushed = narrowing->hashing.pushed[side];
-        if (narrowing->why_streamed && pushed) {
-            stash_free(&narrowing->stashes[side]);
-            continue;
-        }
-        engine->bytes_elsewhere += narrowing->given[side].cursor->bytes_read;
-        uint64_t rows = narrowing->why_streamed ? narrowing->rows[side] : narrowing->chosen_rows[side];
-        bool whole_stash = narrowing->why_streamed || pushed;
-        narrowing->inputs[side].cursor =
-            stash_open(&narrowing->stashes[side], whole_stash ? NULL : narrowing->chosen, true, rows);
-    }
+    for (enum side side = 0; side < SIDES; side++)
+        hand_on(narrowing, side);
     engine->inputs = narrowing->inputs;
-    if (narrowing->why_streamed)
-        return 0;
-    engine->agreed_rows = narrowing->rows[REBUILD] - narrowing->chosen_rows[REBUILD];
-    return engine->options->watcher.see_row ? show_agreed_rows(narrowing, err) : 0;
+    if (!narrowing->why_streamed)
+        engine->agreed_rows = narrowing->rows[REBUILD] - narrowing->chosen_rows[REBUILD];
+    return 0;
 }
 
 static void give_reason(const struct narrowing *narrowing, struct diff_result *result, const char *reason)
@@ -276,7 +177,7 @@ static void give_reason(const struct narrowing *narrowing, struct diff_result *r
     if (narrowing->engine->options->strategy == STRATEGY_PUSHDOWN || narrowing->buckets[REBUILD])
         LIST_ADD(narrowing->hashing.arena, &result->warnings, reason);
     else
-        note(narrowing, reason);
+        narrowing_note(narrowing, reason);
 }
 
 static void describe(const struct narrowing *narrowing, struct diff_result *result)
@@ -292,41 +193,40 @@ static void describe(const struct narrowing *narrowing, struct diff_result *resu
     if (narrowing->why_streamed)
         give_reason(narrowing, result,
                     arena_printf(arena, "both sides were streamed after all: %s", narrowing->why_streamed));
-    else if (!narrowing->given[INCREMENTAL].connection && !narrowing->given[REBUILD].connection)
+    else if (!narrowing->inputs[INCREMENTAL].connection && !narrowing->inputs[REBUILD].connection)
         give_reason(narrowing, result, "both sides were streamed: a file has no engine to push down to");
 }
 
 int pushdown_run(struct engine *engine, struct arena *arena, struct diff_result *result, struct error *err)
 {
+    const struct diff_input *given = engine->inputs;
     struct narrowing *narrowing = engine->narrowing = ARENA_NEW(arena, struct narrowing);
     struct hashing *hashing = &narrowing->hashing;
-    *narrowing = (struct narrowing){
-        engine, {engine, arena}, engine->inputs, {engine->inputs[INCREMENTAL], engine->inputs[REBUILD]}};
-    for (enum side side = 0; side < SIDES; side++) {
-        struct connection *connection = narrowing->given[side].connection;
-        const struct pushdown *means = pushdown_means(engine, side);
-        narrowing->begun[side] = means && means->begin;
-        if (narrowing->begun[side] && means->begin(connection, &hashing->obstacles[side], err) != 0)
+    *narrowing = (struct narrowing){engine, {engine, given, arena}, {given[INCREMENTAL], given[REBUILD]}};
+    for (enum side side = 0; side < SIDES; side++)
+        if (pushdown_means(&given[side]) &&
+            pushdown_begin(given[side].connection, &hashing->obstacles[side], err) != 0)
             return engine_blame(engine, side, err);
-    }
     pushdown_choose(hashing, result);
     int status = hashing->pushed[INCREMENTAL] || hashing->pushed[REBUILD] ? narrow(narrowing, err) : 0;
     describe(narrowing, result);
     for (enum side side = 0; side < SIDES; side++) {
-        struct connection *connection = narrowing->given[side].connection;
-        memory_unmap(narrowing->buckets[side], hashing->bucket_count * sizeof(struct bucket));
-        if (status == 0 && narrowing->begun[side] && connection->ops->pushdown->end(connection, err) != 0)
+        memory_unmap(narrowing->buckets[side], size_of_buckets(narrowing));
+        if (status == 0 && pushdown_means(&given[side]) && pushdown_end(given[side].connection, err) != 0)
             status = engine_blame(engine, side, err);
     }
-    return status;
+    return status == 0 ? agreed_rows_tell_watcher(engine, err) : -1;
 }
 
 void pushdown_close(struct engine *engine)
 {
     struct narrowing *narrowing = engine->narrowing;
-    for (enum side side = 0; narrowing && side < SIDES; side++) {
-        if (narrowing->inputs[side].cursor != narrowing->given[side].cursor)
+    if (!narrowing)
+        return;
+    for (enum side side = 0; side < SIDES; side++) {
+        if (narrowing->inputs[side].cursor != narrowing->hashing.inputs[side].cursor)
             cursor_close(narrowing->inputs[side].cursor);
         stash_free(&narrowing->stashes[side]);
     }
+    partitions_free(&narrowing->census.partitions);
 }

@@ -9,19 +9,17 @@
 #define ROWS_PER_BUCKET 40
 #define FEWEST_BUCKETS ((size_t)1 << 10)
 #define BUCKETS_IF_UNKNOWN ((size_t)1 << 16)
-#define MOST_BUCKETS ((size_t)1 << 21) /* their bitmap must fit in a statement: Trino takes a megabyte */
-#define MEMORY_PER_BUCKET 128          /* a quarter of which it takes */
+#define MEMORY_PER_BUCKET 128 /* a quarter of which it takes */
 
 bool pushdown_is_wanted(const struct engine *engine)
 {
     const struct diff_options *options = engine->options;
     bool wanted = options->strategy == STRATEGY_PUSHDOWN;
-    if (!wanted &&
-        (options->strategy == STRATEGY_STREAM || options->watcher.see_row || options->watcher.finished))
+    if (options->strategy == STRATEGY_STREAM)
         return false;
     for (enum side side = 0; side < SIDES; side++) {
         const struct diff_input *input = &engine->inputs[side];
-        const struct pushdown *means = pushdown_means(engine, side);
+        const struct pushdown *means = pushdown_means(input);
         uint64_t *rows = &input->cursor->expected_rows;
         if (means && means->estimate_rows)
             *rows = means->estimate_rows(input->connection, input->query);
@@ -33,12 +31,11 @@ bool pushdown_is_wanted(const struct engine *engine)
 static const char *general_obstacle(const struct engine *engine, enum side side)
 {
     const struct diff_options *options = engine->options;
-    if (!pushdown_means(engine, side))
-        return engine->inputs[side].connection ? "only PostgreSQL and Trino hash rows themselves" : NULL;
-    if (options->watcher.finished)
-        return "an explanation looks at every row";
-    if (options->watcher.see_row && side == REBUILD)
-        return "the ledger keeps a digest of its rows";
+    const struct diff_input *input = &engine->inputs[side];
+    if (input->connection && input->is_rewritten)
+        return "its columns under `through` are translated here";
+    if (!pushdown_means(input))
+        return input->connection ? "only PostgreSQL and Trino hash rows themselves" : NULL;
     return options->rules.skip_empty_rows ? "--skip-empty-rows applies here, not in the engine" : NULL;
 }
 
@@ -52,7 +49,7 @@ static bool can_hash_as_delivered(const struct engine *engine, size_t column)
            reading_same(reading, &engine->plan.cells[REBUILD][column].reading) &&
            (reading->type == TYPE_TEXT ||
             (reading->type == TYPE_JSON &&
-             pushdown_means(engine, INCREMENTAL) == pushdown_means(engine, REBUILD)));
+             pushdown_means(&engine->inputs[INCREMENTAL]) == pushdown_means(&engine->inputs[REBUILD])));
 }
 
 static bool is_loosened(const struct reading *reading)
@@ -68,10 +65,10 @@ static struct common_text text_for(struct hashing *hashing, enum side side, size
     enum value_type type = cell->reading.type, own = cursor->columns[cell->position].type;
     struct common_text text = {FORM_NONE};
     if (hashing->columns[column].as_delivered || (type == TYPE_TEXT && !is_loosened(&cell->reading)))
-        text = pushdown_means(engine, side)->text_of(cursor, cell->position, true);
+        text = pushdown_means(&engine->inputs[side])->text_of(cursor, cell->position, true);
     else if (type == own && type != TYPE_TEXT && type != TYPE_JSON &&
              cell->reading.spelling.kind == SPELLING_PLAIN)
-        text = pushdown_means(engine, side)->text_of(cursor, cell->position, false);
+        text = pushdown_means(&engine->inputs[side])->text_of(cursor, cell->position, false);
     if (text.form == FORM_NONE)
         hashing->obstacles[side] =
             is_loosened(&cell->reading)
@@ -88,36 +85,49 @@ static enum common_form widened(enum common_form form)
     return form == FORM_INTEGER ? FORM_DECIMAL : form;
 }
 
-static void choose_forms(struct hashing *hashing, const struct diff_result *result)
+static void choose_texts(struct hashing *hashing, const struct diff_result *result)
 {
-    const struct engine *engine = hashing->engine;
-    struct common_text(*texts)[SIDES] = arena_array(hashing->arena, engine->plan.count, sizeof *texts);
-    for (size_t i = 0; i < engine->plan.count; i++) {
-        hashing->columns[i].as_delivered = can_hash_as_delivered(engine, i);
+    const struct plan *plan = &hashing->engine->plan;
+    for (size_t i = 0; i < plan->count; i++) {
+        struct hashed_column *column = &hashing->columns[i];
+        const struct reading *reading = &plan->cells[INCREMENTAL][i].reading;
+        column->as_delivered = can_hash_as_delivered(hashing->engine, i);
+        column->is_canonical = !column->as_delivered || (reading->type == TYPE_TEXT && !is_loosened(reading));
+        LIST_ADD(hashing->arena, &hashing->all_columns, i);
+        if (column->is_canonical)
+            LIST_ADD(hashing->arena, &hashing->canonical_columns, i);
         for (enum side side = 0; side < SIDES; side++) {
             if (hashing->pushed[side])
-                texts[i][side] = text_for(hashing, side, i, result->columns[i].name);
-            hashing->pushed[side] = texts[i][side].form != FORM_NONE;
+                column->texts[side] = text_for(hashing, side, i, result->columns[i].name);
+            hashing->pushed[side] = column->texts[side].form != FORM_NONE;
         }
     }
-    for (size_t i = 0; i < engine->plan.count && hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD];
-         i++) {
-        if (widened(texts[i][INCREMENTAL].form) == widened(texts[i][REBUILD].form))
+}
+
+/* Where the two engines would give a column different forms, the rebuild is hashed here. */
+static void choose_forms(struct hashing *hashing, const struct diff_result *result)
+{
+    size_t count = hashing->engine->plan.count;
+    for (size_t i = 0; i < count && hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD]; i++) {
+        const struct common_text *texts = hashing->columns[i].texts;
+        if (widened(texts[INCREMENTAL].form) == widened(texts[REBUILD].form))
             continue;
         hashing->pushed[REBUILD] = false;
         hashing->obstacles[REBUILD] = arena_printf(
             hashing->arena, "the two types of %s have no exact common text", result->columns[i].name);
     }
-    hashing->integer_key = engine->plan.key_count == 1;
-    for (size_t i = 0; i < engine->plan.count; i++) {
-        for (enum side side = 0; side < SIDES; side++) {
-            if (!hashing->pushed[side])
-                continue;
-            hashing->columns[i].form = widened(texts[i][side].form);
-            hashing->columns[i].templates[side] = texts[i][side].template;
-            hashing->integer_key &= i > 0 || texts[i][side].form == FORM_INTEGER;
-        }
-    }
+    enum side deciding = hashing->pushed[INCREMENTAL] ? INCREMENTAL : REBUILD;
+    for (size_t i = 0; i < count; i++)
+        hashing->columns[i].form = widened(hashing->columns[i].texts[deciding].form);
+}
+
+/* The cheapest that every engine has. */
+static enum text_hash choose_hash(const struct hashing *hashing)
+{
+    for (enum side side = 0; side < SIDES; side++)
+        if (hashing->pushed[side] && !pushdown_means(&hashing->inputs[side])->hashes[HASH_XXHASH64])
+            return HASH_MD5;
+    return HASH_XXHASH64;
 }
 
 static bool is_prime(size_t number)
@@ -128,16 +138,24 @@ static bool is_prime(size_t number)
     return true;
 }
 
+struct bucketing pushdown_bucketing(const struct hashing *hashing, struct indexes columns, size_t count)
+{
+    struct bucketing bucketing = {columns, .is_integer = columns.count == 1, .count = count};
+    while (!is_prime(bucketing.count))
+        bucketing.count--;
+    for (enum side side = 0; side < SIDES && bucketing.is_integer; side++)
+        if (hashing->pushed[side])
+            bucketing.is_integer = hashing->columns[columns.items[0]].texts[side].form == FORM_INTEGER;
+    return bucketing;
+}
+
 static size_t choose_bucket_count(const struct engine *engine)
 {
     uint64_t rows = MAX_OF(engine->inputs[INCREMENTAL].cursor->expected_rows,
                            engine->inputs[REBUILD].cursor->expected_rows);
-    size_t most = MIN_OF(MOST_BUCKETS, engine->memory / MEMORY_PER_BUCKET),
-           count = MAX_OF(MIN_OF(rows ? (size_t)(rows / ROWS_PER_BUCKET) : BUCKETS_IF_UNKNOWN, most),
-                          FEWEST_BUCKETS);
-    while (!is_prime(count))
-        count--;
-    return count;
+    size_t wanted = rows ? (size_t)(rows / ROWS_PER_BUCKET) : BUCKETS_IF_UNKNOWN;
+    size_t most = MIN_OF(MOST_BUCKETS, engine->memory / MEMORY_PER_BUCKET);
+    return MAX_OF(MIN_OF(wanted, most), FEWEST_BUCKETS);
 }
 
 void pushdown_choose(struct hashing *hashing, const struct diff_result *result)
@@ -146,10 +164,16 @@ void pushdown_choose(struct hashing *hashing, const struct diff_result *result)
     for (enum side side = 0; side < SIDES; side++) {
         if (!hashing->obstacles[side])
             hashing->obstacles[side] = general_obstacle(engine, side);
-        hashing->pushed[side] = pushdown_means(engine, side) && !hashing->obstacles[side];
+        hashing->pushed[side] = pushdown_means(&engine->inputs[side]) && !hashing->obstacles[side];
     }
     hashing->columns = ARENA_ARRAY(hashing->arena, struct hashed_column, engine->plan.count);
+    choose_texts(hashing, result);
     choose_forms(hashing, result);
-    hashing->bucket_count = choose_bucket_count(engine);
+    const struct indexes key = {hashing->all_columns.items, engine->plan.key_count};
+    hashing->by_key = pushdown_bucketing(hashing, key, choose_bucket_count(engine));
+    hashing->hash = choose_hash(hashing);
+    hashing->takes_census =
+        engine->options->wants_census && hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD];
+    hashing->census_column = diff_find_column(result, engine->options->census_by);
     snprintf(hashing->salt, sizeof hashing->salt, "%016" PRIx64, random_fresh_seed());
 }

@@ -1,4 +1,4 @@
-/* A row's bucket and hash, in SQL and in C. The two must agree.
+/* A row's bucket and hash, which must be those that pushdown_sql.c has the engine compute.
  *
  * What is hashed is the salt and then each cell, the key's first. Text is its length in bytes, a colon and
  * itself; a NULL there is a bare colon. Any other value is followed by a comma, which it cannot hold; a NULL
@@ -10,94 +10,7 @@
 #include <md5.h>
 #include <stdlib.h>
 
-#define CELLS_PER_CONCAT 30 /* PostgreSQL takes 100 arguments */
-#define MOST_BUCKETS_LISTED 1000
 #define DATE_SIZE 10
-
-static const char *concatenated(struct arena *arena, const struct strings *parts)
-{
-    struct strings groups = {0};
-    for (size_t first = 0; first < parts->count; first += CELLS_PER_CONCAT) {
-        struct strings group = {.items = parts->items + first,
-                                .count = MIN_OF(parts->count - first, CELLS_PER_CONCAT)};
-        LIST_ADD(arena, &groups,
-                 arena_printf(arena, "concat(%s%s)", strings_join(arena, &group, ", "),
-                              group.count > 1 ? "" : ", ''"));
-    }
-    return groups.count == 1 ? groups.items[0] : concatenated(arena, &groups);
-}
-
-static const char *name_in_sql(const struct hashing *hashing, enum side side, size_t column)
-{
-    return arena_printf(hashing->arena, "c%zu", hashing->engine->plan.cells[side][column].position + 1);
-}
-
-static const char *hash_sql(const struct hashing *hashing, enum side side, size_t count)
-{
-    struct arena *arena = hashing->arena;
-    const struct pushdown *means = pushdown_means(hashing->engine, side);
-    struct strings parts = {0};
-    LIST_ADD(arena, &parts, arena_printf(arena, "'%s'", hashing->salt));
-    for (size_t i = 0; i < count; i++)
-        LIST_ADD(
-            arena, &parts,
-            text_fill(arena, hashing->columns[i].form == FORM_TEXT ? means->counted : means->delimited,
-                      text_fill(arena, hashing->columns[i].templates[side], name_in_sql(hashing, side, i))));
-    return text_fill(arena, means->hash, concatenated(arena, &parts));
-}
-
-static const char *bucket_sql(const struct hashing *hashing, enum side side)
-{
-    return arena_printf(hashing->arena, "abs(%s %% %zu)",
-                        hashing->integer_key
-                            ? arena_printf(hashing->arena, "coalesce(%s, 0)", name_in_sql(hashing, side, 0))
-                            : hash_sql(hashing, side, hashing->engine->plan.key_count),
-                        hashing->bucket_count);
-}
-
-/* Columns go by their places, since a query may give two of them one name. */
-static const char *side_sql(const struct hashing *hashing, enum side side)
-{
-    const struct diff_input *input = &hashing->engine->inputs[side];
-    struct buffer sql = {0};
-    buffer_printf(&sql, "(%s\n) side (", input->query);
-    for (size_t i = 0; i < input->cursor->column_count; i++)
-        buffer_printf(&sql, "%sc%zu", i ? ", " : "", i + 1);
-    buffer_add_char(&sql, ')');
-    return arena_take(hashing->arena, &sql);
-}
-
-const char *pushdown_summing_sql(const struct hashing *hashing, enum side side)
-{
-    const struct pushdown *means = pushdown_means(hashing->engine, side);
-    return arena_printf(
-        hashing->arena,
-        "SELECT bucket, count(*), %s FROM (SELECT %s AS bucket,\n%s AS hash%s\nFROM %s) hashed GROUP BY 1",
-        text_fill(hashing->arena, means->sum, "hash"), bucket_sql(hashing, side),
-        hash_sql(hashing, side, hashing->engine->plan.count), means->fence, side_sql(hashing, side));
-}
-
-const char *pushdown_fetching_sql(const struct hashing *hashing, enum side side, const unsigned char *chosen)
-{
-    struct arena *arena = hashing->arena;
-    const struct dialect *dialect = hashing->engine->inputs[side].connection->dialect;
-    struct buffer list = {0};
-    size_t count = 0;
-    for (size_t bucket = 0; bucket < hashing->bucket_count && count <= MOST_BUCKETS_LISTED; bucket++)
-        if (bucket_is_chosen(chosen, bucket))
-            buffer_printf(&list, "%s%zu", count++ ? ", " : "", bucket);
-    if (count > MOST_BUCKETS_LISTED) {
-        list.size = 0;
-        buffer_add_text(&list, dialect->bytes_before);
-        buffer_add_hex(&list, (const char *)chosen, hashing->bucket_count / 8 + 1);
-        buffer_add_text(&list, dialect->bytes_after);
-    }
-    const char *buckets = arena_take(arena, &list), *bucket = bucket_sql(hashing, side);
-    return arena_printf(arena, "SELECT * FROM %s WHERE %s", side_sql(hashing, side),
-                        count > MOST_BUCKETS_LISTED
-                            ? pushdown_means(hashing->engine, side)->bit_is_set(arena, buckets, bucket)
-                            : arena_printf(arena, "%s IN (%s)", bucket, buckets));
-}
 
 static void add_counted(struct buffer *out, const struct value *cell)
 {
@@ -165,17 +78,31 @@ static bool add_in_form(struct row_hasher *hasher, enum common_form form, const 
     return true;
 }
 
-static uint64_t hash_of(const struct buffer *text)
+static void add_cell(struct row_hasher *hasher, size_t column, const struct value *cell)
 {
+    if (add_in_form(hasher, hasher->hashing->columns[column].form, cell))
+        return;
+    buffer_printf(&hasher->text, "!%d!", (int)cell->kind);
+    add_counted(&hasher->text, cell);
+}
+
+static void start_text(struct row_hasher *hasher)
+{
+    hasher->text.size = 0;
+    buffer_add(&hasher->text, FIXED_SALT, SALT_SIZE);
+}
+
+static uint64_t hash_text(const struct row_hasher *hasher)
+{
+    const struct buffer *text = &hasher->text;
+    if (hasher->hashing->hash == HASH_XXHASH64)
+        return XXH64(text->data, text->size, 0);
     MD5_CTX context;
     uint8_t digest[MD5_DIGEST_LENGTH];
-    uint64_t hash = 0;
     MD5Init(&context);
     MD5Update(&context, (const uint8_t *)text->data, text->size);
     MD5Final(digest, &context);
-    for (size_t i = 0; i < sizeof hash; i++)
-        hash = hash << 8 | digest[i];
-    return hash;
+    return (uint64_t)bytes_big_endian(digest) << 32 | bytes_big_endian(digest + 4);
 }
 
 /* Any that is no integer is on the streamed side alone, so its bucket does not matter. */
@@ -188,61 +115,115 @@ static uint64_t integer_remainder(const struct value *cell, size_t divisor)
     return remainder;
 }
 
-static uint64_t hash_remainder(const struct buffer *text, size_t divisor)
+uint64_t hash_remainder(uint64_t hash, uint64_t divisor)
 {
-    uint64_t hash = hash_of(text);
     return (hash >> 63 ? 0 - hash : hash) % divisor;
+}
+
+/* Once the text holds the bucketing's cells, of which `last` is the last. */
+static size_t bucket_of_text(const struct row_hasher *hasher, const struct bucketing *bucketing,
+                             const struct value *last)
+{
+    if (bucketing->is_integer)
+        return integer_remainder(last, bucketing->count);
+    return hash_remainder(hash_text(hasher), bucketing->count);
 }
 
 /* Makes the cell canonical. The rows that agree are never seen side by side, so any respelled cell is noted.
  */
-static int read_cell(struct row_hasher *hasher, enum side side, size_t column, struct value *cell,
+static int read_cell(const struct hashing *hashing, struct row_view *view, size_t column, struct value *cell,
                      struct error *err)
 {
-    const struct hashing *hashing = hasher->hashing;
-    const struct planned_cell *planned = &hashing->engine->plan.cells[side][column];
+    const struct planned_cell *planned = &hashing->engine->plan.cells[view->side][column];
     const struct value text = *cell;
-    if (encoder_read(&hasher->encoder, planned, cell, err) != 0)
+    if (encoder_read(&view->encoder, planned, cell, err) != 0)
         return -1;
-    if (!planned->watch || hashing->pushed[side])
+    if (!planned->watch || hashing->pushed[view->side])
         return 0;
-    hasher->encoder.respelling_count = 0;
-    encoder_note_respelling(&hasher->encoder, planned, column, &(struct respelled_cell){text, *cell});
-    if (hasher->encoder.respelling_count)
+    view->encoder.respelling_count = 0;
+    encoder_note_respelling(&view->encoder, planned, column, &(struct respelled_cell){text, *cell});
+    if (view->encoder.respelling_count)
         hashing->engine->respelled[column] = 1;
     return 0;
 }
 
-int row_hasher_hash(struct row_hasher *hasher, enum side side, const struct record_block *block, size_t row,
-                    uint32_t *bucket, uint64_t *hash, struct error *err)
+int row_hasher_hash(struct row_hasher *hasher, struct row_view *view, struct hashed_row *out,
+                    struct error *err)
 {
     const struct hashing *hashing = hasher->hashing;
     const struct plan *plan = &hashing->engine->plan;
-    const struct record_format *format = &hashing->engine->inputs[side].cursor->format;
-    char *unescaped = hasher->encoder.unescaped.data;
-    hasher->text.size = 0;
-    buffer_add(&hasher->text, hashing->salt, SALT_SIZE);
+    char *unescaped = view->encoder.unescaped.data;
+    start_text(hasher);
     if (!plan->key_count)
-        *bucket = (uint32_t)hash_remainder(&hasher->text, hashing->bucket_count);
+        out->bucket = (uint32_t)hash_remainder(hash_text(hasher), hashing->by_key.count);
     for (size_t i = 0; i < plan->count; i++) {
-        struct value cell = record_cell(format, block, row, plan->cells[side][i].position, &unescaped);
-        if (!hashing->columns[i].as_delivered && read_cell(hasher, side, i, &cell, err) != 0)
+        struct value cell = record_cell(view->format, &view->block, view->row,
+                                        plan->cells[view->side][i].position, &unescaped);
+        if (!hashing->columns[i].as_delivered && read_cell(hashing, view, i, &cell, err) != 0)
             return -1;
-        if (!add_in_form(hasher, hashing->columns[i].form, &cell)) {
-            buffer_printf(&hasher->text, "!%d!", (int)cell.kind);
-            add_counted(&hasher->text, &cell);
-        }
+        add_cell(hasher, i, &cell);
         if (i + 1 == plan->key_count)
-            *bucket = (uint32_t)(hashing->integer_key ? integer_remainder(&cell, hashing->bucket_count)
-                                                      : hash_remainder(&hasher->text, hashing->bucket_count));
+            out->bucket = (uint32_t)bucket_of_text(hasher, &hashing->by_key, &cell);
     }
-    *hash = hash_of(&hasher->text);
+    memcpy(hasher->text.data, hashing->salt, SALT_SIZE);
+    out->hash = hash_text(hasher);
     return 0;
+}
+
+uint64_t row_hasher_digest(struct row_hasher *hasher, const struct value *cells)
+{
+    start_text(hasher);
+    LIST_EACH (column, &hasher->hashing->canonical_columns)
+        add_cell(hasher, *column, &cells[*column]);
+    return hash_text(hasher);
+}
+
+/* A value from elsewhere, such as a record or another result, as a cell of that column. */
+static struct value as_cell_of(struct row_hasher *hasher, size_t column, struct value value)
+{
+    const struct reading *reading = &hasher->hashing->engine->plan.cells[INCREMENTAL][column].reading;
+    struct error too_long; /* then it matches no row */
+    if (value.kind == VALUE_NULL || value.kind == VALUE_BYTES)
+        return value;
+    value.kind = VALUE_TEXT;
+    value_canonical(reading, &value, &hasher->scratch, &too_long);
+    return value;
+}
+
+size_t row_hasher_bucket(struct row_hasher *hasher, const struct bucketing *bucketing,
+                         const struct value *cells)
+{
+    struct value cell = {0};
+    start_text(hasher);
+    for (size_t i = 0; i < bucketing->columns.count; i++) {
+        cell = as_cell_of(hasher, bucketing->columns.items[i], cells[i]);
+        add_cell(hasher, bucketing->columns.items[i], &cell);
+    }
+    return bucket_of_text(hasher, bucketing, &cell);
 }
 
 void row_hasher_free(struct row_hasher *hasher)
 {
-    encoder_free(&hasher->encoder);
     buffer_free(&hasher->text);
     buffer_free(&hasher->number);
+    value_scratch_free(&hasher->scratch);
+}
+
+int pushdown_read_text(const struct hashing *hashing, size_t column, struct value *cell,
+                       struct value_scratch *scratch, struct error *err)
+{
+    if (cell->kind != VALUE_NULL && cell->size && hashing->columns[column].form == FORM_BYTES) {
+        *cell = (struct value){cell->data + strlen("x"), cell->size - strlen("x"), VALUE_BYTES};
+        return 0;
+    }
+    return value_canonical(&hashing->engine->plan.cells[INCREMENTAL][column].reading, cell, scratch, err);
+}
+
+uint64_t wrapped_integer(const struct value *cell)
+{
+    uint64_t magnitude = 0;
+    bool negative = cell->size && cell->data[0] == '-';
+    for (size_t i = negative; i < cell->size; i++)
+        magnitude = magnitude * 10 + (uint64_t)(cell->data[i] - '0');
+    return negative ? 0 - magnitude : magnitude;
 }

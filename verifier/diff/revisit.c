@@ -12,6 +12,8 @@ struct pass {
     void *context;
     bool by_block;
     _Atomic size_t blocks_taken;
+    struct cursor *cursor; /* to read in place of the stored blocks */
+    atomic_bool has_enough;
 };
 
 const struct value *row_view_cells(struct row_view *view, struct error *err)
@@ -30,6 +32,32 @@ const struct value *row_view_original(struct row_view *view)
     return view->cells;
 }
 
+void row_view_free(struct row_view *view)
+{
+    encoder_free(&view->encoder);
+    record_block_free(&view->block);
+    free(view->cells);
+}
+
+static struct row_view start_view(const struct pass *pass, size_t worker, const struct cursor *cursor)
+{
+    struct row_view view = {worker, pass->side, &cursor->format,
+                            .cells = memory_zeroed(cursor->format.width, sizeof(struct value))};
+    encoder_start(&view.encoder, &pass->engine->plan, pass->engine->seed);
+    return view;
+}
+
+static int visit_rows(const struct pass *pass, struct row_view *view, struct error *err)
+{
+    encoder_fit(&view->encoder, &view->block);
+    bool skip_empty = pass->engine->options->rules.skip_empty_rows;
+    int status = 0;
+    for (view->row = view->block.count; status == 0 && view->row--;)
+        if (!(skip_empty && record_is_empty(view->format, &view->block, view->row)))
+            status = pass->visit(pass->context, view, err);
+    return status;
+}
+
 static int visit_block(const struct pass *pass, const struct stored_block *stored, struct row_view *view,
                        struct error *err)
 {
@@ -43,36 +71,23 @@ static int visit_block(const struct pass *pass, const struct stored_block *store
     if (records_split_all(view->format, &view->block, err) != 0)
         return engine_not_reproduced(err);
     view->block.file_offset = stored->in_file ? stored->offset : NOT_IN_FILE;
-    if (pass->by_block)
-        return pass->visit(pass->context, view, err);
-    encoder_fit(&view->encoder, &view->block);
-    bool skip_empty = pass->engine->options->rules.skip_empty_rows;
-    int status = 0;
-    for (view->row = view->block.count; status == 0 && view->row--;)
-        if (!(skip_empty && record_is_empty(view->format, &view->block, view->row)))
-            status = pass->visit(pass->context, view, err);
-    return status;
+    return pass->by_block ? pass->visit(pass->context, view, err) : visit_rows(pass, view, err);
 }
 
 static int visit_blocks(void *context, size_t worker, struct error *err)
 {
     struct pass *pass = context;
     struct engine *engine = pass->engine;
-    const struct cursor *cursor = engine->inputs[pass->side].cursor;
     const struct stored_block *blocks = (const void *)engine->blocks.data;
     size_t count = engine->blocks.size / sizeof *blocks, taken;
-    struct row_view view = {worker, pass->side, &cursor->format,
-                            .cells = memory_zeroed(cursor->format.width, sizeof(struct value))};
-    encoder_start(&view.encoder, &engine->plan, engine->seed);
+    struct row_view view = start_view(pass, worker, engine->inputs[pass->side].cursor);
     int status = 0;
     while (status == 0 && !engine->failed && (taken = ++pass->blocks_taken) <= count) {
         if (blocks[count - taken].side == pass->side)
             status = visit_block(pass, &blocks[count - taken], &view, err);
         engine_progress(engine, worker, "surveying", (double)taken / (double)count);
     }
-    encoder_free(&view.encoder);
-    record_block_free(&view.block);
-    free(view.cells);
+    row_view_free(&view);
     if (status != REVISIT_ENOUGH)
         return status;
     pass->blocks_taken = count;
@@ -97,4 +112,35 @@ int revisit_blocks(struct engine *engine, enum side side, row_visitor *visit, vo
                    struct error *err)
 {
     return revisit(&(struct pass){engine, side, visit, context, .by_block = true}, err);
+}
+
+static int visit_cursor(void *context, size_t worker, struct error *err)
+{
+    struct pass *pass = context;
+    struct row_view view = start_view(pass, worker, pass->cursor);
+    int status = 0;
+    while (status == 0 && !pass->engine->failed && !pass->has_enough) {
+        enum cursor_step step = cursor_next_block(pass->cursor, &view.block, err);
+        if (step == CURSOR_END)
+            break;
+        status = step == CURSOR_ROW ? visit_rows(pass, &view, err) : -1;
+    }
+    row_view_free(&view);
+    if (status != REVISIT_ENOUGH)
+        return status;
+    pass->has_enough = true;
+    return 0;
+}
+
+static void abandon_cursor(void *context)
+{
+    cursor_abandon(((struct pass *)context)->cursor);
+}
+
+int revisit_cursor(struct engine *engine, enum side side, struct cursor *cursor, row_visitor *visit,
+                   void *context, struct error *err)
+{
+    struct pass pass = {engine, side, visit, context, .cursor = cursor};
+    return workers_run(&(struct crew){engine->threads, visit_cursor, abandon_cursor, &pass, &engine->failed},
+                       err);
 }

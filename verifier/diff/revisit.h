@@ -25,6 +25,12 @@ int revisit_rows(struct engine *engine, enum side side, row_visitor *visit, void
 int revisit_blocks(struct engine *engine, enum side side, row_visitor *visit, void *context,
                    struct error *err);
 
+/* The same, but for the rows of a cursor whose first columns are that side's. */
+int revisit_cursor(struct engine *engine, enum side side, struct cursor *cursor, row_visitor *visit,
+                   void *context, struct error *err);
+
+void row_view_free(struct row_view *view);
+
 /* What these three give is borrowed until the next call of any of them. */
 
 /* One compared column, in canonical form. */

@@ -2,6 +2,7 @@
 
 #include "common/base/secret.h"
 #include "common/os/file.h"
+#include "verifier/diff/table_snapshots.h"
 #include "verifier/sql/statements.h"
 #include "verifier/sql/tables.h"
 
@@ -197,10 +198,16 @@ int sides_start(struct sides *sides, struct error *err)
     int outcome = shares ? pair[INCREMENTAL]->ops->share_snapshot(pair, queries, err) : 0;
     if (outcome != 0)
         return outcome < 0 ? -1 : blame(sides, (enum side)(outcome - 1), err);
+    /* Both sides' snapshots are chosen first, so that little time lies between them. */
     for (enum side side = 0; side < SIDES; side++) {
         sides->inputs[side].connection = pair[side];
         sides->inputs[side].query = queries[side];
-        if (pair[side] && connection_query(pair[side], queries[side], &sides->inputs[side].cursor, err) != 0)
+        if (pair[side] && table_snapshots_hold(&sides->inputs[side], pair[!side], err) != 0)
+            return blame(sides, side, err);
+    }
+    for (enum side side = 0; side < SIDES; side++) {
+        struct diff_input *input = &sides->inputs[side];
+        if (pair[side] && connection_query(pair[side], input->query, &input->cursor, err) != 0)
             return blame(sides, side, err);
     }
     return 0;

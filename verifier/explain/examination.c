@@ -1,6 +1,7 @@
 #include "verifier/explain/examination.h"
 
 #include "common/os/interrupt.h"
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/explain/batches.h"
 #include "verifier/explain/shapes.h"
 #include "verifier/explain/where.h"
@@ -65,6 +66,32 @@ static int collect_for_repair(struct examination *examination, struct engine *en
     return -1;
 }
 
+static int look_at_right_rows(struct examination *examination, struct engine *engine, struct error *err)
+{
+    const struct wrong_keys *wrong = &examination->explanation->wrong;
+    if (wrong->keys.count && survey_rebuild(engine, wrong, &examination->survey, err) != 0)
+        return -1;
+    examination->is_surveyed = true;
+    return examination->held ? held_result_fill(examination->held, engine, err) : 0;
+}
+
+/* A difference is worth telling even if time runs out before its shape is known. */
+static int ask_about_right_rows(struct examination *examination, struct engine *engine, struct error *err)
+{
+    struct explanation *explanation = examination->explanation;
+    if (look_at_right_rows(examination, engine, err) == 0)
+        return 0;
+    if (!interrupt_pending() || interrupt_signalled() || !explanation->wrong.keys.count ||
+        examination->repair)
+        return -1;
+    explanation->timed_out = true;
+    LIST_ADD(
+        examination->arena, &explanation->limits,
+        "Time ran out while the engine was asked about the rows that agree, which the shapes rest on. The "
+        "comparison is whole. Allow more time with --timeout.");
+    return 0;
+}
+
 static int finished(void *context, struct engine *engine, struct error *err)
 {
     struct examination *examination = context;
@@ -76,11 +103,11 @@ static int finished(void *context, struct engine *engine, struct error *err)
     }
     if (examination->repair && collect_for_repair(examination, engine, err) != 0)
         return -1;
+    if (agreed_rows_are_remote(engine))
+        return ask_about_right_rows(examination, engine, err);
     /* The verdict is in, and these passes ask no database, so --timeout lets them finish. */
     int64_t left = interrupt_lift_deadline();
-    int status = wrong->keys.count ? survey_rebuild(engine, wrong, &examination->survey, err) : 0;
-    if (status == 0 && examination->held)
-        status = held_result_fill(examination->held, engine, err);
+    int status = look_at_right_rows(examination, engine, err);
     interrupt_after(left);
     return status;
 }
@@ -152,8 +179,10 @@ int examination_compare(struct examination *examination, struct error *err)
                                         .as_of = examination->point.text,
                                         .limit = options->diff.limit,
                                         .no_values = options->no_values};
-    own.watcher =
-        (struct diff_watcher){planned, NULL, scanned, explanation->as_of ? set_aside : NULL, finished};
+    own.watcher = (struct diff_watcher){.planned = planned,
+                                        .scanned = scanned,
+                                        .set_aside = explanation->as_of ? set_aside : NULL,
+                                        .finished = finished};
     own.on_row = on_row;
     own.on_progress = on_progress;
     own.context = examination;
@@ -202,9 +231,9 @@ static int look_for_batches(struct examination *examination, struct error *err)
 int examination_find_causes(struct examination *examination, struct error *err)
 {
     struct explanation *explanation = examination->explanation;
-    if (look_for_batches(examination, err) != 0)
+    if (!explanation->timed_out && look_for_batches(examination, err) != 0)
         return -1;
-    if (explanation->wrong.keys.count) {
+    if (explanation->wrong.keys.count && examination->is_surveyed) {
         find_shapes(explanation, &examination->survey, explanation->project);
         if (!explanation->no_values) {
             find_where(explanation, &examination->survey);

@@ -19,6 +19,7 @@ struct examination {
     struct sides sides;
     struct traces newer;
     struct survey survey;
+    bool is_surveyed;
     struct repair *repair;
     struct error *unrepairable; /* why not, which matters only if keys differ; or NULL */
     int64_t started;

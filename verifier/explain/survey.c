@@ -1,6 +1,7 @@
 #include "verifier/explain/survey.h"
 
 #include "common/values/decimal.h"
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/diff/revisit.h"
 
 #include <math.h>
@@ -13,14 +14,16 @@ struct surveyor {
     struct survey *survey;
     uint64_t sample_below;
     struct indexes totalled;
-    struct value *newest_wrong; /* for each column of times, in the rebuild */
-    atomic_bool *passed;        /* the incremental result has a newer one */
+    struct column_summaries summaries; /* of remote rows: the times, and then the totals */
+    struct value *newest_wrong;        /* for each column of times, in the rebuild */
+    atomic_bool *passed;               /* the incremental result has a newer one */
     struct {
         struct arena arena;
         struct row_sample sample;
         struct buffer *newest, scratch;
         struct decimal *totals;
-        char keep_apart[64]; /* threads must not share a cache line */
+        struct row_hasher *digester; /* NULL unless the rows that agree are remote */
+        char keep_apart[64];         /* threads must not share a cache line */
     } workers[DIFF_MOST_THREADS];
 };
 
@@ -80,13 +83,18 @@ static int note_time(struct surveyor *surveyor, struct row_view *view, size_t at
     return 0;
 }
 
-static int sample_row(struct surveyor *surveyor, struct row_view *view, struct error *err)
+static int sample_row(void *context, struct row_view *view, struct error *err)
 {
+    struct surveyor *surveyor = context;
     struct arena *arena = &surveyor->workers[view->worker].arena;
+    struct row_hasher *digester = surveyor->workers[view->worker].digester;
     size_t count = surveyor->wrong->result->column_count;
     const struct value *cells = row_view_cells(view, err);
     if (!cells)
         return -1;
+    /* The rows that were fetched are sampled as the engine samples the others. */
+    if (digester && !digest_is_sampled(digester_digest(digester, cells), surveyor->survey->sample.share))
+        return 0;
     struct value *copy = ARENA_ARRAY(arena, struct value, count);
     for (size_t i = 0; i < count; i++)
         copy[i] =
@@ -98,9 +106,9 @@ static int sample_row(struct surveyor *surveyor, struct row_view *view, struct e
 
 /* The sample goes by a row's bytes, since its place depends on timing. Rows with no key may all be alike, so
  * there it does go by place, mixed so that no period in the data shows through. */
-static bool is_sampled(const struct surveyor *surveyor, const struct row_view *view)
+static bool may_be_sampled(const struct surveyor *surveyor, const struct row_view *view)
 {
-    if (surveyor->sample_below == UINT64_MAX)
+    if (surveyor->sample_below == UINT64_MAX || surveyor->workers[view->worker].digester)
         return true;
     if (!surveyor->wrong->result->whole_row_key) {
         const uint32_t *bounds = view->block.bounds + view->row * view->format->width;
@@ -161,7 +169,7 @@ static int visit(void *context, struct row_view *view, struct error *err)
         if (!atomic_load_explicit(&surveyor->passed[i], memory_order_relaxed) &&
             note_time(surveyor, view, i, err) != 0)
             return -1;
-    if (is_sampled(surveyor, view) && sample_row(surveyor, view, err) != 0)
+    if (may_be_sampled(surveyor, view) && sample_row(surveyor, view, err) != 0)
         return -1;
     if (add_to_totals(surveyor, view, err) != 0)
         return -1;
@@ -185,6 +193,56 @@ static void gather(struct surveyor *surveyor, size_t worker)
         LIST_ADD(arena, &survey->sample, *row);
     arena_adopt(arena, &surveyor->workers[worker].arena);
     buffer_free(&surveyor->workers[worker].scratch);
+    digester_free(surveyor->workers[worker].digester);
+}
+
+static void take_newest(struct surveyor *surveyor, size_t at, const struct column_summary *summary)
+{
+    struct buffer *newest = &surveyor->workers[0].newest[at];
+    const struct value *time = &summary->value;
+    if (summary->is_known && time->kind == VALUE_NULL)
+        return;
+    /* Unless it is known that no newer row agrees, nothing may be put down to a missing tail. */
+    if (!summary->is_known || !looks_like_time(time) || time_compare(time, &surveyor->newest_wrong[at]) > 0) {
+        surveyor->passed[at] = true;
+    } else if (bytes_compare(time->data, time->size, newest->data, newest->size) > 0) {
+        newest->size = 0;
+        buffer_add(newest, time->data, time->size);
+    }
+}
+
+static void take_total(struct surveyor *surveyor, size_t at, const struct column_summary *summary)
+{
+    if (summary->is_known && value_is_finite_number(&summary->value))
+        decimal_add_text(&surveyor->workers[0].totals[at], summary->value.data, summary->value.size, 1);
+}
+
+static int ask_engine(struct surveyor *surveyor, struct engine *engine, struct error *err)
+{
+    struct arena *arena = surveyor->wrong->arena;
+    struct column_summaries *summaries = &surveyor->summaries;
+    size_t time_count = surveyor->survey->times.count;
+    LIST_EACH (time, &surveyor->survey->times)
+        LIST_ADD(arena, summaries, (struct column_summary){time->column, SUMMARY_NEWEST});
+    LIST_EACH (column, &surveyor->totalled)
+        LIST_ADD(arena, summaries, (struct column_summary){*column, SUMMARY_TOTAL});
+    if (agreed_rows_summarise(engine, summaries, err) != 0)
+        return -1;
+    for (size_t i = 0; i < time_count; i++)
+        take_newest(surveyor, i, &summaries->items[i]);
+    for (size_t i = 0; i < surveyor->totalled.count; i++)
+        take_total(surveyor, i, &summaries->items[time_count + i]);
+    return agreed_rows_sample(engine, surveyor->survey->sample.share, sample_row, surveyor, err);
+}
+
+static int look_at_rows(struct surveyor *surveyor, struct engine *engine, struct error *err)
+{
+    bool is_remote = agreed_rows_are_remote(engine);
+    for (size_t worker = 0; is_remote && worker < DIFF_MOST_THREADS; worker++)
+        surveyor->workers[worker].digester = digester_new(engine);
+    if (revisit_rows(engine, REBUILD, visit, surveyor, err) != 0)
+        return -1;
+    return is_remote ? ask_engine(surveyor, engine, err) : agreed_rows_visit(engine, visit, surveyor, err);
 }
 
 int survey_rebuild(struct engine *engine, const struct wrong_keys *wrong, struct survey *out,
@@ -205,9 +263,14 @@ int survey_rebuild(struct engine *engine, const struct wrong_keys *wrong, struct
     twins_start(&out->twins, wrong, is_time);
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
         surveyor->workers[worker].newest = ARENA_ARRAY(wrong->arena, struct buffer, out->times.count + 3);
-    int status = revisit_rows(engine, REBUILD, visit, surveyor, err);
+    int status = look_at_rows(surveyor, engine, err);
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
         gather(surveyor, worker);
     gather_totals(surveyor);
+    LIST_EACH (summary, &surveyor->summaries)
+        if (summary->kind == SUMMARY_TOTAL && !summary->is_known)
+            out->totals[summary->column] = NULL;
+    if (status == 0 && agreed_rows_are_remote(engine))
+        status = twins_ask_engine(&out->twins, engine, &out->sample, err);
     return status;
 }

@@ -1,4 +1,5 @@
-/* What only the rows that agree can tell, from one more pass over the rebuild. */
+/* What only the rows that agree can tell, from one more pass over the rebuild, or from the engine that has
+ * them. */
 #ifndef LOCKSTEP_EXPLAIN_SURVEY_H
 #define LOCKSTEP_EXPLAIN_SURVEY_H
 

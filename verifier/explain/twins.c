@@ -1,6 +1,6 @@
 #include "verifier/explain/twins.h"
 
-#include "verifier/diff/revisit.h"
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/explain/survey.h"
 
 #define PROBE_BITS ((size_t)1 << 20)
@@ -126,12 +126,60 @@ static double twins_by_chance(const struct twins *twins, const struct row_sample
     return 2 * pairs / (double)MAX_OF(sample->count, 1) / sample->share;
 }
 
-void twins_collect(const struct twins *twins, const struct row_sample *sample, struct key_list *out)
+/* The free columns under which a twin is seldom chance. */
+static struct indexes telling_columns(const struct twins *twins, const struct row_sample *sample)
 {
     struct indexes telling = {0};
     LIST_EACH (column, &twins->free_columns)
         if (twins->probes.count && twins_by_chance(twins, sample, *column) <= MOST_TWINS_BY_CHANCE)
             LIST_ADD(twins->wrong->arena, &telling, *column);
+    return telling;
+}
+
+static struct wanted_rows wanted_twins(const struct twins *twins, size_t free_column)
+{
+    const struct wrong_keys *wrong = twins->wrong;
+    struct wanted_rows wanted = {.most_alike = 2}; /* enough to tell one from several */
+    for (size_t i = 0; i < wrong->result->column_count; i++)
+        if (i != free_column && !twins->is_time[i])
+            LIST_ADD(wrong->arena, &wanted.columns, i);
+    LIST_EACH (key, &wrong->keys)
+        if (has_lone_extra_row(*key))
+            wanted_rows_add(wrong->arena, &wanted, wrong_key_row(*key), &wanted.columns);
+    return wanted;
+}
+
+struct twin_search {
+    const struct twins *twins;
+    size_t free_column;
+};
+
+static int count_found_row(void *context, struct row_view *view, struct error *err)
+{
+    const struct twin_search *search = context;
+    const struct value *cells = row_view_cells(view, err);
+    _Atomic uint64_t *count = cells ? count_of(search->twins, cells, search->free_column) : NULL;
+    if (count)
+        ++*count;
+    return cells ? 0 : -1;
+}
+
+int twins_ask_engine(const struct twins *twins, struct engine *engine, const struct row_sample *sample,
+                     struct error *err)
+{
+    const struct indexes telling = telling_columns(twins, sample);
+    LIST_EACH (column, &telling) {
+        const struct wanted_rows wanted = wanted_twins(twins, *column);
+        if (agreed_rows_find(engine, &wanted, count_found_row, &(struct twin_search){twins, *column}, err) !=
+            0)
+            return -1;
+    }
+    return 0;
+}
+
+void twins_collect(const struct twins *twins, const struct row_sample *sample, struct key_list *out)
+{
+    const struct indexes telling = telling_columns(twins, sample);
     LIST_EACH (key, &twins->wrong->keys) {
         bool found = false;
         for (size_t i = 0; !found && !(*key)->explained && has_lone_extra_row(*key) && i < telling.count; i++)

@@ -4,6 +4,7 @@
 
 #include "verifier/explain/wrong_keys.h"
 
+struct engine;
 struct row_view;
 struct row_sample;
 
@@ -20,6 +21,9 @@ struct twins {
 void twins_start(struct twins *twins, const struct wrong_keys *wrong, const bool *is_time);
 /* For every row of the rebuild. Threads may call it at once. */
 int twins_look(const struct twins *twins, struct row_view *view, struct error *err);
+/* In place of that, for the rows that are remote. */
+int twins_ask_engine(const struct twins *twins, struct engine *engine, const struct row_sample *sample,
+                     struct error *err);
 /* Adds the keys that have one twin, where rows of the sample seldom do. */
 void twins_collect(const struct twins *twins, const struct row_sample *sample, struct key_list *out);
 

@@ -1,6 +1,6 @@
 #include "verifier/explain/upstream_rows.h"
 
-#include "verifier/diff/revisit.h"
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/live/watching.h"
 #include "verifier/sql/words.h"
 
@@ -64,24 +64,39 @@ static const struct named_row *row_named(const struct join *join, const struct v
     return map_find(&join->dimension->by_key, text->data, text->size);
 }
 
-static const struct held_result *wrong_dimension(const struct joins *joins, const struct value *cells,
-                                                 struct buffer *scratch)
+static const struct join *join_to_wrong_row(const struct joins *joins, const struct value *cells,
+                                            struct buffer *scratch)
 {
     LIST_EACH (join, joins) {
         const struct named_row *row = row_named(join, cells, scratch);
         if (row && row->is_wrong)
-            return join->dimension;
+            return join;
     }
     return NULL;
+}
+
+static const struct held_result *wrong_dimension(const struct joins *joins, const struct value *cells,
+                                                 struct buffer *scratch)
+{
+    const struct join *join = join_to_wrong_row(joins, cells, scratch);
+    return join ? join->dimension : NULL;
 }
 
 struct holder {
     struct held_result *held;
     struct joins joins;
+    const struct join *asked; /* the one whose rows the engine is sending; or NULL */
     bool holds_all, is_full;
     pthread_mutex_t lock;
     struct scratches scratches;
 };
+
+/* The engine may send a row for several joins, and it is held for the first. */
+static bool is_to_be_held(const struct holder *holder, const struct value *cells, struct buffer *scratch)
+{
+    const struct join *join = join_to_wrong_row(&holder->joins, cells, scratch);
+    return join && (!holder->asked || join == holder->asked);
+}
 
 static int hold_row(void *context, struct row_view *view, struct error *err)
 {
@@ -95,7 +110,7 @@ static int hold_row(void *context, struct row_view *view, struct error *err)
         return -1;
     if (wrong_keys_find(wrong, cells, scratch))
         return 0;
-    if (!holder->holds_all && !wrong_dimension(&holder->joins, cells, scratch))
+    if (!holder->holds_all && !is_to_be_held(holder, cells, scratch))
         return 0;
     pthread_mutex_lock(&holder->lock);
     bool is_full = holder->is_full = held->all->cells_left < width;
@@ -105,6 +120,35 @@ static int hold_row(void *context, struct row_view *view, struct error *err)
     }
     pthread_mutex_unlock(&holder->lock);
     return is_full ? REVISIT_ENOUGH : 0;
+}
+
+static struct wanted_rows rows_naming_wrong_keys(const struct join *join, struct arena *arena)
+{
+    struct wanted_rows wanted = {join->columns};
+    struct indexes key = {0};
+    for (size_t i = 0; i < join->columns.count; i++)
+        LIST_ADD(arena, &key, i);
+    if (key.count > join->dimension->explanation->diff.key_count)
+        return wanted;
+    LIST_EACH (wrong, &join->dimension->explanation->wrong.keys)
+        wanted_rows_add(arena, &wanted, wrong_key_row(*wrong), &key);
+    return wanted;
+}
+
+static int hold_rows(struct holder *holder, struct engine *engine, struct error *err)
+{
+    if (revisit_rows(engine, REBUILD, hold_row, holder, err) != 0)
+        return -1;
+    if (holder->holds_all || !agreed_rows_are_remote(engine))
+        return agreed_rows_visit(engine, hold_row, holder, err);
+    LIST_EACH (join, &holder->joins) {
+        const struct wanted_rows wanted =
+            rows_naming_wrong_keys(join, holder->held->explanation->wrong.arena);
+        holder->asked = join;
+        if (!holder->is_full && agreed_rows_find(engine, &wanted, hold_row, holder, err) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 static struct named_row *enter_row(struct held_result *held, const struct value *cells, struct buffer *text)
@@ -144,8 +188,7 @@ int held_result_fill(struct held_result *held, struct engine *engine, struct err
     LIST_EACH (earlier, held->all)
         if ((*earlier)->explanation->wrong.keys.count)
             add_joins(held, *earlier, wrong->arena, &holder->joins);
-    int status =
-        holder->holds_all || holder->joins.count ? revisit_rows(engine, REBUILD, hold_row, holder, err) : 0;
+    int status = holder->holds_all || holder->joins.count ? hold_rows(holder, engine, err) : 0;
     scratches_free(&holder->scratches);
     if (holder->is_full) /* which of them fitted is up to the threads */
         held->right_rows.count = 0;

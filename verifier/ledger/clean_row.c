@@ -30,6 +30,12 @@ int clean_row_record(struct clean_row *row, size_t run, const struct run_record 
     return 0;
 }
 
+/* One that an engine made has the name of its hash in front, and so is longer. */
+static bool states_can_be_compared(const char *now, const char *then)
+{
+    return now && then && strlen(now) == strlen(then);
+}
+
 enum movement movement_of_sources(const struct project *project, const struct run_record *newer,
                                   const struct run_record *older)
 {
@@ -39,7 +45,7 @@ enum movement movement_of_sources(const struct project *project, const struct ru
             continue;
         const struct source_counts *now = record_source(newer, spec->name),
                                    *then = record_source(older, spec->name);
-        if (!now || !then || !now->state || !then->state)
+        if (!now || !then || !states_can_be_compared(now->state, then->state))
             movement = MAY_HAVE_MOVED;
         else if (!text_same(now->state, then->state))
             return MOVED;
@@ -63,6 +69,30 @@ static bool paid_a_debt(const struct run_record *newer, const struct run_record 
     return now->keys < then->keys || still_owed.count < at_first;
 }
 
+static bool agreed_on_other_rows(const struct recorded_comparison *now,
+                                 const struct recorded_comparison *then)
+{
+    if (!text_same(now->digest_kind, then->digest_kind))
+        return now->agreed_rows != then->agreed_rows;
+    return !text_same(now->agreed_digest, then->agreed_digest);
+}
+
+static int64_t rows_of_side(const struct recorded_comparison *comparison, enum side side)
+{
+    LIST_EACH (count, &comparison->rows)
+        if (text_same(count->name, side_names[side]))
+            return count->count;
+    return NOT_KNOWN;
+}
+
+static bool side_has_moved(const struct recorded_comparison *now, const struct recorded_comparison *then,
+                           enum side side)
+{
+    if (!text_same(now->digest_kind, then->digest_kind))
+        return rows_of_side(now, side) != rows_of_side(then, side);
+    return !text_same(now->digests[side], then->digests[side]);
+}
+
 /* Against the nearest earlier run in which any row agreed. Of several results, only the run before is asked.
  */
 static bool agreed_rows_differ(const struct clean_row *row, size_t run, const struct recorded_comparison *now,
@@ -70,11 +100,11 @@ static bool agreed_rows_differ(const struct clean_row *row, size_t run, const st
 {
     const struct run *runs = row->runs;
     if (row->checklist->result)
-        return now->agreed_rows && then->agreed_rows && !text_same(now->agreed_digest, then->agreed_digest);
+        return now->agreed_rows && then->agreed_rows && agreed_on_other_rows(now, then);
     for (size_t before = run + 1; runs[run].agreed_rows && before < row->checklist->gate->clean_runs;
          before++)
         if (runs[before].agreed_rows)
-            return !text_same(runs[run].digest, runs[before].digest);
+            return runs_agreed_on_other_rows(&runs[run], &runs[before]);
     return false;
 }
 
@@ -93,7 +123,7 @@ int clean_row_interval(struct clean_row *row, size_t run, struct interval *out)
     out->has_agreed_change &= same_left_out || newer->comparison.agreed_rows > older->comparison.agreed_rows;
     out->has_agreed_change |= newer->comparison.lagging > 0 || paid_a_debt(newer, older);
     for (enum side side = 0; side < SIDES; side++)
-        out->side_moved[side] = !text_same(newer->comparison.digests[side], older->comparison.digests[side]);
+        out->side_moved[side] = side_has_moved(&newer->comparison, &older->comparison, side);
     out->sources = movement_of_sources(gate->project, newer, older);
     return 0;
 }

@@ -34,6 +34,12 @@ static bool is_overdue(const struct checklist *checklist, const char *since)
     return instant_parse(since, &at) && gate->shadow_runs.items->at - at > gate->project->gate.max_lag;
 }
 
+static bool pulse_has_moved(const struct recorded_comparison *now, const struct recorded_comparison *then)
+{
+    return text_same(now->digest_kind, then->digest_kind) &&
+           !text_same(now->rotation.pulse, then->rotation.pulse);
+}
+
 /* Whether the result has stood still for more than max_lag since its sources changed. */
 static int find_stall(struct checklist *checklist, const struct run_record *last, bool *out)
 {
@@ -44,7 +50,7 @@ static int find_stall(struct checklist *checklist, const struct run_record *last
     *out = false;
     for (size_t run = 1; !*out && run < gate->rotated_runs; run++, newer = older) {
         status = clean_row_record(&row, run, &older);
-        if (status != 0 || !text_same(older->comparison.rotation.pulse, last->comparison.rotation.pulse))
+        if (status != 0 || pulse_has_moved(&newer->comparison, &older->comparison))
             break;
         *out = movement_of_sources(gate->project, newer, older) == MOVED && is_overdue(checklist, newer->at);
     }

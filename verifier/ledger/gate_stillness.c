@@ -109,7 +109,7 @@ static bool has_surely_moved(const struct progress *progress, size_t run)
 {
     const struct run *runs = progress->runs;
     return !progress->checklist->result && run + 1 < progress->count &&
-           !text_same(runs[run].digest, runs[run + 1].digest);
+           runs_agreed_on_other_rows(&runs[run], &runs[run + 1]);
 }
 
 /* Among the runs that the gate needs. One side that was behind has been compared since, but two that both

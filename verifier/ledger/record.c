@@ -127,21 +127,38 @@ static struct named_counts decode_counts(struct arena *arena, json_t *object)
     return counts;
 }
 
+static struct value decode_value(const json_t *cell)
+{
+    return (struct value){json_string_value(cell), json_string_length(cell),
+                          json_is_string(cell) ? VALUE_TEXT : VALUE_NULL};
+}
+
 static struct recorded_difference decode_difference(struct arena *arena, const json_t *entry)
 {
     struct recorded_difference difference = {.kind = text_in(entry, "kind")};
     json_t *key = member(entry, "key");
     EACH_MEMBER(at, key)
     {
-        const json_t *cell = json_object_iter_value(at);
-        struct value value = {json_string_value(cell), json_string_length(cell),
-                              json_is_string(cell) ? VALUE_TEXT : VALUE_NULL};
-        LIST_ADD(arena, &difference, (struct recorded_cell){json_object_iter_key(at), value});
+        LIST_ADD(arena, &difference,
+                 (struct recorded_cell){json_object_iter_key(at), decode_value(json_object_iter_value(at))});
     }
     return difference;
 }
 
-static struct recorded_debt decode_debt(const json_t *entry)
+static struct recorded_keys decode_keys(struct arena *arena, const json_t *entries)
+{
+    struct recorded_keys keys = {0};
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *cells = json_array_get(entries, i);
+        struct recorded_key key = {0};
+        for (size_t column = 0; column < json_array_size(cells); column++)
+            LIST_ADD(arena, &key, decode_value(json_array_get(cells, column)));
+        LIST_ADD(arena, &keys, key);
+    }
+    return keys;
+}
+
+static struct recorded_debt decode_debt(struct arena *arena, const json_t *entry)
 {
     return (struct recorded_debt){.keys = count_in(entry, "keys"),
                                   .digest = text_in(entry, "digest"),
@@ -149,7 +166,8 @@ static struct recorded_debt decode_debt(const json_t *entry)
                                   .since = text_in(entry, "since"),
                                   .oldest_key = text_in(entry, "oldest_key"),
                                   .after = text_in(entry, "after"),
-                                  .paid = count_in(entry, "paid")};
+                                  .paid = count_in(entry, "paid"),
+                                  .sample = decode_keys(arena, member(entry, "sample"))};
 }
 
 static enum rebuild_standing decode_standing(const json_t *behind)
@@ -167,6 +185,12 @@ static struct recorded_rotation decode_rotation(const json_t *entry)
                                       .pulse = text_in(entry, "pulse"),
                                       .oldest = text_in(entry, "oldest_comparison"),
                                       .unresolved = MAX_OF(count_in(entry, "unresolved"), 0)};
+}
+
+static const char *digest_kind_in(const json_t *stored)
+{
+    const char *kind = text_in(stored, "digest_kind");
+    return kind ? kind : DIGEST_OF_STREAMED_ROWS;
 }
 
 static int64_t agreed_rows_in(const json_t *stored)
@@ -192,6 +216,7 @@ static void decode_comparison(struct arena *arena, const json_t *stored, struct 
         .agreed_rows = agreed_rows_in(stored),
         .wrong_keys = wrong_keys_in(stored),
         .agreed_digest = text_in(member(stored, "agreed"), "digest"),
+        .digest_kind = digest_kind_in(stored),
         .corrections = count_in(member(stored, "corrections"), "since_last"),
         .corrections_total = count_in(member(stored, "corrections"), "total"),
         .fed_by = decode_texts(arena, member(stored, "fed_by")),
@@ -207,7 +232,7 @@ static void decode_comparison(struct arena *arena, const json_t *stored, struct 
         .rebuild_built_at = text_in(member(stored, "rebuild"), "built_at"),
         .rebuild_standing = decode_standing(member(member(stored, "rebuild"), "behind")),
         .rebuild_reads_sources = json_is_true(member(member(stored, "rebuild"), "reads_sources")),
-        .owed = decode_debt(member(stored, "owed")),
+        .owed = decode_debt(arena, member(stored, "owed")),
         .agreed_corrections = count_in(member(stored, "corrections"), "agreed"),
     };
     for (enum side side = 0; side < SIDES; side++)
@@ -230,7 +255,8 @@ static void decode_comparison(struct arena *arena, const json_t *stored, struct 
 
 static struct source_counts decode_source(const char *name, const json_t *entry)
 {
-    struct source_counts source = {name, text_in(entry, "newest_stamp"), text_in(entry, "state")};
+    struct source_counts source = {name, text_in(entry, "newest_stamp"), text_in(entry, "state"),
+                                   text_in(entry, "counted_to")};
     for (enum total total = 0; total < TOTALS; total++)
         source.totals[total] = count_in(member(entry, "totals"), total_names[total]);
     for (enum event event = 0; event < EVENTS; event++)
@@ -342,6 +368,15 @@ static bool copy_hex(char *to, size_t size, const char *text)
     return true;
 }
 
+/* The listing has no column for the kind, so an engine's digest starts with its initial and a colon. */
+static void list_digest(struct run *run, const char *digest, const char *kind)
+{
+    if (!copy_hex(run->digest, RUN_HASH_SIZE, digest) || !kind || text_same(kind, DIGEST_OF_STREAMED_ROWS))
+        return;
+    run->digest[0] = (char)(is_letter(*kind) ? *kind : '?');
+    run->digest[1] = ':';
+}
+
 static enum run_verdict outcome_of(const char *verdict)
 {
     /* Those of a comparison, and then those of a test. */
@@ -383,7 +418,7 @@ int run_of_record(const json_t *stored, struct run *out, struct error *err)
                         .wrong_keys = wrong_keys_in(stored),
                         .corrections = count_in(corrections, "since_last"),
                         .corrections_total = count_in(corrections, "total")};
-    copy_hex(out->digest, RUN_HASH_SIZE, text_in(agreed, "digest"));
+    list_digest(out, text_in(agreed, "digest"), digest_kind_in(stored));
     for (size_t i = 0; i < json_array_size(member(stored, "results")); i++)
         if (!agreed_rows_in(json_array_get(member(stored, "results"), i)))
             out->agreed_rows = 0;
@@ -434,7 +469,7 @@ void run_narrow(struct run *run, const struct run_record *result)
     run->corrections = comparison->corrections;
     run->corrections_total = comparison->corrections_total;
     run->leaves_difference = comparison->rotation.unresolved;
-    copy_hex(run->digest, RUN_HASH_SIZE, comparison->agreed_digest);
+    list_digest(run, comparison->agreed_digest, comparison->digest_kind);
 }
 
 const struct source_counts *record_source(const struct run_record *record, const char *name)

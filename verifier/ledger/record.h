@@ -94,13 +94,22 @@ struct recorded_difference {
     LIST_FIELDS(struct recorded_cell);
 };
 
+struct recorded_key {
+    LIST_FIELDS(struct value);
+};
+
+struct recorded_keys {
+    LIST_FIELDS(struct recorded_key);
+};
+
 /* The keys that were left out as lag; see owed.h. */
 struct recorded_debt {
     int64_t keys;
     const char *digest, *key_digests; /* of them all, and of each */
     const char *since, *oldest_key;
-    const char *after; /* the id of the run whose list it carried on */
-    int64_t paid;      /* keys that the run before left out, and that now agreed */
+    const char *after;           /* the id of the run whose list it carried on */
+    int64_t paid;                /* keys that the run before left out, and that now agreed */
+    struct recorded_keys sample; /* a few of them, if the run was pushed down */
 };
 
 enum rebuild_standing { STANDING_UNKNOWN, STANDING_CURRENT, STANDING_BEHIND };
@@ -118,6 +127,7 @@ struct recorded_rotation {
 struct recorded_comparison {
     int64_t agreed_rows, wrong_keys; /* never NOT_KNOWN */
     const char *agreed_digest;
+    const char *digest_kind; /* of that, of `digests` and of the pulse: two kinds cannot be compared */
     int64_t corrections, corrections_total;
     struct strings fed_by; /* the sources of one of several results; none if any may be */
     struct recorded_rotation rotation;

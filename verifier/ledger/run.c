@@ -41,3 +41,15 @@ int run_stamp(const struct project *project, const char *kind, struct arena *are
     project_fingerprint(project, arena, &out->fingerprint);
     return run_clock(&out->at, err);
 }
+
+static char kind_of_digest(const struct run *run)
+{
+    return (char)(run->digest[0] && run->digest[1] == ':' ? run->digest[0] : '\0');
+}
+
+bool runs_agreed_on_other_rows(const struct run *first, const struct run *second)
+{
+    if (kind_of_digest(first) != kind_of_digest(second))
+        return first->agreed_rows != second->agreed_rows;
+    return !text_same(first->digest, second->digest);
+}

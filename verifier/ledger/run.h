@@ -20,6 +20,9 @@ enum run_verdict { VERDICT_CLEAN, VERDICT_WRONG, VERDICT_ERROR, VERDICT_INCONCLU
 #define VERDICT_BIT(outcome) (1U << (outcome))
 #define CONCLUSIVE (VERDICT_BIT(VERDICT_CLEAN) | VERDICT_BIT(VERDICT_WRONG))
 
+/* The kind of digest that is made here. An engine makes others. */
+#define DIGEST_OF_STREAMED_ROWS "xxh3"
+
 /* What a run that rotated has for a digest, which for a part of the rows would mean nothing. */
 #define DIGEST_ROTATED "rotated"
 #define DIGEST_UNRESOLVED "unresolved"
@@ -36,6 +39,10 @@ struct run {
     bool leaves_difference; /* and not all of those that differed when they were last compared */
     const char *result;     /* if it was listed for one result, of which it then tells */
 };
+
+/* True only if the rows that agreed are known not to be the same. After a change of strategy, only their
+ * numbers can tell. */
+bool runs_agreed_on_other_rows(const struct run *first, const struct run *second);
 
 struct runs {
     LIST_FIELDS(struct run);

@@ -14,7 +14,8 @@ extern const char *const total_names[TOTALS], *const event_names[EVENTS];
 /* As one shadow run found it. Any number may be NOT_KNOWN, and any text but the name NULL. */
 struct source_counts {
     const char *name, *newest_stamp;
-    const char *state; /* a digest that changes when the source does */
+    const char *state;      /* a digest that changes when the source does */
+    const char *counted_to; /* the last loaded_at of a log, replays included */
     int64_t totals[TOTALS];
     int64_t events[EVENTS]; /* since the run before */
 };

@@ -112,7 +112,10 @@ int live_results_read_dimension(struct live_results *results, const struct proje
     const struct project part = reduced(dimension, results->arena);
     struct reader reader = {pair, results->arena, .surrogate_name = dimension->result.surrogate};
     const struct diff_options options = {
-        .rules = part.rules, .threads = 1, .watcher = {planned, see_row, scanned}, .context = &reader};
+        .rules = part.rules,
+        .threads = 1,
+        .watcher = {.planned = planned, .see_row = see_row, .scanned = scanned},
+        .context = &reader};
     struct sides sides;
     struct diff_result unused;
     *pair = (struct dimension_pair){DIMENSION_BEING_READ};

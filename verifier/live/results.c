@@ -222,7 +222,7 @@ int live_results_start(struct live_results *results, const struct project *one, 
         if (require_links(one, side, input, err) != 0)
             return -1;
         input->cursor = live_results_translate(results, one, side, input->cursor);
-        input->connection = NULL; /* the engine would hash the surrogates themselves */
+        input->is_rewritten = true;
     }
     return 0;
 }

@@ -69,31 +69,43 @@ static struct strings shared_columns(const struct live_source *source, const str
     return *own_key;
 }
 
-static int read_values(struct cursor *cursor, const struct live_source *source,
-                       const struct diff_result *result, struct trace *trace, struct error *err)
+static int add_value(const struct tracer *tracer, const struct live_source *source, const struct value *cells,
+                     struct trace *trace, struct error *err)
 {
+    struct value *kept =
+        tracer->keeps_cells ? ARENA_ARRAY(source->arena, struct value, trace->columns.count) : NULL;
     struct value_scratch scratch = {0};
-    struct buffer values = {0};
+    struct buffer spelled = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < trace->columns.count; i++) {
+        const struct diff_column *column = &tracer->result->columns[trace->columns.items[i]];
+        struct value cell = cells[i];
+        status = value_canonical(&column->readings[source->side], &cell, &scratch, err);
+        value_order_key(&cell, &spelled);
+        if (kept)
+            kept[i] = value_copy(source->arena, &cell);
+    }
+    struct trace_mark *mark =
+        map_enter(source->arena, &trace->values, spelled.data, spelled.size, sizeof *mark);
+    mark->cells = kept;
+    buffer_free(&spelled);
+    value_scratch_free(&scratch);
+    return status;
+}
+
+static int read_values(const struct tracer *tracer, const struct live_source *source, struct cursor *cursor,
+                       struct trace *trace, struct error *err)
+{
     const struct value *cells;
-    int step = CURSOR_ROW;
-    for (size_t i = 0, column; step == CURSOR_ROW && i < cursor->column_count; i++) {
-        if (diff_require_column(result, "it", cursor->columns[i].name, &column, err) != 0)
-            step = CURSOR_ERROR;
+    int step;
+    for (size_t i = 0, column; i < cursor->column_count; i++) {
+        if (diff_require_column(tracer->result, "it", cursor->columns[i].name, &column, err) != 0)
+            return -1;
         LIST_ADD(source->arena, &trace->columns, column);
     }
-    while (step == CURSOR_ROW && (step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
-        values.size = 0;
-        for (size_t i = 0; step == CURSOR_ROW && i < trace->columns.count; i++) {
-            struct value cell = cells[i];
-            if (value_canonical(&result->columns[trace->columns.items[i]].readings[source->side], &cell,
-                                &scratch, err) != 0)
-                step = CURSOR_ERROR;
-            value_order_key(&cell, &values);
-        }
-        map_enter(source->arena, &trace->values, values.data, values.size, sizeof(struct trace_mark));
-    }
-    buffer_free(&values);
-    value_scratch_free(&scratch);
+    while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW)
+        if (add_value(tracer, source, cells, trace, err) != 0)
+            return -1;
     return step;
 }
 
@@ -147,7 +159,7 @@ int traces_add(const struct tracer *tracer, const struct live_source *source, co
         sql = arena_printf(source->arena, "SELECT %s FROM (%s) changed", live_source_names(source, &shared),
                            changed);
     int status = connection_query(source->connection, sql, &cursor, err) == 0
-                     ? read_values(cursor, source, result, &trace, err)
+                     ? read_values(tracer, source, cursor, &trace, err)
                      : -1;
     cursor_close(cursor);
     LIST_ADD(source->arena, tracer->traces, trace);

@@ -11,6 +11,7 @@
 struct trace_mark {
     atomic_bool is_compared;
     bool is_left_out;
+    const struct value *cells; /* the value itself, if the tracer keeps them */
 };
 
 /* The values that some columns of the result hold in those rows. */
@@ -32,6 +33,7 @@ struct tracer {
     const struct diff_result *result;
     struct arena *arena;
     struct traces *traces;
+    bool keeps_cells;
 };
 
 /* Traces the rows that meet a condition: by the source's `affects`, or else by columns with the same names.

@@ -14,7 +14,7 @@ void comparisons_add_difference(struct comparisons *comparisons, struct map *sus
     struct suspect *suspect =
         map_enter(comparisons->arena, suspects, scratch->data, scratch->size, sizeof *suspect);
     suspect->kind = row->kind;
-    if (row->starts_key && suspects->count <= MOST_NAMED_KEYS)
+    if (row->starts_key && (comparisons->rows_are_remote || suspects->count <= MOST_NAMED_KEYS))
         suspect->key = cells_keep(comparisons->arena, row->cells, result->key_count);
 }
 

@@ -14,7 +14,7 @@
 
 /* A key that differed at the last comparison. */
 struct suspect {
-    const struct value *key; /* only for the first MOST_NAMED_KEYS */
+    const struct value *key; /* only for the first MOST_NAMED_KEYS, unless the rows are remote */
     enum diff_kind kind;
     atomic_bool seen_again[SIDES];
 };
@@ -40,6 +40,7 @@ struct comparisons {
     struct excuses excuses;
     struct corrections corrections;
     struct map suspects;
+    bool rows_are_remote; /* those that agreed in the first comparison */
     uint64_t wrong_at_first;
     struct key_filter first_keys; /* only if there are rechecks */
     struct partitions partitions; /* its column is NOT_FOUND if the project has none */

@@ -10,7 +10,8 @@ static bool trace_source(struct corrections *corrections, const struct tracer *t
                          const struct source_spec *spec, const struct source_counts *before)
 {
     struct traces traces = {0};
-    struct tracer own = {tracer->project, tracer->result, tracer->arena, &traces};
+    struct tracer own = {tracer->project, tracer->result, tracer->arena, &traces,
+                         .keeps_cells = tracer->project->where != NULL};
     struct live_source source = {0};
     struct fresh_rows fresh;
     struct error ignored; /* counting the source warns of it */

@@ -30,6 +30,7 @@ int debt_start(struct debt *debt, struct ledger *ledger, const struct run_record
         debt->after = before->id;
     else
         take_up_record(debt, &before->comparison.owed);
+    debt->sample_before = &before->comparison.owed.sample;
     debt->seen = ARENA_ARRAY(arena, atomic_bool, debt->before.count);
     return 0;
 }
@@ -49,6 +50,23 @@ void debt_see_row(struct debt *debt, const struct value *cells)
         debt->seen[key - debt->before.items] = true;
 }
 
+/* Those with the lowest digests, which are spread evenly and the same in every run. */
+static void add_to_sample(struct debt *debt, uint64_t digest, const struct value *cells)
+{
+    struct sampled_key *place = debt->sample.items;
+    LIST_EACH (key, &debt->sample)
+        if (key->digest > place->digest)
+            place = key;
+    bool is_full = debt->sample.count == OWED_KEYS_SAMPLED;
+    if (is_full && digest >= place->digest)
+        return;
+    const struct sampled_key key = {digest, cells_keep(debt->arena, cells, debt->columns.count)};
+    if (is_full)
+        *place = key;
+    else
+        LIST_ADD(debt->arena, &debt->sample, key);
+}
+
 void debt_add(struct debt *debt, const struct value *cells, size_t width)
 {
     struct owed_key key = {digest_of(debt, cells), debt->since_if_unlisted};
@@ -59,6 +77,8 @@ void debt_add(struct debt *debt, const struct value *cells, size_t width)
         debt->since = key.since;
         debt->oldest = cells_keep(debt->arena, cells, width);
     }
+    if (debt->is_sampled && debt->is_by_key)
+        add_to_sample(debt, key.digest, cells);
     debt->count++;
     debt->digest += row_digest(&(struct value){(const char *)&key.digest, sizeof key.digest, VALUE_TEXT}, 1);
     debt->keys.is_known &= debt->keys.count < MOST_OWED_IN_LEDGER;
@@ -78,4 +98,6 @@ void debt_finish(struct debt *debt)
     /* One that has gone from both sides never agreed. */
     for (size_t i = 0; i < debt->before.count; i++)
         debt->paid += debt->seen[i] && !owed_find(&debt->keys, debt->before.items[i].digest);
+    if (debt->is_sampled && !debt->paid && debt->before.count && !debt->sample_before->count)
+        debt->paid = NOT_KNOWN;
 }

@@ -6,6 +6,13 @@
 
 #include <stdatomic.h>
 
+#define OWED_KEYS_SAMPLED ((size_t)32)
+
+struct sampled_key {
+    uint64_t digest;
+    const struct value *cells;
+};
+
 struct debt {
     struct owed_keys keys;
     uint64_t count, digest; /* the second is of them all */
@@ -19,6 +26,13 @@ struct debt {
     bool is_by_key; /* and so known before any row is read */
     const struct value *oldest;
 
+    /* An engine cannot be asked for a key by its digest. So where the rows that agree are remote, a few keys
+     * are recorded, and `paid` counts those of them that the next run finds. */
+    bool is_sampled;
+    struct {
+        LIST_FIELDS(struct sampled_key);
+    } sample;
+    const struct recorded_keys *sample_before;
     struct owed_keys before;
     atomic_bool *seen; /* for each of those */
     int64_t since_if_unlisted;

@@ -1,15 +1,22 @@
 /* Comparing everything, and setting aside the keys that lag explains. */
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/shadow/comparisons.h"
+#include "verifier/shadow/remote_rows.h"
+
+/* What one thread has seen. */
+struct tally {
+    struct partitions partitions;
+    struct buffer scratch;
+    struct row_hasher *digester; /* NULL unless the rows that agree are remote */
+    uint64_t digests[SIDES];
+    char keep_apart[64]; /* threads must not share a cache line */
+};
 
 struct watcher {
     struct comparisons *comparisons;
     const struct sides *sides;
-    struct {
-        struct partitions partitions;
-        struct buffer scratch;
-        uint64_t digests[SIDES];
-        char keep_apart[64]; /* threads must not share a cache line */
-    } workers[DIFF_MOST_THREADS];
+    struct engine *remote; /* if the rows that agree stayed in the engines */
+    struct tally workers[DIFF_MOST_THREADS];
     uint64_t disputed_rows, disputed_digest; /* of the rebuild */
 };
 
@@ -68,13 +75,46 @@ static int planned(void *context, const struct diff_result *result, struct error
     return 0;
 }
 
+static void stayed_remote(void *context, struct engine *engine)
+{
+    struct watcher *watcher = context;
+    struct comparisons *comparisons = watcher->comparisons;
+    watcher->remote = engine;
+    comparisons->rows_are_remote = comparisons->result->debt.is_sampled = true;
+    comparisons->result->digest_kind = agreed_rows_digest_kind(engine);
+    for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
+        watcher->workers[worker].digester = digester_new(engine);
+}
+
+static uint64_t digest_of(const struct watcher *watcher, size_t worker, const struct value *cells)
+{
+    if (watcher->remote)
+        return digester_digest(watcher->workers[worker].digester, cells);
+    return row_digest(cells, watcher->comparisons->result->diff.column_count);
+}
+
+/* `rows` is 1, or UINT64_MAX to take the row away. */
+static void tally_row(struct tally *tally, enum side side, const struct value *cells, uint64_t digest,
+                      uint64_t rows)
+{
+    tally->digests[side] += rows * digest;
+    if (tally->partitions.column == NOT_FOUND)
+        return;
+    struct partition *partition = partition_of(&tally->partitions, cells);
+    partition->rows[side] += rows;
+    partition->digests[side] += rows * digest;
+}
+
+/* The engine's census counts the incremental side's rows for both sides. So a row that was fetched from that
+ * side is taken from the rebuild's count, and one from the rebuild is added. */
 static void see_row(void *context, size_t worker, enum side side, const struct value *cells)
 {
     struct watcher *watcher = context;
-    uint64_t digest = row_digest(cells, watcher->comparisons->result->diff.column_count);
-    watcher->workers[worker].digests[side] += digest;
-    if (watcher->comparisons->partitions.column != NOT_FOUND)
-        partitions_add_row(&watcher->workers[worker].partitions, side, cells, digest);
+    uint64_t digest = digest_of(watcher, worker, cells);
+    if (watcher->remote && side == INCREMENTAL)
+        tally_row(&watcher->workers[worker], REBUILD, cells, digest, UINT64_MAX);
+    else
+        tally_row(&watcher->workers[worker], side, cells, digest, 1);
     settling_note(&watcher->comparisons->excuses.settling, worker, cells);
     debt_see_row(&watcher->comparisons->result->debt, cells);
     if (watcher->comparisons->first_keys.words)
@@ -84,11 +124,22 @@ static void see_row(void *context, size_t worker, enum side side, const struct v
         corrections_see_row(&watcher->comparisons->corrections, cells, &watcher->workers[worker].scratch);
 }
 
+static int take_from_engine(struct comparisons *comparisons, struct engine *engine, struct error *err)
+{
+    const struct census *census = agreed_rows_census(engine);
+    for (enum side side = 0; side < SIDES; side++)
+        comparisons->result->digests[side] = census->digest;
+    partitions_merge(&comparisons->partitions, &census->partitions);
+    return remote_rows_complete(comparisons, engine, err);
+}
+
 static int scanned(void *context, struct error *err)
 {
     struct watcher *watcher = context;
     struct comparisons *comparisons = watcher->comparisons;
     struct shadow_result *shadow = comparisons->result;
+    if (watcher->remote && take_from_engine(comparisons, watcher->remote, err) != 0)
+        return -1;
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++) {
         partitions_merge(&comparisons->partitions, &watcher->workers[worker].partitions);
         for (enum side side = 0; side < SIDES; side++)
@@ -127,7 +178,7 @@ static int on_row(void *context, const struct diff_result *result, const struct 
     (void)err;
     if (row->side == REBUILD) {
         watcher->disputed_rows++;
-        watcher->disputed_digest += row_digest(row->cells, result->column_count);
+        watcher->disputed_digest += digest_of(watcher, 0, row->cells);
     }
     if (row->set_aside)
         leave_out(watcher, row);
@@ -167,7 +218,9 @@ int compare_first(struct comparisons *comparisons, struct error *err)
     struct diff_options options = comparisons_options(comparisons, watcher);
     watcher->comparisons = comparisons;
     watcher->sides = &sides;
-    options.watcher = (struct diff_watcher){planned, see_row, scanned, set_aside};
+    options.watcher = (struct diff_watcher){planned, stayed_remote, see_row, scanned, set_aside};
+    options.wants_census = true;
+    options.census_by = shadow->project->partition;
     options.on_row = on_row;
     options.on_progress = on_progress;
     struct live_results *live = &comparisons->snapshot->live;
@@ -186,6 +239,7 @@ int compare_first(struct comparisons *comparisons, struct error *err)
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++) {
         partitions_free(&watcher->workers[worker].partitions);
         buffer_free(&watcher->workers[worker].scratch);
+        digester_free(watcher->workers[worker].digester);
     }
     shadow->agreed_rows = shadow->diff.rows[REBUILD] - watcher->disputed_rows;
     shadow->agreed_digest = shadow->digests[REBUILD] - watcher->disputed_digest;

@@ -2,6 +2,7 @@
 #include "verifier/diff/hints.h"
 #include "verifier/live/watching.h"
 #include "verifier/shadow/comparisons.h"
+#include "verifier/shadow/remote_rows.h"
 
 struct recheck {
     struct comparisons *comparisons;
@@ -12,6 +13,7 @@ struct recheck {
     bool vanished_kinds[KINDS];
     bool has_successor; /* a key of such a kind differs that is new, and may be the same wrong row */
     struct scratches scratches;
+    struct engine *remote; /* if the rows that agree stayed in the engines */
 };
 
 static struct suspect *find_suspect(struct recheck *recheck, size_t worker, const struct value *cells)
@@ -29,6 +31,11 @@ static int planned(void *context, const struct diff_result *result, struct error
         same = text_same(result->columns[i].name, first->columns[i].name) &&
                result->columns[i].type == first->columns[i].type;
     return same ? 0 : FAIL(err, "Run it again.", "the columns changed before the recheck");
+}
+
+static void stayed_remote(void *context, struct engine *engine)
+{
+    ((struct recheck *)context)->remote = engine;
 }
 
 static void see_row(void *context, size_t worker, enum side side, const struct value *cells)
@@ -51,7 +58,8 @@ static bool has_lost_rows(const struct recheck *recheck, enum side side)
 static int scanned(void *context, struct error *err)
 {
     struct recheck *recheck = context;
-    (void)err;
+    if (recheck->remote && remote_rows_find_suspects(recheck->comparisons, recheck->remote, err) != 0)
+        return -1;
     LIST_EACH (entry, &recheck->comparisons->suspects) {
         const struct suspect *suspect = entry->value;
         bool has_vanished = !suspect->seen_again[INCREMENTAL] && !suspect->seen_again[REBUILD];
@@ -61,8 +69,7 @@ static int scanned(void *context, struct error *err)
     recheck->counts_all |=
         recheck->vanished && (recheck->result.whole_row_key || has_lost_rows(recheck, INCREMENTAL) ||
                               has_lost_rows(recheck, REBUILD));
-    LIST_EACH (entry, &recheck->comparisons->partitions.map)
-        ((struct partition *)entry->value)->keys = 0;
+    partitions_forget_differences(&recheck->comparisons->partitions);
     return 0;
 }
 
@@ -136,7 +143,10 @@ static int compare(struct comparisons *comparisons, bool *narrowed, struct reche
 {
     struct sides sides;
     struct diff_options options = comparisons_options(comparisons, recheck);
-    options.watcher = (struct diff_watcher){planned, see_row, scanned, set_aside};
+    options.watcher = (struct diff_watcher){planned, stayed_remote, see_row, scanned, set_aside};
+    /* An engine could not be asked for suspects whose keys were not kept. */
+    if (!comparisons->rows_are_remote && comparisons->suspects.count > MOST_NAMED_KEYS)
+        options.strategy = STRATEGY_STREAM;
     options.on_row = on_row;
     *recheck = (struct recheck){.comparisons = comparisons, .counts_all = recheck->has_successor};
     struct live_results *live = &comparisons->snapshot->live;

@@ -257,6 +257,7 @@ static int inspect(struct round *round, struct error *err)
                                                                     &inspections[i].fed_by, round->arena),
                                         .options = round->options,
                                         .now = round->options->stamp->at,
+                                        .digest_kind = DIGEST_OF_STREAMED_ROWS,
                                         .inspection = inspections[i],
                                         .agreed_corrections = NOT_KNOWN});
     run->deployment = inspections->deployment;

@@ -48,6 +48,7 @@ struct shadow_result {
     size_t rechecks;
     uint64_t agreed_rows, agreed_digest;
     uint64_t digests[SIDES]; /* of all rows */
+    const char *digest_kind; /* of those, the partitions' and the pulse */
     struct debt debt;
     struct inspection inspection;
     struct rebuild_point rebuild;

@@ -9,6 +9,7 @@ struct traffic {
     struct source_counts counts;
     /* What counts as a correction for the gate, since the run before and ever; or NOT_KNOWN. */
     int64_t corrections, corrections_total;
+    bool is_counted_on; /* from the run before, by the rows that were loaded since */
 };
 
 struct traffics {

@@ -1,5 +1,5 @@
 /* The steps of writing a repair, and what is known of its harm from the table as a whole. */
-#include "verifier/diff/revisit.h"
+#include "verifier/diff/agreed_rows.h"
 #include "verifier/explain/repair/plan.h"
 #include "verifier/live/watching.h"
 
@@ -103,6 +103,29 @@ static int collect_row(void *context, struct row_view *view, struct error *err)
     return 0;
 }
 
+static int confirm_by_row(void *repair, struct row_view *view, struct error *err)
+{
+    const struct value *cells = row_view_cells(view, err);
+    if (cells)
+        repair_confirm_linked_values(repair, cells);
+    return cells ? 0 : -1;
+}
+
+/* Those that pushdown kept out of the comparison. */
+static int confirm_by_agreed_rows(struct repair *repair, struct engine *engine, struct error *err)
+{
+    LIST_EACH (doubt, &repair->doubts) {
+        struct wanted_rows wanted = {{&doubt->compared, 1}, .most_alike = 1};
+        LIST_EACH (entry, &doubt->values) {
+            const struct value value = {entry->key, entry->size, VALUE_TEXT};
+            LIST_ADD(repair->arena, &wanted, arena_copy(repair->arena, &value, sizeof value));
+        }
+        if (agreed_rows_find(engine, &wanted, confirm_by_row, repair, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 int repair_collect(struct repair *repair, struct engine *engine, const struct wrong_keys *wrong,
                    struct error *err)
 {
@@ -123,7 +146,7 @@ int repair_collect(struct repair *repair, struct engine *engine, const struct wr
     for (enum side side = 0; status == 0 && side < SIDES; side++)
         status = revisit_rows(engine, side, collect_row, collector, err);
     scratches_free(&collector->scratches);
-    return status;
+    return status == 0 ? confirm_by_agreed_rows(repair, engine, err) : -1;
 }
 
 static int check_storage(struct repair *repair, struct error *err)

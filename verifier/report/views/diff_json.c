@@ -49,6 +49,17 @@ static json_t *json_of_partition(const struct partition *partition)
     return object;
 }
 
+static json_t *json_of_snapshots(const struct diff_result *result)
+{
+    json_t *object = json_object();
+    for (enum side side = 0; side < SIDES; side++) {
+        json_t *tables = json_put(object, side_names[side], json_object());
+        LIST_EACH (snapshot, &result->snapshots[side])
+            json_put(tables, snapshot->table, json_of_text(snapshot->id));
+    }
+    return object;
+}
+
 void diff_to_json(const struct diff_result *result, json_t *object)
 {
     json_put(object, "format", json_of_count(1));
@@ -95,4 +106,6 @@ void diff_to_json(const struct diff_result *result, json_t *object)
         if (result->pushed_down[side])
             json_push(pushed_down, json_of_text(side_names[side]));
     json_put(stats, "bytes_read", json_of_count(result->bytes_read));
+    if (result->snapshots[INCREMENTAL].count || result->snapshots[REBUILD].count)
+        json_put(object, "snapshots", json_of_snapshots(result));
 }

@@ -47,6 +47,8 @@ static void add_traffic_json(json_t *object, const struct shadow_run *run)
             json_put(totals, total_names[total], json_of_known(traffic->counts.totals[total]));
         json_put(source, "newest_stamp", json_of_text(traffic->counts.newest_stamp));
         json_put(source, "state", json_of_text(traffic->counts.state));
+        json_put(source, "counted_to", json_of_text(traffic->counts.counted_to));
+        json_put(source, "counted", json_of_text(traffic->is_counted_on ? "fresh" : "whole"));
     }
     add_corrections_json(object, &run->traffic, run->project->sources.count,
                          run->project->results.count ? NOT_KNOWN : run->items->agreed_corrections);
@@ -78,6 +80,17 @@ static const char *oldest_owed_key(struct arena *arena, const struct shadow_resu
     return strings_join(arena, &parts, ", ");
 }
 
+static json_t *json_of_owed_sample(const struct debt *debt)
+{
+    json_t *keys = json_array();
+    LIST_EACH (key, &debt->sample) {
+        json_t *cells = json_push(keys, json_array());
+        for (size_t i = 0; i < debt->columns.count; i++)
+            json_push(cells, json_of_value(&key->cells[i]));
+    }
+    return keys;
+}
+
 static json_t *json_of_debt(struct arena *arena, const struct shadow_result *result)
 {
     const struct debt *debt = &result->debt;
@@ -91,6 +104,8 @@ static json_t *json_of_debt(struct arena *arena, const struct shadow_result *res
     /* A key could be guessed from its own digest. */
     bool is_withheld = result->options->no_values && debt->count;
     json_put(object, "key_digests", json_of_text(is_withheld ? NULL : owed_to_text(arena, &debt->keys)));
+    if (debt->sample.count && !is_withheld)
+        json_put(object, "sample", json_of_owed_sample(debt));
     return object;
 }
 
@@ -152,6 +167,7 @@ static void add_evidence_json(struct report *report, const struct shadow_result 
     json_t *digests = json_put(report->json, "digests", json_object());
     for (enum side side = 0; side < SIDES; side++)
         json_put(digests, side_names[side], json_of_digest(report->arena, result->digests[side]));
+    json_put(report->json, "digest_kind", json_of_text(result->digest_kind));
     json_put(report->json, "owed", json_of_debt(report->arena, result));
 }
 
