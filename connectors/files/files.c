@@ -1,10 +1,12 @@
 #include "connectors/files/files.h"
 
 #include "common/base/text.h"
-#include "common/os/file.h"
 #include "connectors/files/csv/folder.h"
 #include "connectors/files/json/json.h"
 #include "connectors/files/parquet/parquet.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 bool files_have_extension(const char *path)
 {
@@ -38,13 +40,27 @@ static int open_listed(const struct listing *listing, const struct csv_options *
                                 : csv_open_folder(listing, options, out, err);
 }
 
+/* A path that cannot be followed may lead to rows all the same. */
+static bool is_absent(const char *path)
+{
+    return !text_same(path, "-") && access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+static bool is_one_delimited_file(const char *path)
+{
+    if (listing_names_several(path))
+        return false;
+    enum file_format format = format_of_file(path);
+    return format == FILES_CSV || format == FILES_UNKNOWN;
+}
+
 int files_open(const char *path, const struct csv_options *options, struct cursor **out, struct error *err)
 {
     *out = NULL;
-    if (!listing_names_several(path) && format_of_file(path) <= FILES_CSV) {
+    if (is_one_delimited_file(path)) {
         if (csv_open(path, options, out, err) == 0)
             return 0;
-        return text_same(path, "-") || file_exists(path) ? -1 : FILES_HOLD_NOTHING;
+        return is_absent(path) ? FILES_HOLD_NOTHING : -1;
     }
     struct arena arena = {0};
     struct listing *listing = ARENA_NEW(&arena, struct listing);

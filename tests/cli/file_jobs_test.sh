@@ -164,6 +164,15 @@ test_results_that_are_never_written_are_no_pass() {
     mentions err "the rebuild wrote no nothing.csv" full/totals.csv
 }
 
+test_a_result_that_cannot_be_reached_is_not_taken_for_no_rows() {
+    project
+    sed -i 's|result: result|result: totals.csv|' lockstep.yml
+    lines job.sh 'ln -sf totals.csv circle; ln -sfT circle totals.csv'
+    lines once.yml 'steps: [run]'
+    expect 2 test once.yml
+    mentions err "totals.csv cannot be read"
+}
+
 test_a_rebuild_cannot_read_the_jobs_result() {
     project
     mkdir result
