@@ -120,13 +120,30 @@ static int check_call(const struct guard *guard, size_t at)
     return 0;
 }
 
+/* Snowflake also chains statements with ->>. Where that is an operator of JSON, a string follows it. */
+static bool ends_statement(const struct guard *guard, size_t at)
+{
+    if (is(guard, at, ";"))
+        return at + 1 < guard->words.count;
+    return text_starts(word_at(&guard->words, at).text, "->>") &&
+           word_at(&guard->words, at + strlen("->>")).kind == SQL_WORD;
+}
+
+/* Snowflake's WITH name AS PROCEDURE (…) … CALL name(…) starts as a query does. */
+static bool defines_inline_procedure(const struct guard *guard, size_t at)
+{
+    return is(guard, at, "as") && is(guard, at + 1, "procedure") && is(guard, at + 2, "(");
+}
+
 /* A change may stand inside a query or a definition, so this looks at every word. */
 static int check_throughout(struct guard *guard)
 {
     for (size_t at = 0; at < guard->words.count; at++) {
         int status = 0;
-        if (is(guard, at, ";") && at + 1 < guard->words.count)
+        if (ends_statement(guard, at))
             status = check_routine(guard, "it holds several statements");
+        else if (defines_inline_procedure(guard, at))
+            status = check_routine(guard, "it defines a routine");
         else if (starts_change(guard, at))
             status = check_change(guard, at);
         else if (is(guard, at, "into") && !is(guard, at + 1, "@") && !is(guard, at + 2, "buckets"))

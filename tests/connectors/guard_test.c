@@ -53,31 +53,32 @@ TEST(ordinary_jobs_pass)
         "UPDATE totals t JOIN sales s ON coalesce(t.id, s.id) = s.id SET t.n = s.n",
         "DELETE t FROM totals t JOIN (SELECT id FROM prod.gone) g ON g.id = t.id",
         "INSERT INTO totals VALUES (1) ON DUPLICATE KEY UPDATE n = VALUES(n)", "REPLACE totals VALUES (1)",
+        "SELECT facts->>'$.name' AS procedure FROM sales",
         "CREATE TABLE t (a int REFERENCES shops (id) ON DELETE CASCADE ON UPDATE CASCADE) ENGINE = InnoDB");
 }
 
 TEST(no_way_to_name_a_table_outside_passes)
 {
     for (int on_server = 0; on_server < 2; on_server++)
-        REFUSES(on_server ? &server : &lake, "INSERT INTO prod.t VALUES (1)",
-                "insert /* */ prod . t VALUES (1)", "INSERT INTO `prod`.`t` VALUES (1)",
-                "INSERT INTO `project.prod.t` VALUES (1)", "INSERT INTO my-project.prod.t VALUES (1)",
-                "INSERT INTO prod..t VALUES (1)", "INSERT INTO .t VALUES (1)",
-                "INSERT INTO IDENTIFIER('prod.t') VALUES (1)", "INSERT INTO TABLE($name) VALUES (1)",
-                "INSERT INTO lockstep_scratchy.t VALUES (1)",
-                "INSERT INTO lockstep_scratch.prod.t VALUES (1)", "INSERT ALL INTO t INTO prod.t SELECT 1",
-                "INSERT OVERWRITE DIRECTORY '/data' SELECT 1", "INSERT INTO delta.`/data/t` VALUES (1)",
-                "UPDATE prod.t SET n = 1", "DELETE prod.t WHERE true", "DELETE FROM 1prod.t",
-                "MERGE prod.t USING t ON true WHEN MATCHED THEN DELETE", "REPLACE INTO prod.t VALUES (1)",
-                "WITH x AS (DELETE FROM prod.t RETURNING *) SELECT * FROM x",
-                "WITH x AS (SELECT 1) UPDATE prod.t SET n = 1", "SELECT 1 INTO prod.t",
-                "SELECT 1 INTO OUTFILE '/tmp/x'", "SELECT 1; DROP TABLE prod.t", "TRUNCATE prod.t",
-                "DROP TABLE t, prod.t", "DROP SCHEMA prod", "CREATE SCHEMA raw",
-                "CREATE SCHEMA other.lockstep_scratch_x", "CREATE TABLE prod.t (a int)",
-                "CREATE INDEX i ON prod.t (a)", "ALTER TABLE t RENAME TO prod.t",
-                "ALTER TABLE t SWAP WITH prod.t", "RENAME TABLE prod.t TO t", "COMMENT ON SCHEMA prod IS 'x'",
-                "CREATE TABLE t (a int REFERENCES prod.t)", "SELECT prod.numbers.nextval",
-                "SELECT NEXT VALUE FOR prod.numbers");
+        REFUSES(
+            on_server ? &server : &lake, "INSERT INTO prod.t VALUES (1)", "insert /* */ prod . t VALUES (1)",
+            "INSERT INTO `prod`.`t` VALUES (1)", "INSERT INTO `project.prod.t` VALUES (1)",
+            "INSERT INTO my-project.prod.t VALUES (1)", "INSERT INTO prod..t VALUES (1)",
+            "INSERT INTO .t VALUES (1)", "INSERT INTO IDENTIFIER('prod.t') VALUES (1)",
+            "INSERT INTO TABLE($name) VALUES (1)", "INSERT INTO lockstep_scratchy.t VALUES (1)",
+            "INSERT INTO lockstep_scratch.prod.t VALUES (1)", "INSERT ALL INTO t INTO prod.t SELECT 1",
+            "INSERT OVERWRITE DIRECTORY '/data' SELECT 1", "INSERT INTO delta.`/data/t` VALUES (1)",
+            "UPDATE prod.t SET n = 1", "DELETE prod.t WHERE true", "DELETE FROM 1prod.t",
+            "MERGE prod.t USING t ON true WHEN MATCHED THEN DELETE", "REPLACE INTO prod.t VALUES (1)",
+            "WITH x AS (DELETE FROM prod.t RETURNING *) SELECT * FROM x",
+            "WITH x AS (SELECT 1) UPDATE prod.t SET n = 1", "SELECT 1 INTO prod.t",
+            "SELECT 1 INTO OUTFILE '/tmp/x'", "SELECT 1; DROP TABLE prod.t", "SELECT 1 ->> DROP TABLE prod.t",
+            "TRUNCATE prod.t", "DROP TABLE t, prod.t", "DROP SCHEMA prod", "CREATE SCHEMA raw",
+            "CREATE SCHEMA other.lockstep_scratch_x", "CREATE TABLE prod.t (a int)",
+            "CREATE INDEX i ON prod.t (a)", "ALTER TABLE t RENAME TO prod.t",
+            "ALTER TABLE t SWAP WITH prod.t", "RENAME TABLE prod.t TO t", "COMMENT ON SCHEMA prod IS 'x'",
+            "CREATE TABLE t (a int REFERENCES prod.t)", "SELECT prod.numbers.nextval",
+            "SELECT NEXT VALUE FOR prod.numbers");
     REFUSES(&server, "UPDATE t JOIN prod.t p ON true SET p.n = 1", "UPDATE t, prod.t SET n = 1",
             "UPDATE (t JOIN prod.t p ON f(t.a)) SET p.n = 1",
             "UPDATE t JOIN u ON t.a = u.a, prod.t p SET p.n = 1", "DELETE FROM p USING t, prod.t AS p",
@@ -107,14 +108,16 @@ TEST(nothing_may_change_what_a_bare_name_means)
 
 TEST(routines_need_consent)
 {
-    static const char *const routines[] = {"CALL prod.nightly()",
-                                           "SELECT prod.purge(1)",
-                                           "EXECUTE IMMEDIATE 'x'",
-                                           "SELECT * FROM TABLE(pg.system.query(query => 'x'))",
-                                           "SELECT system$abort(1)",
-                                           "CREATE PROCEDURE p() BEGIN DELETE FROM t; END",
-                                           "BEGIN NOT ATOMIC SELECT 1; END",
-                                           NULL};
+    static const char *const routines[] = {
+        "CALL prod.nightly()",
+        "SELECT prod.purge(1)",
+        "EXECUTE IMMEDIATE 'x'",
+        "SELECT * FROM TABLE(pg.system.query(query => 'x'))",
+        "SELECT system$abort(1)",
+        "CREATE PROCEDURE p() BEGIN DELETE FROM t; END",
+        "BEGIN NOT ATOMIC SELECT 1; END",
+        "WITH p AS PROCEDURE () RETURNS int AS 'DELETE FROM prod.t' CALL p()",
+        NULL};
     struct guard_rules consenting = server;
     consenting.allows_routines = true;
     expect_each(&server, routines, -1);
