@@ -136,6 +136,22 @@ test_a_trigger_counts_only_if_it_fires() {
     refuses "the trigger wide" kept rebuilt --ignore note
 }
 
+test_a_trigger_may_stamp_only_its_own_row() {
+    local condition
+    use_engine sqlite
+    pair 'day int, shop int, n int, note text, PRIMARY KEY (day, shop)'
+    live "INSERT INTO kept VALUES (1, 1, 1, 'a'), (1, 2, 1, 'b'); INSERT INTO rebuilt VALUES (1, 1, 2, ''), (1, 2, 1, '');"
+    for condition in 'day = NEW.day' 'day = NEW.day AND shop = NEW.n' 'day = NEW.day AND shop = NEW.shop OR n = 1'; do
+        trigger stamp AFTER 'UPDATE OF n' "UPDATE kept SET note = 'x' WHERE $condition"
+        refuses "the trigger stamp" kept rebuilt --ignore note
+        live 'DROP TRIGGER stamp;'
+    done
+    trigger stamp AFTER 'UPDATE OF n' "UPDATE kept SET note = 'x' WHERE shop = NEW.shop AND day = NEW.day AND (n = 1 OR n = 2)"
+    trigger again AFTER 'UPDATE OF n' "UPDATE kept SET note = 'x' WHERE rowid = NEW.rowid"
+    applies kept rebuilt --ignore note
+    rows_are 'SELECT * FROM kept ORDER BY shop' '1:1:2:x 1:2:1:b'
+}
+
 test_ignored_columns_stay_with_their_rows_on() {
     use_engine "$1"
     live "CREATE TABLE kept (basket int, item varchar(9), n int, note varchar(9) DEFAULT 'new');

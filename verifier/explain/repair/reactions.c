@@ -74,22 +74,72 @@ static struct trigger read_trigger(const struct repair *repair, const char *defi
     return trigger;
 }
 
-static bool is_unique(const struct repair *repair, const char *name)
+/* SQLite's own number of a row. */
+static bool is_rowid(const struct repair *repair, const char *name)
 {
-    LIST_EACH (key, &repair->table.unique_keys)
-        if (key->count == 1 && text_same_name(key->items[0], name))
-            return true;
-    const struct repair_column *column = repair_find_column(repair, name);
-    return column ? column->in_key : word_among(name, "rowid _rowid_");
+    return word_among(name, "rowid _rowid_") && !write_effects_column(&repair->table, name);
 }
 
-/* id = NEW.id, and nothing after it that could take in more rows. */
+/* An integer primary key is another name for it. */
+static bool stands_for_rowid(const struct repair *repair, const char *name)
+{
+    const struct written_column *column = write_effects_column(&repair->table, name);
+    return column && (column->numbered || column->may_be_numbered);
+}
+
+static bool are_one_column(const struct repair *repair, const char *a, const char *b)
+{
+    if (is_rowid(repair, a))
+        return is_rowid(repair, b) || stands_for_rowid(repair, b);
+    return text_same_name(a, b) || (is_rowid(repair, b) && stands_for_rowid(repair, a));
+}
+
+static bool has_all(const struct strings *names, const struct strings *wanted)
+{
+    LIST_EACH (name, wanted)
+        if (names_find(names, *name) == NOT_FOUND)
+            return false;
+    return wanted->count > 0;
+}
+
+static bool tell_rows_apart(const struct repair *repair, const struct strings *names)
+{
+    struct strings compared_key = {0};
+    LIST_EACH (name, names)
+        if (is_rowid(repair, *name))
+            return true;
+    LIST_EACH (key, &repair->table.unique_keys)
+        if (has_all(names, key))
+            return true;
+    LIST_EACH (column, &repair->columns)
+        if (column->in_key)
+            LIST_ADD(repair->arena, &compared_key, column->declared->name);
+    return has_all(names, &compared_key);
+}
+
+/* id = NEW.id, as one whole term of a condition. */
+static bool equals_own_value(const struct trigger *trigger, const struct sql_token *token)
+{
+    if (!is_name(*token) || !sql_is(token[1], "=") || !is_among(trigger, token[2], "new old") ||
+        !sql_is(token[3], ".") || !is_name(token[4]) || !is_among(trigger, token[5], "; and"))
+        return false;
+    return are_one_column(trigger->repair, text_of(trigger, *token), text_of(trigger, token[4]));
+}
+
+/* True if the condition holds a whole key to the row's own values, and no OR can take in more rows. */
 static bool picks_own_row(const struct trigger *trigger, const struct sql_token *token)
 {
-    if (!is_name(*token) || !is_unique(trigger->repair, text_of(trigger, *token)) || !sql_is(token[1], "=") ||
-        !is_among(trigger, token[2], "new old") || !sql_is(token[3], ".") || !is_name(token[4]))
-        return false;
-    return is_among(trigger, token[5], "; and");
+    struct strings held = {0};
+    for (int depth = 0; token->kind != SQL_END && !sql_is(*token, ";"); token++) {
+        depth += sql_is(*token, "(") - sql_is(*token, ")");
+        if (depth)
+            continue;
+        if (sql_is(*token, "or"))
+            return false;
+        if (is_among(trigger, token[-1], "where and") && equals_own_value(trigger, token))
+            LIST_ADD(trigger->repair->arena, &held, text_of(trigger, *token));
+    }
+    return tell_rows_apart(trigger->repair, &held);
 }
 
 /* UPDATE t SET a = …, b = … WHERE id = NEW.id, which is how SQLite stamps a row. */
