@@ -26,9 +26,9 @@ static struct span secret_setting(const char *url, const char *equals)
     if (!secret)
         return (struct span){0};
     start += strspn(start, " ");
+    bool is_connection_string = !strstr(url, "://") || text_starts(url, "odbc:");
     if (*start != '{')
-        return (struct span){
-            start, start + strcspn(start, strstr(url, "://") && !text_starts(url, "odbc:") ? "&" : ";")};
+        return (struct span){start, start + strcspn(start, is_connection_string ? ";" : "&")};
     for (end = ++start; *end && (*end != '}' || end[1] == '}'); end++)
         end += *end == '}';
     return (struct span){start, end};

@@ -32,9 +32,8 @@ void clock_sleep(int64_t micros)
 
 void clock_await_new_file_time(void)
 {
-    struct timespec step;
-    for (int64_t now = clock_now(); clock_gettime(CLOCK_REALTIME_COARSE, &step) == 0 &&
-                                    step.tv_sec * SECOND + step.tv_nsec / 1000 <= now;)
+    int64_t now = clock_now();
+    while (read_clock(CLOCK_REALTIME_COARSE) <= now)
         clock_sleep(MILLISECOND / 2);
 }
 

@@ -2,14 +2,11 @@
 
 #include "common/base/encoding.h"
 #include "common/base/random.h"
-#include "common/base/text.h"
 #include "common/os/leftovers.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
@@ -160,9 +157,11 @@ void draft_close(struct draft *draft)
 int file_write(const char *path, const void *data, size_t size, struct error *err)
 {
     struct draft draft;
-    int status = draft_open(&draft, path, err) == 0 && draft_write(&draft, data, size, err) == 0
-                     ? draft_commit(&draft, err)
-                     : -1;
+    int status = draft_open(&draft, path, err);
+    if (status == 0)
+        status = draft_write(&draft, data, size, err);
+    if (status == 0)
+        status = draft_commit(&draft, err);
     draft_close(&draft);
     return status;
 }
@@ -217,118 +216,4 @@ int file_copy_new(const char *from, const char *to)
         return -1;
     errno = cause;
     return sent < 0 ? -1 : 0;
-}
-
-const char *link_text(struct arena *arena, const char *path)
-{
-    char text[PATH_MAX];
-    ssize_t size = readlink(path, text, sizeof text);
-    return size < 0 ? NULL : arena_copy(arena, text, (size_t)size);
-}
-
-int folder_make(const char *path, struct error *err)
-{
-    struct buffer part = {0};
-    int status = 0;
-    for (const char *at = path; status == 0 && *at; at++) {
-        buffer_add_char(&part, *at);
-        if ((at[1] == '/' || !at[1]) && mkdir(buffer_text(&part), 0777) != 0 && errno != EEXIST)
-            status = FAIL_SYSTEM(err, "Choose a folder that you can write to.", "cannot make the folder %s",
-                                 part.data);
-    }
-    buffer_free(&part);
-    return status;
-}
-
-void folder_list(struct arena *arena, const char *path, struct strings *out)
-{
-    struct dirent **entries;
-    int count = scandir(path, &entries, NULL, alphasort);
-    for (int i = 0; i < count; i++) {
-        if (strcmp(entries[i]->d_name, ".") != 0 && strcmp(entries[i]->d_name, "..") != 0)
-            LIST_ADD(arena, out, arena_text(arena, entries[i]->d_name));
-        free(entries[i]);
-    }
-    if (count >= 0)
-        free((void *)entries);
-}
-
-/* Works from descriptors, so that no depth is too great and no link is followed. */
-static void remove_within(int parent, const char *name, dev_t device)
-{
-    struct stat status;
-    if (unlinkat(parent, name, 0) == 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISDIR(status.st_mode) || status.st_dev != device)
-        return;
-    if (geteuid() != 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
-        fchmodat(parent, name, S_IRWXU, 0);
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            remove_within(fd, entry->d_name, device);
-    if (folder)
-        closedir(folder);
-    else if (fd >= 0)
-        close(fd);
-    unlinkat(parent, name, AT_REMOVEDIR);
-}
-
-void folder_remove(const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) == 0)
-        remove_within(AT_FDCWD, path, status.st_dev);
-}
-
-const char *folder_temporary(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-const char *path_join(struct arena *arena, const char *folder, const char *path)
-{
-    if (*path == '/' || strcmp(folder, ".") == 0)
-        return arena_text(arena, path);
-    return arena_printf(arena, "%s%s%s", folder, text_ends(folder, "/") ? "" : "/", path);
-}
-
-const char *path_folder(struct arena *arena, const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return ".";
-    return slash == path ? "/" : arena_copy(arena, path, (size_t)(slash - path));
-}
-
-const char *path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *path_absolute(struct arena *arena, const char *path)
-{
-    char resolved[PATH_MAX];
-    if (realpath(path, resolved))
-        return arena_text(arena, resolved);
-    return path_join(arena, getcwd(resolved, sizeof resolved) ? resolved : ".", path);
-}
-
-bool path_within(const char *path, const char *folder)
-{
-    size_t size = strlen(folder);
-    return strncmp(path, folder, size) == 0 && (size == 1 || !path[size] || path[size] == '/');
-}
-
-const char *path_relative(struct arena *arena, const char *path, const char *folder)
-{
-    struct buffer out = {0};
-    for (; !path_within(path, folder); folder = path_folder(arena, folder))
-        buffer_add_text(&out, "../");
-    const char *rest = path + strlen(folder);
-    rest += *rest == '/';
-    buffer_add_text(&out, *rest ? rest : ".");
-    return arena_take(arena, &out);
 }

@@ -129,15 +129,15 @@ static bool name_open_file(pid_t thread, int fd, char out[PATH_MAX])
     return stat(link, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink && read_link(link, out);
 }
 
-/* The last name may not be there yet, so its folder is what is opened. `way` leads to it from here. */
-static bool name_by_folder(char *way, char out[PATH_MAX])
+/* The last name may not be there yet, so its folder is what is opened. `proc_path` leads to it by /proc. */
+static bool name_by_folder(char *proc_path, char out[PATH_MAX])
 {
     char link[64];
-    for (size_t size = strlen(way); way[size - 1] == '/';)
-        way[--size] = '\0';
-    char *slash = strrchr(way, '/');
+    for (size_t size = strlen(proc_path); proc_path[size - 1] == '/';)
+        proc_path[--size] = '\0';
+    char *slash = strrchr(proc_path, '/');
     *slash = '\0';
-    int folder = open(way, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int folder = open(proc_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     *slash = '/';
     if (folder < 0)
         return false;
@@ -150,10 +150,10 @@ static bool name_by_folder(char *way, char out[PATH_MAX])
 }
 
 static bool changes_anything(pid_t thread, const struct call *call, const uint64_t *arguments,
-                             const char *way)
+                             const char *proc_path)
 {
     struct stat status;
-    bool is_present = lstat(way, &status) == 0;
+    bool is_present = lstat(proc_path, &status) == 0;
     uint64_t flags = arguments[call->flags];
     if (call->precondition == IF_ABSENT || call->precondition == IF_PRESENT)
         return is_present == (call->precondition == IF_PRESENT);
@@ -166,16 +166,16 @@ static bool changes_anything(pid_t thread, const struct call *call, const uint64
 
 static bool name_path(pid_t thread, const struct call *call, const uint64_t *arguments, char out[PATH_MAX])
 {
-    char path[PATH_MAX], way[PATH_MAX + 64];
+    char path[PATH_MAX], proc_path[PATH_MAX + 64];
     int fd = call->fd == NO_ARGUMENT ? AT_FDCWD : (int)arguments[call->fd];
     path[read_memory(thread, arguments[call->path], path, sizeof path - 1)] = '\0';
     if (*path == '/')
-        snprintf(way, sizeof way, "/proc/%d/root%s", thread, path);
+        snprintf(proc_path, sizeof proc_path, "/proc/%d/root%s", thread, path);
     else if (fd == AT_FDCWD)
-        snprintf(way, sizeof way, "/proc/%d/cwd/%s", thread, path);
+        snprintf(proc_path, sizeof proc_path, "/proc/%d/cwd/%s", thread, path);
     else
-        snprintf(way, sizeof way, "/proc/%d/fd/%d/%s", thread, fd, path);
-    return changes_anything(thread, call, arguments, way) && name_by_folder(way, out);
+        snprintf(proc_path, sizeof proc_path, "/proc/%d/fd/%d/%s", thread, fd, path);
+    return changes_anything(thread, call, arguments, proc_path) && name_by_folder(proc_path, out);
 }
 
 void file_change_read(pid_t thread, struct file_change *out)

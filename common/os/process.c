@@ -121,8 +121,8 @@ int process_start(struct process *process, const struct process_spec *spec, stru
     char **arguments = copy_arguments(&arena, spec);
     char **environment = build_environment(&arena, spec);
     /* Files, unlike pipes, never fill up and make one side wait for the other. */
-    int output = file_open_nameless(),
-        input = spec->input ? file_open_nameless() : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int output = file_open_nameless();
+    int input = spec->input ? file_open_nameless() : open("/dev/null", O_RDONLY | O_CLOEXEC);
     pid_t id = -1;
     if (spec->trace)
         write_trace_before_fork(spec->trace);
@@ -131,9 +131,8 @@ int process_start(struct process *process, const struct process_spec *spec, stru
         id = fork();
     if (id == 0)
         become_child(spec, arguments, environment, input, output);
-    int status =
-        id < 0 ? FAIL_SYSTEM(err, "Check TMPDIR and the limit on processes.", "cannot start %s", arguments[0])
-               : 0;
+    if (id < 0)
+        error_set_system(err, "Check TMPDIR and the limit on processes.", "cannot start %s", arguments[0]);
     if (id > 0) {
         setpgid(id, id); /* whichever of us gets there first */
         *process = (struct process){
@@ -146,7 +145,7 @@ int process_start(struct process *process, const struct process_spec *spec, stru
     if (input >= 0)
         close(input);
     arena_free(&arena);
-    return status;
+    return id < 0 ? -1 : 0;
 }
 
 /* As a shell reports it. */

@@ -24,8 +24,10 @@
 struct tracer {
     struct write_trace *trace;
     size_t changes;
-    struct map alike;   /* how many changes of each sort there have been */
-    LIST_FIELDS(pid_t); /* the threads that have not ended, apart from the first */
+    struct map alike; /* how many changes of each sort there have been */
+    struct {
+        LIST_FIELDS(pid_t);
+    } threads; /* that have not ended, apart from the first */
     struct arena arena;
     bool has_filter, has_paused;
 };
@@ -60,6 +62,11 @@ void write_trace_in_child(const struct write_trace *trace)
         file_changes_stop_at_each();
 }
 
+static bool is_power_of_two(size_t number)
+{
+    return !(number & (number - 1));
+}
+
 /* Names may be random, so changes are alike by their kind, their depth and their extension. */
 static bool is_point(struct tracer *tracer, const struct file_change *change)
 {
@@ -72,7 +79,7 @@ static bool is_point(struct tracer *tracer, const struct file_change *change)
     size_t *count = map_enter(&tracer->arena, &tracer->alike, sort, strlen(sort), sizeof *count);
     ++*count;
     return ++tracer->changes <= ALL_ARE_POINTS_UP_TO || *count <= ALIKE_ARE_POINTS_UP_TO ||
-           !(*count & (*count - 1));
+           is_power_of_two(*count);
 }
 
 static void kill_all(const struct write_trace *trace, pid_t thread)
@@ -118,27 +125,27 @@ static enum __ptrace_request take_change(struct tracer *tracer, pid_t thread,
 
 static void note_thread(struct tracer *tracer, pid_t thread)
 {
-    LIST_EACH (known, tracer)
+    LIST_EACH (known, &tracer->threads)
         if (*known == thread)
             return;
     if (thread != tracer->trace->root)
-        LIST_ADD(&tracer->arena, tracer, thread);
+        LIST_ADD(&tracer->arena, &tracer->threads, thread);
 }
 
 static void forget_thread(struct tracer *tracer, pid_t thread)
 {
-    for (size_t i = tracer->count; i--;)
-        if (tracer->items[i] == thread)
-            tracer->items[i] = tracer->items[--tracer->count];
+    for (size_t i = tracer->threads.count; i--;)
+        if (tracer->threads.items[i] == thread)
+            tracer->threads.items[i] = tracer->threads.items[--tracer->threads.count];
 }
 
 /* A process that is still dying holds its locks, and may yet finish a write. */
 static void end_the_rest(struct tracer *tracer)
 {
-    for (int64_t deadline = clock_elapsed() + SECOND; tracer->count && clock_elapsed() < deadline;) {
-        for (size_t i = tracer->count; i--;) {
+    for (int64_t deadline = clock_elapsed() + SECOND; tracer->threads.count && clock_elapsed() < deadline;) {
+        for (size_t i = tracer->threads.count; i--;) {
             int status = 0;
-            pid_t thread = tracer->items[i], reported = waitpid(thread, &status, WNOHANG | __WALL);
+            pid_t thread = tracer->threads.items[i], reported = waitpid(thread, &status, WNOHANG | __WALL);
             if (reported == 0 || (reported > 0 && WIFSTOPPED(status)))
                 kill(thread, SIGKILL);
             else

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* The top six bits of each half of a UTF-16 pair. */
+enum { HIGH_SURROGATES = 0x36, LOW_SURROGATES = 0x37 };
+
 struct parser {
     const char *at, *end;
     struct buffer *out;
@@ -61,7 +64,7 @@ bool json_take_escape(const char **at, const char *end, uint32_t *point)
         return false;
     const char *after = *at;
     uint32_t low;
-    if (*point >> 10 == 0x36 && take_code_unit(&after, end, &low) && low >> 10 == 0x37) {
+    if (*point >> 10 == HIGH_SURROGATES && take_code_unit(&after, end, &low) && low >> 10 == LOW_SURROGATES) {
         *point = 0x10000 + ((*point & 0x3ff) << 10) + (low & 0x3ff);
         *at = after;
     }
@@ -109,17 +112,14 @@ static bool parse_string(struct parser *parser)
 static bool parse_array(struct parser *parser)
 {
     buffer_add_char(parser->out, '[');
-    if (!take(parser, ']')) {
-        while (parse_value(parser)) {
-            if (take(parser, ']')) {
-                buffer_add_char(parser->out, ']');
-                return true;
-            }
+    for (bool is_first = true; !take(parser, ']'); is_first = false) {
+        if (!is_first) {
             if (!take(parser, ','))
-                break;
+                return false;
             buffer_add_char(parser->out, ',');
         }
-        return false;
+        if (!parse_value(parser))
+            return false;
     }
     buffer_add_char(parser->out, ']');
     return true;

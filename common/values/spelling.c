@@ -119,12 +119,10 @@ static bool take_named_date(const char **at, const char *end, struct date *date)
 
 static bool take_numeric_date(const char **at, const char *end, enum spelling_kind kind, struct date *date)
 {
-    int *order[3] = {&date->day, &date->month, &date->year};
-    if (kind != SPELLING_DAY_FIRST) {
-        order[0] = kind == SPELLING_YEAR_FIRST ? &date->year : &date->month;
-        order[1] = kind == SPELLING_YEAR_FIRST ? &date->month : &date->day;
-        order[2] = kind == SPELLING_YEAR_FIRST ? &date->day : &date->year;
-    }
+    int *const orders[][3] = {{&date->day, &date->month, &date->year},
+                              {&date->month, &date->day, &date->year},
+                              {&date->year, &date->month, &date->day}};
+    int *const *order = orders[kind - SPELLING_DAY_FIRST];
     char mark = 0;
     for (size_t i = 0; i < 3; i++) {
         if (i) {
@@ -132,8 +130,8 @@ static bool take_numeric_date(const char **at, const char *end, enum spelling_ki
                 return false;
             mark = *(*at)++;
         }
-        bool year = order[i] == &date->year;
-        if (!(year ? take_number(at, end, 4, 4, order[i]) : take_number(at, end, 1, 2, order[i])))
+        bool is_year = order[i] == &date->year;
+        if (!(is_year ? take_number(at, end, 4, 4, order[i]) : take_number(at, end, 1, 2, order[i])))
             return false;
     }
     return true;
@@ -197,22 +195,32 @@ static bool read_pattern(const char *data, size_t size, const char *pattern, str
     return true;
 }
 
+static bool respell(const struct spelling *spelling, const char *data, size_t size, struct buffer *out)
+{
+    switch (spelling->kind) {
+    case SPELLING_PLAIN:
+        return false;
+    case SPELLING_GROUPED:
+        return read_number(data, data + size, ',', '.', out);
+    case SPELLING_DECIMAL_COMMA:
+        return read_number(data, data + size, '.', ',', out);
+    case SPELLING_PATTERN:
+        return read_pattern(data, size, spelling->pattern, out);
+    default:
+        return read_date(data, data + size, spelling->kind, out);
+    }
+}
+
 bool spelling_read(const struct spelling *spelling, const char *data, size_t size, struct buffer *out)
 {
     size_t start = out->size;
     struct timestamp timestamp;
-    bool read = false;
-    if (spelling->kind == SPELLING_GROUPED)
-        read = read_number(data, data + size, ',', '.', out);
-    else if (spelling->kind == SPELLING_DECIMAL_COMMA)
-        read = read_number(data, data + size, '.', ',', out);
-    else if (spelling->kind != SPELLING_PLAIN)
-        read = (spelling->kind == SPELLING_PATTERN ? read_pattern(data, size, spelling->pattern, out)
-                                                   : read_date(data, data + size, spelling->kind, out)) &&
-               timestamp_parse(out->data + start, out->size - start, &timestamp);
-    if (!read)
-        out->size = start;
-    return read;
+    bool is_number = SPELLING_BIT(spelling->kind) & SPELLINGS_OF_NUMBERS;
+    if (respell(spelling, data, size, out) &&
+        (is_number || timestamp_parse(out->data + start, out->size - start, &timestamp)))
+        return true;
+    out->size = start;
+    return false;
 }
 
 const char *spelling_name(const struct spelling *spelling)
