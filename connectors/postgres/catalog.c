@@ -3,18 +3,18 @@
 /* Domains are followed down to their base type. */
 static const char columns_sql[] =
     "WITH RECURSIVE typed AS ("
-    "  SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null, atthasdef AS "
-    "has_default"
+    "  SELECT attnum, atttypid AS type, atttypmod AS modifier, "
+    "attnotnull AS not_null, atthasdef AS has_default"
     "  FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"
     "  UNION ALL"
-    "  SELECT attnum, typbasetype, greatest(modifier, typtypmod), not_null OR typnotnull, has_default OR "
-    "typdefault IS NOT NULL"
+    "  SELECT attnum, typbasetype, greatest(modifier, typtypmod), "
+    "not_null OR typnotnull, has_default OR typdefault IS NOT NULL"
     "  FROM typed JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype = 'd') "
-    "SELECT attname, pg_catalog.format_type(atttypid, atttypmod), type, typname, modifier, not_null, "
-    "has_default,"
+    "SELECT attname, pg_catalog.format_type(atttypid, atttypmod), "
+    "type, typname, modifier, not_null, has_default,"
     "       attidentity <> '' OR coalesce(pg_catalog.pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false),"
-    "       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '', typcategory, (SELECT typcategory FROM "
-    "pg_catalog.pg_type e WHERE e.oid = t.typelem) "
+    "       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '', typcategory, "
+    "(SELECT typcategory FROM pg_catalog.pg_type e WHERE e.oid = t.typelem) "
     "FROM typed JOIN pg_catalog.pg_type t ON t.oid = type AND typtype <> 'd' "
     "JOIN pg_catalog.pg_attribute a ON attrelid = $1::oid AND a.attnum = typed.attnum "
     "LEFT JOIN pg_catalog.pg_attrdef ON adrelid = attrelid AND adnum = a.attnum ORDER BY a.attnum";
@@ -33,16 +33,16 @@ enum {
 };
 
 static const char unique_keys_sql[] =
-    "SELECT place, attname, indisprimary FROM pg_catalog.pg_index, unnest(indkey) WITH ORDINALITY AS "
-    "part(number, place) "
+    "SELECT place, attname, indisprimary "
+    "FROM pg_catalog.pg_index, unnest(indkey) WITH ORDINALITY AS part(number, place) "
     "LEFT JOIN pg_catalog.pg_attribute ON attrelid = $1::oid AND attnum = number "
-    "WHERE indrelid = $1::oid AND indisunique AND indpred IS NULL AND place <= indnkeyatts ORDER BY "
-    "indexrelid, place";
+    "WHERE indrelid = $1::oid AND indisunique AND indpred IS NULL AND place <= indnkeyatts "
+    "ORDER BY indexrelid, place";
 
 static const char foreign_keys_sql[] =
     "SELECT place, confrelid::regclass::text, own.attname, other.attname "
-    "FROM pg_catalog.pg_constraint c CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY AS part(own_number, "
-    "other_number, place) "
+    "FROM pg_catalog.pg_constraint c "
+    "CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY AS part(own_number, other_number, place) "
     "JOIN pg_catalog.pg_attribute own ON own.attrelid = conrelid AND own.attnum = own_number "
     "JOIN pg_catalog.pg_attribute other ON other.attrelid = confrelid AND other.attnum = other_number "
     "WHERE conrelid = $1::oid AND contype = 'f' AND conparentid = 0 ORDER BY c.oid, place";
@@ -72,6 +72,13 @@ static void add_samples(struct arena *arena, const char *type, const char *eleme
         LIST_ADD(arena, out, "{}");
 }
 
+static int digits_that_always_fit(const char *integer_type)
+{
+    if (text_same(integer_type, "int2"))
+        return 4;
+    return text_same(integer_type, "int4") ? 9 : 18;
+}
+
 static struct table_column describe_column(struct arena *arena, const struct rows *rows, size_t row)
 {
     const char *base = rows_text(rows, row, BASE_NAME);
@@ -92,7 +99,7 @@ static struct table_column describe_column(struct arena *arena, const struct row
     };
     if (typed.type == TYPE_NUMBER && text_starts(base, "int")) {
         column.scale = 0;
-        column.whole_digits = text_same(base, "int2") ? 4 : text_same(base, "int4") ? 9 : 18;
+        column.whole_digits = digits_that_always_fit(base);
     } else if (text_same(base, "numeric") && modifier >= 4) {
         int scale = (modifier - 4) & 0xffff;
         column.scale = scale > 1000 ? 0 : scale; /* negative scales are stored wrapped */
@@ -155,8 +162,8 @@ int postgres_describe(struct connection *base, const struct table_name *name, st
     struct postgres_connection *connection = (struct postgres_connection *)base;
     struct rows rows;
     if (postgres_ask(connection,
-                     "SELECT oid, relkind = 'v', relkind = 'm' FROM pg_catalog.pg_class WHERE oid = "
-                     "pg_catalog.to_regclass($1)",
+                     "SELECT oid, relkind = 'v', relkind = 'm' "
+                     "FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1)",
                      name->sql, arena, &rows, err) != 0)
         return -1;
     if (!rows.count)
@@ -164,10 +171,9 @@ int postgres_describe(struct connection *base, const struct table_name *name, st
     out->identity = rows_text(&rows, 0, 0);
     out->is_view = rows_integer(&rows, 0, 1);
     out->is_materialized = rows_integer(&rows, 0, 2);
-    return describe_columns(connection, arena, out, err) == 0 &&
-                   describe_keys(connection, arena, out, err) == 0
-               ? 1
-               : -1;
+    if (describe_columns(connection, arena, out, err) != 0 || describe_keys(connection, arena, out, err) != 0)
+        return -1;
+    return 1;
 }
 
 int postgres_list_tables(struct connection *connection, struct arena *arena, struct strings *out,
@@ -176,8 +182,8 @@ int postgres_list_tables(struct connection *connection, struct arena *arena, str
     struct rows rows;
     if (postgres_ask(
             (struct postgres_connection *)connection,
-            "SELECT c.oid::regclass::text FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid "
-            "= relnamespace "
+            "SELECT c.oid::regclass::text FROM pg_catalog.pg_class c "
+            "JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace "
             "WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition AND nspname !~ '^pg_' "
             "AND nspname <> 'information_schema' ORDER BY 1",
             NULL, arena, &rows, err) != 0)
@@ -193,13 +199,13 @@ int postgres_list_slow_functions(struct connection *connection, struct arena *ar
 {
     static const char sql[] =
         "WITH RECURSIVE own AS (SELECT proname, lanname, p.oid FROM pg_catalog.pg_proc p "
-        "JOIN pg_catalog.pg_language l ON l.oid = prolang WHERE prokind = 'f' AND lanname NOT IN ('c', "
-        "'internal') "
+        "JOIN pg_catalog.pg_language l ON l.oid = prolang "
+        "WHERE prokind = 'f' AND lanname NOT IN ('c', 'internal') "
         "AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)), "
-        "in_sql AS (SELECT proname, lower(pg_catalog.pg_get_functiondef(oid)) AS body FROM own WHERE lanname "
-        "= 'sql'), "
-        "slow AS (SELECT proname FROM own WHERE lanname <> 'sql' UNION SELECT in_sql.proname FROM in_sql, "
-        "slow "
+        "in_sql AS (SELECT proname, lower(pg_catalog.pg_get_functiondef(oid)) AS body "
+        "FROM own WHERE lanname = 'sql'), "
+        "slow AS (SELECT proname FROM own WHERE lanname <> 'sql' "
+        "UNION SELECT in_sql.proname FROM in_sql, slow "
         "WHERE strpos(body, lower(slow.proname) || '(') > 0) TABLE slow";
     struct rows rows;
     if (postgres_ask((struct postgres_connection *)connection, sql, NULL, arena, &rows, err) != 0)

@@ -19,16 +19,10 @@ static bool holds_server(struct arena *arena, const char *folder)
            access(path_join(arena, folder, "postgres"), X_OK) == 0;
 }
 
-static const char *find_binaries(struct arena *arena)
+/* Debian keeps the server off the PATH, in a folder for each version. */
+static const char *newest_on_debian(struct arena *arena)
 {
     static const char debian[] = "/usr/lib/postgresql";
-    const char *chosen = getenv("LOCKSTEP_PG_BIN"), *on_path = process_find(arena, "initdb");
-    if (chosen && *chosen)
-        return holds_server(arena, chosen) ? path_absolute(arena, chosen) : NULL;
-    if (on_path && holds_server(arena, on_path = path_folder(arena, path_absolute(arena, on_path))))
-        return on_path;
-
-    /* Debian keeps the server off the PATH, in a folder for each version. */
     struct strings versions = {0};
     const char *newest = NULL;
     long newest_version = 0;
@@ -40,15 +34,31 @@ static const char *find_binaries(struct arena *arena)
             newest_version = strtol(*version, NULL, 10);
         }
     }
-    const char *pg_config = newest ? NULL : process_find(arena, "pg_config");
+    return newest;
+}
+
+static const char *named_by_pg_config(struct arena *arena)
+{
+    const char *pg_config = process_find(arena, "pg_config");
+    struct process_spec spec = {.arguments = (const char *[]){pg_config, "--bindir", NULL}};
     struct process_result result;
     struct error ignored;
-    if (pg_config &&
-        process_run(&(struct process_spec){.arguments = (const char *[]){pg_config, "--bindir", NULL}},
-                    START_TIMEOUT, arena, &result, &ignored) == 0 &&
-        holds_server(arena, result.output))
-        return result.output;
-    return newest;
+    if (!pg_config || process_run(&spec, START_TIMEOUT, arena, &result, &ignored) != 0)
+        return NULL;
+    return holds_server(arena, result.output) ? result.output : NULL;
+}
+
+static const char *find_binaries(struct arena *arena)
+{
+    const char *chosen = getenv("LOCKSTEP_PG_BIN");
+    if (chosen && *chosen)
+        return holds_server(arena, chosen) ? path_absolute(arena, chosen) : NULL;
+    const char *initdb = process_find(arena, "initdb");
+    const char *on_path = initdb ? path_folder(arena, path_absolute(arena, initdb)) : NULL;
+    if (on_path && holds_server(arena, on_path))
+        return on_path;
+    const char *packaged = newest_on_debian(arena);
+    return packaged ? packaged : named_by_pg_config(arena);
 }
 
 /* The server refuses to run as root. */

@@ -1,6 +1,7 @@
 connector_sources += files(
     'catalog.c',
     'cluster.c',
+    'command.c',
     'connection.c',
     'conversation.c',
     'cursor.c',

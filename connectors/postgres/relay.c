@@ -111,7 +111,9 @@ static void close_link(struct link *link)
 
 static struct pollfd watch(int fd, bool gone, const struct buffer *unsent)
 {
-    return (struct pollfd){.fd = gone ? -1 : fd, .events = unsent->size ? POLLIN | POLLOUT : POLLIN};
+    if (gone)
+        return (struct pollfd){.fd = -1};
+    return (struct pollfd){.fd = fd, .events = unsent->size ? POLLIN | POLLOUT : POLLIN};
 }
 
 static void take_turn(struct relay *relay, const struct process *process)

@@ -48,9 +48,8 @@ static const char catalogs_sql[] =
     "AND relname <> 'pg_class' AND has_table_privilege(c.oid, 'SELECT')";
 enum { CATALOG_QUERIES, SEES_STATISTICS, SEES_LARGE_OBJECTS };
 
-static const char statistics_sql[] =
-    " UNION ALL SELECT s::text FROM pg_catalog.pg_stats s WHERE schemaname NOT IN ('pg_catalog', "
-    "'information_schema')";
+static const char statistics_sql[] = " UNION ALL SELECT s::text FROM pg_catalog.pg_stats s "
+                                     "WHERE schemaname NOT IN ('pg_catalog', 'information_schema')";
 
 /* @ is the rest of the catalog. */
 static const char fingerprint_sql[] =

@@ -1,37 +1,35 @@
 /* A sandbox of databases, in a private cluster or on the user's server. On a shared server it creates and
  * drops only databases with a name of its own making, and a run is known to be alive by a session that
  * bears that name. */
-#include "common/base/memory.h"
 #include "common/base/random.h"
-#include "common/base/secret.h"
 #include "common/os/interrupt.h"
 #include "connectors/postgres/cluster.h"
+#include "connectors/postgres/command.h"
 #include "connectors/postgres/inner_commits.h"
 #include "connectors/postgres/probes.h"
-#include "connectors/postgres/relay.h"
 #include "connectors/postgres/restore.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FIRST_RELAY_PORT 6000U
 #define FIRST_WITH_FORCE 130000
 #define FIRST_WITH_ENDLESS_NUMERIC 140000
 #define FIRST_WITH_STRATEGY 150000
-/* A job that changes the catalog mostly does so every time, and then trying to restore is wasted. */
-#define MISSES_BEFORE_REST 2
-#define COPIES_IN_REST 50
+/* A job that changes the catalog mostly does so every time, and then trying to restore is wasted. So of each
+ * run of copies, only the first few are made ready for it. */
+#define COPIES_MADE_RESTORABLE 3
+#define COPIES_IN_A_RUN 50
 
 static const char leftovers_sql[] =
-    "SELECT datname FROM pg_catalog.pg_database d WHERE datname ~ "
-    "'^lockstep_sandbox_[0-9a-f]{16}_(fresh|work|clone)$' "
+    "SELECT datname FROM pg_catalog.pg_database d "
+    "WHERE datname ~ '^lockstep_sandbox_[0-9a-f]{16}_(fresh|work|clone)$' "
     "AND pg_catalog.pg_has_role(datdba, 'USAGE') AND NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity "
     "WHERE application_name = regexp_replace(d.datname, '_[a-z]+$', ''))";
 
 struct slot {
     struct restorer restorer;
-    size_t misses; /* copies made since it was last restored */
+    size_t copies; /* since it was last restored */
 };
 
 struct postgres_sandbox {
@@ -39,7 +37,6 @@ struct postgres_sandbox {
     bool is_private;
     struct cluster cluster;       /* if it is private */
     struct private_folder folder; /* if not */
-    const char *socket_folder;    /* for the relay */
     const char *url, *timezone;
     struct postgres_connection *admin;
     const char *name, *databases[SLOT_COUNT];
@@ -48,8 +45,7 @@ struct postgres_sandbox {
     struct restore_plan plan;
     struct slot slots[SLOT_COUNT];
     struct probe_tally *tally; /* or NULL */
-    struct relay_route route;
-    atomic_uint relays; /* that are running; a port that stays the same lets programs keep their caches */
+    struct command_site commands;
 };
 
 static void note_visit(struct postgres_sandbox *sandbox, enum sandbox_slot slot)
@@ -82,10 +78,10 @@ static int install_probes(struct sandbox *base, struct probe_tally *tally, struc
 }
 
 /* Clean-up must go on after an interrupt, so this blocks rather than polls. */
-static bool try_to_drop(PGconn *link, const char *name, bool force)
+static bool try_to_drop(PGconn *link, const char *name, const char *options)
 {
     struct buffer sql = {0};
-    buffer_printf(&sql, "DROP DATABASE IF EXISTS %s%s", name, force ? " WITH (FORCE)" : "");
+    buffer_printf(&sql, "DROP DATABASE IF EXISTS %s%s", name, options);
     PGresult *result = PQexec(link, buffer_text(&sql));
     bool dropped = PQresultStatus(result) == PGRES_COMMAND_OK;
     PQclear(result);
@@ -98,8 +94,8 @@ static bool try_to_drop(PGconn *link, const char *name, bool force)
 static int drop_database(struct postgres_sandbox *sandbox, const char *name, struct error *err)
 {
     PGconn *link = sandbox->admin->link;
-    if ((PQserverVersion(link) >= FIRST_WITH_FORCE && try_to_drop(link, name, true)) ||
-        try_to_drop(link, name, false))
+    if ((PQserverVersion(link) >= FIRST_WITH_FORCE && try_to_drop(link, name, " WITH (FORCE)")) ||
+        try_to_drop(link, name, ""))
         return 0;
     return FAIL(err, "Check the sandbox's server.", "cannot drop %s: %s", name, PQerrorMessage(link));
 }
@@ -139,9 +135,9 @@ static int copy_database(struct postgres_sandbox *sandbox, enum sandbox_slot fro
     end_sessions(sandbox, from);
     end_sessions(sandbox, to);
     note_visit(sandbox, to);
-    return drop_database(sandbox, sandbox->databases[to], err) == 0
-               ? create_database(sandbox, to, sandbox->databases[from], err)
-               : -1;
+    if (drop_database(sandbox, sandbox->databases[to], err) != 0)
+        return -1;
+    return create_database(sandbox, to, sandbox->databases[from], err);
 }
 
 /* Procedures get their hooks here, so that calling one does not change a copy's catalog. */
@@ -151,7 +147,7 @@ static int settle_fresh(struct postgres_sandbox *sandbox, struct error *err)
     const char *hidden = NULL; /* it is found again at each call */
     for (enum sandbox_slot slot = 0; slot < SLOT_COUNT; slot++) {
         restorer_stop(&sandbox->slots[slot].restorer);
-        sandbox->slots[slot].misses = 0;
+        sandbox->slots[slot].copies = 0;
     }
     restore_plan_free(&sandbox->plan);
     if (pool_connect(sandbox->pool, SLOT_FRESH, PURPOSE_JOB, &fresh, err) != 0)
@@ -173,12 +169,12 @@ static int reset_slot(struct postgres_sandbox *sandbox, enum sandbox_slot to, st
     if (!sandbox->fresh_is_settled && settle_fresh(sandbox, err) != 0)
         return -1;
     if (restorer_run(&slot->restorer, &sandbox->plan, pool_idle_count(sandbox->pool, to))) {
-        slot->misses = 0;
+        slot->copies = 0;
         return 0;
     }
     if (copy_database(sandbox, SLOT_FRESH, to, err) != 0)
         return -1;
-    if (!sandbox->plan.is_possible || slot->misses++ % COPIES_IN_REST > MISSES_BEFORE_REST)
+    if (!sandbox->plan.is_possible || slot->copies++ % COPIES_IN_A_RUN >= COPIES_MADE_RESTORABLE)
         return 0;
     if (postgres_open(sandbox->url, sandbox->databases[to], NULL, PURPOSE_LOAD, &session, err) != 0)
         return -1;
@@ -192,118 +188,18 @@ static int copy_slot(struct sandbox *base, enum sandbox_slot from, enum sandbox_
     return from == SLOT_FRESH ? reset_slot(sandbox, to, err) : copy_database(sandbox, from, to, err);
 }
 
-/* A private cluster needs none, so one that libpq found is another server's. */
-static const char *password_of(const struct postgres_sandbox *sandbox)
-{
-    const char *password = PQpass(sandbox->admin->link);
-    return password && *password && !sandbox->is_private ? password : NULL;
-}
-
-static void add_variables(struct postgres_sandbox *sandbox, enum sandbox_slot slot, const char *host,
-                          const char *port, struct arena *arena, struct strings *out)
-{
-    PGconn *link = sandbox->admin->link;
-    struct buffer url = {0};
-    bool on_socket = *host == '/';
-    buffer_add_text(&url, "LOCKSTEP_URL=postgresql://");
-    url_add_escaped(&url, PQuser(link));
-    if (on_socket)
-        buffer_printf(&url, "@/%s?port=%s&host=", sandbox->databases[slot], port);
-    else
-        buffer_printf(&url, strchr(host, ':') ? "@[%s]:%s/%s" : "@%s:%s/%s", host, port,
-                      sandbox->databases[slot]);
-    url_add_escaped(&url, on_socket ? host : "");
-    LIST_ADD(arena, out, arena_take(arena, &url));
-    LIST_ADD(arena, out, arena_printf(arena, "PGHOST=%s", host));
-    LIST_ADD(arena, out, arena_printf(arena, "PGPORT=%s", port));
-    LIST_ADD(arena, out, arena_printf(arena, "PGUSER=%s", PQuser(link)));
-    LIST_ADD(arena, out, arena_printf(arena, "PGDATABASE=%s", sandbox->databases[slot]));
-    LIST_ADD(arena, out, arena_printf(arena, "TZ=%s", sandbox->timezone));
-    /* Not in the URL, which a command may well put among its arguments. */
-    if (password_of(sandbox))
-        LIST_ADD(arena, out, arena_printf(arena, "PGPASSWORD=%s", password_of(sandbox)));
-}
-
-/* A command that goes straight to the server must check it, and log in, as the sandbox's URL says. */
-static void add_encryption_variables(PGconn *link, struct arena *arena, struct strings *out)
-{
-    PQconninfoOption *options = PQconninfo(link);
-    if (!options)
-        memory_exhausted();
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        if (option->envvar && option->val &&
-            (text_starts(option->keyword, "ssl") || text_same(option->keyword, "gssencmode") ||
-             text_same(option->keyword, "channel_binding")))
-            LIST_ADD(arena, out, arena_printf(arena, "%s=%s", option->envvar, option->val));
-    PQconninfoFree(options);
-}
-
-static int count_transactions(struct postgres_sandbox *sandbox, enum sandbox_slot slot, struct arena *arena,
-                              int64_t *count, struct error *err)
-{
-    struct rows rows;
-    if (postgres_ask(sandbox->admin,
-                     "SELECT xact_commit + xact_rollback FROM pg_catalog.pg_stat_database WHERE datname = $1",
-                     sandbox->databases[slot], arena, &rows, err) != 0)
-        return -1;
-    *count = rows.count ? rows_integer(&rows, 0, 0) : 0;
-    return 0;
-}
-
-/* With no relay, only the server's statistics show that the program came, and they arrive late. */
-static int run_directly(struct postgres_sandbox *sandbox, enum sandbox_slot slot,
-                        const struct process_spec *spec, int64_t timeout, struct arena *arena,
-                        struct sandbox_outcome *outcome, struct error *err)
-{
-    int64_t before, after;
-    outcome->hidden_commits = "the sandbox's connection is encrypted, so a command's commits cannot be seen";
-    if (count_transactions(sandbox, slot, arena, &before, err) != 0 ||
-        process_run(spec, timeout, arena, &outcome->process, err) != 0)
-        return -1;
-    for (int waits = 0; waits < 40 && !outcome->touched; waits++) {
-        clock_sleep(waits ? INTERRUPT_POLL_MS * MILLISECOND : 0);
-        if (count_transactions(sandbox, slot, arena, &after, err) != 0)
-            return -1;
-        outcome->touched = after != before;
-    }
-    return 0;
-}
-
 static int run_command(struct sandbox *base, enum sandbox_slot slot, const struct sandbox_command *command,
                        struct arena *arena, struct sandbox_outcome *outcome, struct error *err)
 {
     struct postgres_sandbox *sandbox = (struct postgres_sandbox *)base;
-    struct relay_route route = sandbox->route;
-    struct strings variables = {0};
-    struct process_spec spec;
-    struct command_watch watch = {0};
     struct command_run run = {.command = command, .outcome = outcome, .pool = sandbox->pool, .slot = slot};
-    const char *port = arena_printf(arena, "%u", FIRST_RELAY_PORT + sandbox->relays++);
-    route.socket_path = arena_printf(arena, "%s/.s.PGSQL.%s", sandbox->socket_folder, port);
-    *outcome = (struct sandbox_outcome){0};
-    if (base->cuts_commands) {
-        add_variables(sandbox, slot, sandbox->socket_folder, port, arena, &variables);
-    } else {
-        PGconn *link = sandbox->admin->link;
-        add_variables(sandbox, slot, PQhost(link), PQport(link), arena, &variables);
-        add_encryption_variables(link, arena, &variables);
+    if (!sandbox->commands.has_relay) {
         /* Its SQL cannot be seen, and no other session may move the server's counts. */
         pool_stop_reuse(sandbox->pool);
         restorer_stop(&sandbox->slots[slot].restorer);
     }
     note_visit(sandbox, slot);
-    int status = sandbox_prepare(command, &variables, arena, &spec, err);
-    if (status == 0 && base->moves_clock)
-        status = command_watch_start(&watch, sandbox->cluster.clock, &spec, arena, err);
-    if (status == 0)
-        status = base->cuts_commands
-                     ? relay_run(&route, &run, &spec, arena, err)
-                     : run_directly(sandbox, slot, &spec, command->timeout, arena, outcome, err);
-    if (status == 0)
-        outcome->process.output = secret_erase(arena, outcome->process.output, password_of(sandbox));
-    outcome->escaped_clock = command_watch_end(&watch);
-    sandbox->relays--;
-    return status;
+    return command_site_run(&sandbox->commands, &run, arena, err);
 }
 
 static void set_clock(struct sandbox *base, int64_t instant)
@@ -363,38 +259,42 @@ static void close_sandbox(struct sandbox *base)
     private_folder_remove(&sandbox->folder);
 }
 
-/* The relay speaks no TLS. It is used only where that takes no protection away. */
-static bool can_relay(struct postgres_sandbox *sandbox)
-{
-    PGconn *link = sandbox->admin->link;
-    struct relay_route *route = &sandbox->route;
-    route->server_size = sizeof route->server;
-    if (getpeername(PQsocket(link), (struct sockaddr *)&route->server, &route->server_size) != 0)
-        return false;
-    if (!PQsslInUse(link) && !PQgssEncInUse(link))
-        return true;
-    if (!postgres_is_local(sandbox->admin))
-        return false;
-    PGconn *plain = PQconnectdbParams((const char *[]){"dbname", "sslmode", "gssencmode", NULL},
-                                      (const char *[]){sandbox->url, "disable", "disable", NULL}, 1);
-    bool accepted = PQstatus(plain) == CONNECTION_OK;
-    PQfinish(plain);
-    return accepted;
-}
-
 static int find_server(struct postgres_sandbox *sandbox, const struct postgres_sandbox *like,
                        struct error *err)
 {
     struct arena *arena = &sandbox->base.arena;
-    if (!sandbox->is_private) {
-        int status = private_folder_make(&sandbox->folder, arena, geteuid(), err);
-        sandbox->socket_folder = sandbox->folder.path;
-        return status;
-    }
+    if (!sandbox->is_private)
+        return private_folder_make(&sandbox->folder, arena, geteuid(), err);
     int status = cluster_start(&sandbox->cluster, like ? &like->cluster : NULL, arena, err);
-    sandbox->socket_folder = sandbox->cluster.folder;
     sandbox->url = sandbox->cluster.url;
     return status;
+}
+
+/* A private cluster needs none, so one that libpq found is another server's. */
+static const char *password_of(const struct postgres_sandbox *sandbox)
+{
+    const char *password = PQpass(sandbox->admin->link);
+    return password && *password && !sandbox->is_private ? password : NULL;
+}
+
+static void prepare_for_commands(struct postgres_sandbox *sandbox)
+{
+    struct command_site *site = &sandbox->commands;
+    site->admin = sandbox->admin;
+    site->databases = sandbox->databases;
+    site->timezone = sandbox->timezone;
+    site->password = password_of(sandbox);
+    site->clock = sandbox->base.clock;
+    site->socket_folder = sandbox->is_private ? sandbox->cluster.folder : sandbox->folder.path;
+    command_site_find_route(site, sandbox->url);
+    sandbox->base.cuts_commands = sandbox->base.pauses_commands = site->has_relay;
+}
+
+static const char *engine_name(struct arena *arena, PGconn *link)
+{
+    const char *version = PQparameterStatus(link, "server_version");
+    return version ? arena_printf(arena, "PostgreSQL %.*s", (int)strcspn(version, " "), version)
+                   : "PostgreSQL";
 }
 
 static int start(struct postgres_sandbox *sandbox, const struct postgres_sandbox *like, struct error *err)
@@ -410,13 +310,11 @@ static int start(struct postgres_sandbox *sandbox, const struct postgres_sandbox
         return -1;
     sandbox->pool = pool_new(sandbox->url, sandbox->databases);
 
-    const char *version = PQparameterStatus(sandbox->admin->link, "server_version");
-    sandbox->base.engine = arena_printf(arena, "PostgreSQL %.*s", version ? (int)strcspn(version, " ") : 0,
-                                        version ? version : "");
+    sandbox->base.engine = engine_name(arena, sandbox->admin->link);
     if (PQserverVersion(sandbox->admin->link) >= FIRST_WITH_ENDLESS_NUMERIC) /* a position may be -infinity */
         sandbox->base.probe_prefix = PROBE_SCHEMA ".";
     sandbox->base.concurrent_writes = sandbox->base.has_siblings = true;
-    sandbox->base.cuts_commands = sandbox->base.pauses_commands = can_relay(sandbox);
+    prepare_for_commands(sandbox);
     return create_database(sandbox, SLOT_FRESH, "template0", err);
 }
 

@@ -11,11 +11,11 @@
 /* What each name stands for. Whatever an extension brings stands for the extension, by needs_sql. */
 static const char named_sql[] =
     "WITH names(name) AS (SELECT unnest(ARRAY[@]::text[])), "
-    "words(word) AS (SELECT replace(substr(name, 2, length(name) - 2), '\"\"', '\"') FROM names WHERE name "
-    "LIKE '\"%\"') "
+    "words(word) AS (SELECT replace(substr(name, 2, length(name) - 2), '\"\"', '\"') "
+    "FROM names WHERE name LIKE '\"%\"') "
     "SELECT object FROM ("
-    "SELECT 'r', c.oid FROM names JOIN pg_class c ON c.oid = CASE WHEN name NOT LIKE '%)' THEN "
-    "to_regclass(name) END "
+    "SELECT 'r', c.oid FROM names JOIN pg_class c ON c.oid = "
+    "CASE WHEN name NOT LIKE '%)' THEN to_regclass(name) END "
     "UNION SELECT 'f', p.oid FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace WHERE p.oid >= 16384 "
     "AND ("
     "  format('%I.%I(%s)', nspname, proname, oidvectortypes(proargtypes)) IN (TABLE names) OR proname IN "
@@ -32,40 +32,40 @@ static const char named_sql[] =
  * of. Foreign keys, indexes, triggers and rules are added once everything stands. */
 static const char needs_sql[] =
     "WITH parts(class, id, object, is_late) AS ("
-    "  SELECT tableoid, oid, CASE relkind WHEN 'c' THEN 't' || reltype ELSE 'r' || oid END, false FROM "
-    "pg_class"
+    "  SELECT tableoid, oid, CASE relkind WHEN 'c' THEN 't' || reltype ELSE 'r' || oid END, false "
+    "FROM pg_class"
     "    WHERE relkind NOT IN ('i', 'I', 't')"
     "  UNION ALL SELECT 'pg_class'::regclass, indexrelid, 'r' || indrelid, true FROM pg_index"
-    "  UNION ALL SELECT t.tableoid, t.oid, CASE WHEN relkind <> 'c' THEN 'r' || c.oid ELSE 't' || own.oid "
-    "END, false"
-    "    FROM pg_type t JOIN pg_type own ON own.oid = CASE WHEN t.typlen < 0 AND t.typelem <> 0 THEN "
-    "t.typelem ELSE t.oid END"
+    "  UNION ALL SELECT t.tableoid, t.oid, "
+    "CASE WHEN relkind <> 'c' THEN 'r' || c.oid ELSE 't' || own.oid END, false"
+    "    FROM pg_type t JOIN pg_type own ON own.oid = "
+    "CASE WHEN t.typlen < 0 AND t.typelem <> 0 THEN t.typelem ELSE t.oid END"
     "    LEFT JOIN pg_class c ON c.oid = own.typrelid"
     "  UNION ALL SELECT tableoid, oid, 'f' || oid, false FROM pg_proc"
     "  UNION ALL SELECT tableoid, oid, 'c' || oid, false FROM pg_collation"
     "  UNION ALL SELECT tableoid, oid, 'e' || oid, false FROM pg_extension"
     "  UNION ALL SELECT tableoid, oid, 'n' || oid, false FROM pg_namespace"
     "  UNION ALL SELECT tableoid, oid, 'r' || adrelid, false FROM pg_attrdef"
-    "  UNION ALL SELECT tableoid, oid, CASE conrelid WHEN 0 THEN 't' || contypid ELSE 'r' || conrelid END, "
-    "contype = 'f'"
+    "  UNION ALL SELECT tableoid, oid, "
+    "CASE conrelid WHEN 0 THEN 't' || contypid ELSE 'r' || conrelid END, contype = 'f'"
     "    FROM pg_constraint"
     "  UNION ALL SELECT tableoid, oid, 'r' || ev_class, ev_type <> '1' FROM pg_rewrite"
     "  UNION ALL SELECT tableoid, oid, 'r' || tgrelid, true FROM pg_trigger WHERE NOT tgisinternal),"
-    "members AS (SELECT classid AS class, objid AS id, 'e' || refobjid AS extension FROM pg_depend WHERE "
-    "deptype = 'e'),"
-    "owners AS (SELECT class, id, coalesce(extension, object) AS object, is_late FROM parts LEFT JOIN "
-    "members USING (class, id)"
+    "members AS (SELECT classid AS class, objid AS id, 'e' || refobjid AS extension "
+    "FROM pg_depend WHERE deptype = 'e'),"
+    "owners AS (SELECT class, id, coalesce(extension, object) AS object, is_late "
+    "FROM parts LEFT JOIN members USING (class, id)"
     "  WHERE id >= 16384) "
     "SELECT one, other, is_first::int FROM ("
     "  SELECT one.object, other.object, NOT one.is_late, refobjid FROM pg_depend"
     "  JOIN owners one ON (one.class, one.id) = (classid, objid)"
     "  JOIN owners other ON (other.class, other.id) = (refclassid, refobjid)"
-    "  WHERE one.object <> other.object AND deptype <> 'i' AND NOT (deptype = 'a' AND classid = "
-    "'pg_class'::regclass"
+    "  WHERE one.object <> other.object AND deptype <> 'i' "
+    "AND NOT (deptype = 'a' AND classid = 'pg_class'::regclass"
     "    AND objid IN (SELECT seqrelid FROM pg_sequence))"
     "  UNION SELECT object, extension, true, id FROM parts JOIN members USING (class, id)"
-    "  UNION SELECT 'e' || oid, 'n' || extnamespace, true, extnamespace FROM pg_extension WHERE extnamespace "
-    ">= 16384"
+    "  UNION SELECT 'e' || oid, 'n' || extnamespace, true, extnamespace "
+    "FROM pg_extension WHERE extnamespace >= 16384"
     "  UNION SELECT 'r' || inhparent, 'r' || inhrelid, false, inhrelid FROM pg_inherits"
     ") needs(one, other, is_first, id) ORDER BY id";
 
@@ -92,13 +92,13 @@ static const char *const definitions_sql[] = {
     "SELECT object, format('CREATE SCHEMA IF NOT EXISTS %s', id::regnamespace) FROM own WHERE letter = 'n'",
 
     CHOSEN "SELECT object, format('CREATE EXTENSION IF NOT EXISTS %I%s', extname, ' SCHEMA ' ||"
-           " nullif(extnamespace::regnamespace::text, 'public')) FROM own JOIN pg_extension e ON letter = "
-           "'e' AND e.oid = id",
+           " nullif(extnamespace::regnamespace::text, 'public')) "
+           "FROM own JOIN pg_extension e ON letter = 'e' AND e.oid = id",
 
     /* The column for an ICU locale has had three names. */
     CHOSEN
-    "SELECT object, format('CREATE COLLATION %s.%I (%s%s%s)', collnamespace::regnamespace, collname, CASE "
-    "collprovider"
+    "SELECT object, format('CREATE COLLATION %s.%I (%s%s%s)', collnamespace::regnamespace, collname, "
+    "CASE collprovider"
     " WHEN 'c' THEN format('lc_collate = %L, lc_ctype = %L', collcollate, collctype)"
     " ELSE format('provider = %s, locale = %L', CASE collprovider WHEN 'i' THEN 'icu' ELSE 'builtin' END,"
     "   coalesce(facts->>'colllocale', facts->>'colliculocale', facts->>'collcollate')) END,"
@@ -107,10 +107,10 @@ static const char *const definitions_sql[] = {
     " FROM own JOIN pg_collation c ON letter = 'c' AND c.oid = id, to_jsonb(c) facts",
 
     CHOSEN "SELECT object, CASE typtype WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s)', id::regtype,"
-           "   (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE "
-           "enumtypid = id))"
-           " WHEN 'c' THEN format('CREATE TYPE %s AS (%s)', id::regtype, (SELECT string_agg(format('%I "
-           "%s%s', attname,"
+           "   (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) "
+           "FROM pg_enum WHERE enumtypid = id))"
+           " WHEN 'c' THEN format('CREATE TYPE %s AS (%s)', id::regtype, "
+           "(SELECT string_agg(format('%I %s%s', attname,"
            "   format_type(atttypid, atttypmod), " COLLATE_OF_COLUMN "), ', ' ORDER BY attnum)"
            "   FROM pg_attribute WHERE attrelid = t.typrelid AND NOT attisdropped))"
            " WHEN 'r' THEN format('CREATE TYPE %s AS RANGE (subtype = %s)', id::regtype,"
@@ -118,8 +118,8 @@ static const char *const definitions_sql[] = {
            " WHEN 'd' THEN format('CREATE DOMAIN %s AS %s%s%s%s%s', id::regtype, format_type(typbasetype, "
            "typtypmod)," COLLATE_OF_DOMAIN
            ", ' DEFAULT ' || typdefault, CASE WHEN typnotnull THEN ' NOT NULL' END,"
-           "   (SELECT string_agg(' ' || pg_get_constraintdef(oid), '') FROM pg_constraint WHERE contypid = "
-           "id AND contype = 'c'))"
+           "   (SELECT string_agg(' ' || pg_get_constraintdef(oid), '') "
+           "FROM pg_constraint WHERE contypid = id AND contype = 'c'))"
            " END FROM own JOIN pg_type t ON letter = 't' AND t.oid = id",
 
     CHOSEN
@@ -129,12 +129,12 @@ static const char *const definitions_sql[] = {
     " WHERE id NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'i')",
 
     CHOSEN
-    "SELECT object, CASE prokind WHEN 'a' THEN (SELECT format('CREATE AGGREGATE %s (%s) (sfunc = %s, stype = "
-    "%s%s%s)',"
-    "   id::regproc, coalesce(nullif(pg_get_function_arguments(id), ''), '*'), aggtransfn, "
-    "aggtranstype::regtype,"
-    "   ', finalfunc = ' || nullif(aggfinalfn::oid, 0)::regproc, ', initcond = ' || "
-    "quote_literal(agginitval))"
+    "SELECT object, CASE prokind WHEN 'a' THEN "
+    "(SELECT format('CREATE AGGREGATE %s (%s) (sfunc = %s, stype = %s%s%s)',"
+    "   id::regproc, coalesce(nullif(pg_get_function_arguments(id), ''), '*'), "
+    "aggtransfn, aggtranstype::regtype,"
+    "   ', finalfunc = ' || nullif(aggfinalfn::oid, 0)::regproc, "
+    "', initcond = ' || quote_literal(agginitval))"
     "   FROM pg_aggregate WHERE aggfnoid = id)"
     " ELSE rtrim(pg_get_functiondef(id), E'\\n') END FROM own JOIN pg_proc p ON letter = 'f' AND p.oid = id",
 
@@ -154,8 +154,8 @@ static const char *const definitions_sql[] = {
     "   UNION ALL SELECT oid::bigint, format('    CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)) "
     "FROM pg_constraint"
     "   WHERE conrelid = id AND contype IN ('p', 'u', 'c', 'x')) lines(place, line))) END"
-    " || coalesce(' PARTITION BY ' || pg_get_partkeydef(id), '') FROM relations WHERE relkind IN ('r', 'p', "
-    "'f')",
+    " || coalesce(' PARTITION BY ' || pg_get_partkeydef(id), '') "
+    "FROM relations WHERE relkind IN ('r', 'p', 'f')",
 
     CHOSEN
     "SELECT object, format(E'CREATE %sVIEW %s AS\\n%s', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, name,"
@@ -164,8 +164,8 @@ static const char *const definitions_sql[] = {
 
 /* In the order in which they must run. */
 static const char *const additions_sql[] = {
-    CHOSEN "SELECT replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') FROM pg_index JOIN relations ON "
-           "indrelid = id"
+    CHOSEN "SELECT replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') "
+           "FROM pg_index JOIN relations ON indrelid = id"
            " WHERE NOT relispartition AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid "
            "AND contype <> 'f')"
            " ORDER BY indexrelid",
@@ -175,8 +175,8 @@ static const char *const additions_sql[] = {
            "ORDER BY c.oid",
 
     CHOSEN "SELECT pg_get_triggerdef(t.oid) FROM pg_trigger t JOIN relations ON tgrelid = id"
-           " WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND coalesce(to_jsonb(t) ->> 'tgparentid', "
-           "'0') = '0' ORDER BY t.oid",
+           " WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') "
+           "AND coalesce(to_jsonb(t) ->> 'tgparentid', '0') = '0' ORDER BY t.oid",
 
     CHOSEN "SELECT rtrim(pg_get_ruledef(r.oid), ';') FROM pg_rewrite r JOIN relations ON ev_class = id"
            " WHERE ev_type <> '1' AND ev_enabled IN ('O', 'A') ORDER BY r.oid",

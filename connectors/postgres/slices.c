@@ -27,9 +27,10 @@ int postgres_query_slices(struct connection *connection, const struct slicing *s
 
 /* Parsing a query locks all that it names, through views too. A partition holds the table's own rows. */
 static const char locked_sql[] =
-    "WITH RECURSIVE below (relation) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits, "
-    "below WHERE inhparent = relation), above (relation) AS (SELECT $1::oid UNION SELECT inhparent FROM "
-    "pg_catalog.pg_inherits, above WHERE inhrelid = relation) "
+    "WITH RECURSIVE below (relation) AS "
+    "(SELECT $1::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits, below WHERE inhparent = relation), "
+    "above (relation) AS "
+    "(SELECT $1::oid UNION SELECT inhparent FROM pg_catalog.pg_inherits, above WHERE inhrelid = relation) "
     "SELECT 1 FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid() "
     "AND relation IN (TABLE below UNION TABLE above)";
 

@@ -28,7 +28,15 @@ struct write_mark {
     struct map relations; /* by oid */
 };
 
-/* A session of another role shows no state, so it may be one. */
+/* One look at a table's counters, before a command or after it. */
+struct metering {
+    struct connection *base;
+    const struct table *table;
+    void (*on_wait)(const char *why);
+    struct arena *arena;
+};
+
+/* The sessions that may still hold counts back. One of another role shows no state, so it is among them. */
 static const char unreported_sessions_sql[] =
     "SELECT count(*) FROM pg_catalog.pg_stat_activity WHERE datname = pg_catalog.current_database() "
     "AND pid <> pg_catalog.pg_backend_pid() AND usesysid IS NOT NULL AND coalesce(state_change > "
@@ -112,9 +120,11 @@ static const char *obstacle_in(const struct rows *server, const struct rows *fam
     return NULL;
 }
 
-static int take_mark(struct connection *base, const struct table *table, void (*on_wait)(const char *why),
-                     struct arena *arena, struct write_mark *mark, struct error *err)
+static int take_mark(const struct metering *metering, struct write_mark *mark, struct error *err)
 {
+    struct connection *base = metering->base;
+    const struct table *table = metering->table;
+    struct arena *arena = metering->arena;
     struct rows server, family, counters, sizes;
     if (ask_afresh(base, server_sql, NULL, arena, &server, err) != 0 ||
         ask_afresh(base, family_counters_sql, table->identity, arena, &family, err) != 0)
@@ -127,7 +137,7 @@ static int take_mark(struct connection *base, const struct table *table, void (*
         "SELECT NULL::oid, pg_catalog.txid_snapshot_xmax(pg_catalog.txid_current_snapshot()) %% 4294967296 "
         "UNION ALL SELECT tableoid, count(*) FROM %s GROUP BY 1 ORDER BY 1 NULLS FIRST",
         table->sql_name);
-    if (await_reports(base, "0", on_wait, err) != 0 ||
+    if (await_reports(base, "0", metering->on_wait, err) != 0 ||
         ask_afresh(base, server_sql, NULL, arena, &server, err) != 0 ||
         ask_afresh(base, all_counters_sql, NULL, arena, &counters, err) != 0 ||
         ask_afresh(base, sizes_sql, NULL, arena, &sizes, err) != 0)
@@ -161,10 +171,12 @@ static bool add_relation(const struct relation_state *before, const struct relat
     return true;
 }
 
-static int take_count(struct connection *base, const struct table *table, const struct write_mark *mark,
-                      void (*on_wait)(const char *why), struct arena *arena, struct write_count *out,
+static int take_count(const struct metering *metering, const struct write_mark *mark, struct write_count *out,
                       struct error *err)
 {
+    struct connection *base = metering->base;
+    const struct table *table = metering->table;
+    struct arena *arena = metering->arena;
     static const struct relation_state new_relation = {0};
     struct rows server, family, versions;
     struct map relations = {0};
@@ -180,7 +192,7 @@ static int take_count(struct connection *base, const struct table *table, const 
         return 0;
     /* The versions come first, so that the counters have had time to take in every one. */
     if (ask_afresh(base, versions_sql, mark->next_transaction, arena, &versions, err) != 0 ||
-        await_reports(base, mark->time, on_wait, err) != 0 ||
+        await_reports(base, mark->time, metering->on_wait, err) != 0 ||
         ask_afresh(base, family_counters_sql, table->identity, arena, &family, err) != 0 ||
         ask_afresh(base, server_sql, NULL, arena, &server, err) != 0)
         return -1;
@@ -201,20 +213,16 @@ static int take_count(struct connection *base, const struct table *table, const 
     return 0;
 }
 
-/* A role that may not read the counters can still be told what changed. */
-static int excuse_refusal(const struct connection *base, int status, struct arena *arena,
-                          const char **unknown, const struct error *err)
+/* Starts a new transaction. A role that may not read the counters can still be told what changed, so such a
+ * failure only sets *unknown. */
+static int end_reading(struct connection *base, int status, struct arena *arena, const char **unknown,
+                       struct error *err)
 {
-    if (status == 0 || base->failure == FAILURE_LINK || interrupt_pending())
-        return status;
-    *unknown = arena_printf(arena, "the counters cannot be read: %s", err->message);
-    return 0;
-}
-
-static int end_with_new_transaction(struct connection *base, int status, struct error *err)
-{
-    return status == 0 ? postgres_begin_reading((struct postgres_connection *)base, "READ COMMITTED", err)
-                       : -1;
+    if (status != 0 && (base->failure == FAILURE_LINK || interrupt_pending()))
+        return -1;
+    if (status != 0)
+        *unknown = arena_printf(arena, "the counters cannot be read: %s", err->message);
+    return postgres_begin_reading((struct postgres_connection *)base, "READ COMMITTED", err);
 }
 
 static int mark_writes(struct connection *base, const struct table *table, void (*on_wait)(const char *why),
@@ -222,8 +230,8 @@ static int mark_writes(struct connection *base, const struct table *table, void 
 {
     struct write_mark *mark = ARENA_NEW(arena, struct write_mark);
     *out = mark;
-    int status = take_mark(base, table, on_wait, arena, mark, err);
-    return end_with_new_transaction(base, excuse_refusal(base, status, arena, &mark->unknown, err), err);
+    int status = take_mark(&(struct metering){base, table, on_wait, arena}, mark, err);
+    return end_reading(base, status, arena, &mark->unknown, err);
 }
 
 static int count_writes(struct connection *base, const struct table *table, const struct write_mark *mark,
@@ -231,8 +239,9 @@ static int count_writes(struct connection *base, const struct table *table, cons
                         struct error *err)
 {
     *out = (struct write_count){.unknown = mark->unknown};
-    int status = mark->unknown ? 0 : take_count(base, table, mark, on_wait, arena, out, err);
-    return end_with_new_transaction(base, excuse_refusal(base, status, arena, &out->unknown, err), err);
+    int status =
+        mark->unknown ? 0 : take_count(&(struct metering){base, table, on_wait, arena}, mark, out, err);
+    return end_reading(base, status, arena, &out->unknown, err);
 }
 
 static int log_position(struct connection *base, int64_t *out, struct error *err)
@@ -242,7 +251,7 @@ static int log_position(struct connection *base, int64_t *out, struct error *err
     int status = ask_afresh(base, "SELECT pg_catalog.pg_current_wal_insert_lsn() - '0/0'", NULL, &base->arena,
                             &rows, err);
     *out = status == 0 ? rows_integer(&rows, 0, 0) : -1;
-    return end_with_new_transaction(base, excuse_refusal(base, status, &base->arena, &refusal, err), err);
+    return end_reading(base, status, &base->arena, &refusal, err);
 }
 
 static int partition_column(struct connection *base, const struct table *table, struct arena *arena,
