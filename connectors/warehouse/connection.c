@@ -27,16 +27,19 @@ void warehouse_forget(struct warehouse *warehouse, struct scratch_slot *slot)
     pthread_mutex_unlock(&warehouse->lock);
 }
 
-static void note_write(struct scratch_connection *connection, const struct footprint_of_statement *footprint)
+static void note_write(struct scratch_connection *connection, const struct statement_footprint *footprint)
 {
     if (!footprint->only_table || strpbrk(footprint->only_table, "\"`")) {
         warehouse_forget(connection->warehouse, connection->slot);
         return;
     }
     pthread_mutex_lock(&connection->warehouse->lock);
-    LIST_EACH (known, &connection->slot->known)
-        if (known->source && text_mentions(known->source, footprint->only_table))
-            known->source = NULL;
+    struct scratch_slot *slot = connection->slot;
+    size_t kept = 0;
+    LIST_EACH (known, &slot->known)
+        if (!text_mentions(known->source, footprint->only_table))
+            slot->known.items[kept++] = *known;
+    slot->known.count = kept;
     pthread_mutex_unlock(&connection->warehouse->lock);
 }
 
@@ -54,9 +57,10 @@ static int take_status(struct scratch_connection *connection, int status)
     return status;
 }
 
-/* A refusal ends the test, since it is no fault of the job's logic. NULL then. */
+/* The SQL to send, or NULL if the guard refuses it. That ends the test, since it is no fault of the job's
+ * logic. */
 static const char *admit(struct scratch_connection *connection, const char *sql, struct arena *arena,
-                         struct footprint_of_statement *footprint, struct error *err)
+                         struct statement_footprint *footprint, struct error *err)
 {
     if (guard_check(&connection->warehouse->rules, sql, arena, footprint, err) == 0)
         return with_real_names(connection->base.dialect, sql, connection->slot->schema, arena);
@@ -66,7 +70,7 @@ static const char *admit(struct scratch_connection *connection, const char *sql,
 
 static int query(struct connection *base, const char *sql, struct cursor **out, struct error *err)
 {
-    struct footprint_of_statement footprint;
+    struct statement_footprint footprint;
     const char *real = admit(own(base), sql, &base->arena, &footprint, err);
     return real ? take_status(own(base), connection_query(inner_for_statement(own(base)), real, out, err))
                 : -1;
@@ -110,7 +114,7 @@ static int fetch(struct connection *base, const char *sql, struct arena *arena, 
                  struct error *err)
 {
     struct scratch_connection *connection = own(base);
-    struct footprint_of_statement footprint;
+    struct statement_footprint footprint;
     const char *source = source_read_whole(connection, sql);
     if (source && recall_rows(connection, source, arena, out))
         return 0;
@@ -125,8 +129,9 @@ static int fetch(struct connection *base, const char *sql, struct arena *arena, 
     return status;
 }
 
-/* Lockstep's own, that is: the guard has refused the user's before anything ran. */
-static bool is_idle_transaction_word(const struct scratch_connection *connection, const char *sql)
+/* A BEGIN, COMMIT or ROLLBACK for an engine that has no transactions. It can only be Lockstep's own, since
+ * the guard has refused the user's before anything ran. */
+static bool is_needless_transaction_word(const struct scratch_connection *connection, const char *sql)
 {
     return !connection->warehouse->site.engine->has_transactions &&
            (sql == connection->base.dialect->begin || text_same(sql, "COMMIT") || text_same(sql, "ROLLBACK"));
@@ -135,8 +140,8 @@ static bool is_idle_transaction_word(const struct scratch_connection *connection
 static int execute(struct connection *base, const char *sql, struct error *err)
 {
     struct scratch_connection *connection = own(base);
-    struct footprint_of_statement footprint;
-    if (is_idle_transaction_word(connection, sql))
+    struct statement_footprint footprint;
+    if (is_needless_transaction_word(connection, sql))
         return 0;
     struct arena arena = {0};
     const char *real = admit(connection, sql, &arena, &footprint, err);

@@ -15,6 +15,7 @@ struct guard {
     const struct guard_rules *rules;
     struct words words;
     struct strings targets; /* of the changes to rows */
+    bool is_routine;        /* it has consent, so the rest is not read */
     struct error *err;
 };
 
@@ -50,6 +51,12 @@ static int check_routine(const struct guard *guard, const char *what)
                : FAIL(guard->err, HOW_TO_CONSENT, "%s, and Lockstep cannot see what that writes", what);
 }
 
+static int check_whole_routine(struct guard *guard, const char *what)
+{
+    guard->is_routine = true;
+    return check_routine(guard, what);
+}
+
 static int check_target(struct guard *guard, size_t at)
 {
     struct dotted_name name = name_at(&guard->words, at);
@@ -79,7 +86,7 @@ static int check_update_or_delete(struct guard *guard, size_t verb)
     size_t end = find_at_level(guard, first, is(guard, verb, "update") ? "set" : "where");
     if (!guard->rules->writes_spread)
         return check_target(guard, first);
-    const char *outside = table_outside(&guard->words, first, end, false);
+    const char *outside = table_outside(&guard->words, first, end, SKIP_SUBQUERIES);
     return outside ? refuse_outside(guard, outside) : 0;
 }
 
@@ -216,22 +223,19 @@ static int check_creation(struct guard *guard, size_t kind, size_t at)
     /* A write to a view goes through to the tables that it reads. */
     const char *outside =
         is(guard, kind, "view") && guard->rules->writes_spread
-            ? table_outside(&guard->words, past(guard, query, "as"), guard->words.count, true)
+            ? table_outside(&guard->words, past(guard, query, "as"), guard->words.count, READ_SUBQUERIES)
             : NULL;
     return outside ? refuse_outside(guard, outside) : check_storage(guard, name.end, query);
 }
 
-/* CREATE, ALTER or DROP. Returns 1 for a routine that has consent. */
+/* CREATE, ALTER or DROP. */
 static int check_definition(struct guard *guard)
 {
     size_t kind =
         past(guard, 1, "or replace temp temporary transient global local unique materialized secure");
     size_t at = past(guard, kind + 1, "if not exists");
-    if (is(guard, kind, "procedure function")) {
-        if (check_target(guard, at) != 0 || check_routine(guard, "it defines a routine") != 0)
-            return -1;
-        return 1;
-    }
+    if (is(guard, kind, "procedure function"))
+        return check_target(guard, at) == 0 ? check_whole_routine(guard, "it defines a routine") : -1;
     if (is(guard, kind, "schema database") && !is(guard, 0, "alter"))
         return check_schema(guard, at);
     if (!is(guard, kind, "table view index sequence"))
@@ -263,7 +267,6 @@ static bool sets_only_own_variables(const struct guard *guard)
     return true;
 }
 
-/* Returns 1 where the rest is not to be read. */
 static int check_form(struct guard *guard)
 {
     if (is(guard, 0, "select with values table ( " CHANGES_ROWS) ||
@@ -279,21 +282,22 @@ static int check_form(struct guard *guard)
         return guard->rules->has_transactions ? 0
                                               : refuse_word(guard, 0, "each statement there stands alone");
     if (is(guard, 0, "call do execute prepare deallocate declare begin if while loop repeat for"))
-        return check_routine(guard, "it runs a routine or a block") == 0 ? 1 : -1;
+        return check_whole_routine(guard, "it runs a routine or a block");
     return refuse_word(guard, 0, "it cannot be shown to keep to the scratch schemas");
 }
 
 int guard_check(const struct guard_rules *rules, const char *sql, struct arena *arena,
-                struct footprint_of_statement *out, struct error *err)
+                struct statement_footprint *out, struct error *err)
 {
     struct guard guard = {rules, words_of(rules->dialect, sql, arena), .err = err};
-    *out = (struct footprint_of_statement){.writes = true};
+    *out = (struct statement_footprint){.writes = true};
     if (rules->dialect->syntax.executable_comments && (strstr(sql, "/*!") || strstr(sql, "/*M!")))
         return FAIL(err, "Write it without the comment.",
                     "a comment that the engine may run is refused in a warehouse");
-    int status = guard.words.count ? check_form(&guard) : 0;
-    if (status != 0 || check_throughout(&guard) != 0)
-        return status > 0 ? 0 : -1;
+    if (guard.words.count && check_form(&guard) != 0)
+        return -1;
+    if (!guard.is_routine && check_throughout(&guard) != 0)
+        return -1;
     if (rules->allows_routines || rules->writes_spread) /* then more may change than it names */
         return 0;
     out->writes = guard.targets.count || !is(&guard, 0, "select with values table (");

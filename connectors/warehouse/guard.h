@@ -15,12 +15,12 @@ struct guard_rules {
     bool allows_routines; /* which it then lets through unread */
 };
 
-struct footprint_of_statement {
+struct statement_footprint {
     bool writes;
     const char *only_table; /* whose rows are all that it changes, without its schema; else NULL */
 };
 
 int guard_check(const struct guard_rules *rules, const char *sql, struct arena *arena,
-                struct footprint_of_statement *out, struct error *err);
+                struct statement_footprint *out, struct error *err);
 
 #endif

@@ -31,14 +31,14 @@ struct warehouse {
     struct guard_rules rules;
     const char *run; /* the schema that marks the run, with whose name all its others start */
     bool is_marked;
-    int64_t last_sign_of_life;
+    int64_t last_heartbeat;
     struct scratch_slot slots[SLOT_COUNT];
     pthread_mutex_t lock; /* for what is known, since two runs may overlap */
 };
 
 /* schemas.c. It drops what dead runs have left, too. */
 int warehouse_claim(struct warehouse *warehouse, struct error *err);
-int warehouse_show_life(struct warehouse *warehouse, struct error *err);
+int warehouse_send_heartbeat(struct warehouse *warehouse, struct error *err);
 /* Those with that name, or with that and an underscore in front. */
 int warehouse_list_schemas(struct warehouse *warehouse, const char *name, struct arena *arena,
                            struct strings *out, struct error *err);

@@ -90,13 +90,14 @@ enum level { LEVEL_TABLES, LEVEL_QUERY, LEVEL_EXPRESSION };
 #define ENDS_TABLES                                                                                          \
     "select where group having order limit union except intersect window qualify set returning"
 
-const char *table_outside(const struct words *words, size_t from, size_t to, bool in_subqueries)
+const char *table_outside(const struct words *words, size_t from, size_t to, enum subqueries subqueries)
 {
     struct indexes outer = {0};
     enum level level = LEVEL_TABLES;
     bool expects_table = true;
     for (size_t at = from; at < to; at++) {
-        if (word_is(words, at, "(") && word_is(words, at + 1, STARTS_QUERY) && !in_subqueries) {
+        if (word_is(words, at, "(") && word_is(words, at + 1, STARTS_QUERY) &&
+            subqueries == SKIP_SUBQUERIES) {
             at = words_closing(words, at);
             expects_table = false;
         } else if (word_is(words, at, "(")) {

@@ -26,9 +26,10 @@ struct dotted_name {
 
 struct dotted_name name_at(const struct words *words, size_t at);
 bool name_is_inside(const struct words *words, const struct dotted_name *table);
-/* The first name that stands where a table does and is not inside, or NULL. It starts in a list of tables,
- * and reads subqueries only if asked to. */
-const char *table_outside(const struct words *words, size_t from, size_t to, bool in_subqueries);
+enum subqueries { SKIP_SUBQUERIES, READ_SUBQUERIES };
+
+/* The first name that stands where a table does and is not inside, or NULL. It starts in a list of tables. */
+const char *table_outside(const struct words *words, size_t from, size_t to, enum subqueries subqueries);
 
 /* The statement with the real name of a schema wherever it has the scratch name. */
 const char *with_real_names(const struct dialect *dialect, const char *sql, const char *schema,

@@ -14,14 +14,15 @@ static struct warehouse *own(struct sandbox *base)
 
 static int clear(struct sandbox *base, enum sandbox_slot slot, struct error *err)
 {
-    return warehouse_show_life(own(base), err) == 0 ? warehouse_renew(own(base), &own(base)->slots[slot], err)
-                                                    : -1;
+    return warehouse_send_heartbeat(own(base), err) == 0
+               ? warehouse_renew(own(base), &own(base)->slots[slot], err)
+               : -1;
 }
 
 static int check_statement(struct sandbox *base, const char *sql, struct error *err)
 {
     struct arena arena = {0};
-    struct footprint_of_statement footprint;
+    struct statement_footprint footprint;
     int status = guard_check(&own(base)->rules, sql, &arena, &footprint, err);
     arena_free(&arena);
     return status;

@@ -11,8 +11,8 @@
 #define MARK "lockstep_run"
 #define ID_DIGITS 12
 /* A run on another machine cannot be seen to end, so each says from time to time that it lives. */
-#define BETWEEN_SIGNS_OF_LIFE HOUR
-#define SILENCE_OF_THE_DEAD DAY
+#define HEARTBEAT_INTERVAL HOUR
+#define HEARTBEAT_TIMEOUT DAY
 
 static int execute(struct warehouse *warehouse, const char *sql, struct error *err)
 {
@@ -87,22 +87,22 @@ int warehouse_renew(struct warehouse *warehouse, struct scratch_slot *slot, stru
     return status;
 }
 
-static const char *sign_of_life(struct warehouse *warehouse)
+static const char *heartbeat_row(struct warehouse *warehouse)
 {
     struct arena *arena = &warehouse->base.arena;
-    warehouse->last_sign_of_life = clock_now();
+    warehouse->last_heartbeat = clock_now();
     return arena_printf(arena, "SELECT %s AS run_owner, %" PRId64 " AS seen_at",
                         sql_quote_string(arena, &warehouse->dialect, process_own_name(arena)),
-                        warehouse->last_sign_of_life);
+                        warehouse->last_heartbeat);
 }
 
-int warehouse_show_life(struct warehouse *warehouse, struct error *err)
+int warehouse_send_heartbeat(struct warehouse *warehouse, struct error *err)
 {
-    if (clock_now() - warehouse->last_sign_of_life < BETWEEN_SIGNS_OF_LIFE)
+    if (clock_now() - warehouse->last_heartbeat < HEARTBEAT_INTERVAL)
         return 0;
     return execute(warehouse,
                    arena_printf(&warehouse->base.arena, "INSERT INTO %s." MARK " %s", warehouse->run,
-                                sign_of_life(warehouse)),
+                                heartbeat_row(warehouse)),
                    err);
 }
 
@@ -128,7 +128,7 @@ static bool is_dead_run(struct warehouse *warehouse, const char *schema, struct 
         return false;
     enum process_standing owner = process_standing_of(rows_text(&marks, 0, 0));
     return owner == PROCESS_GONE ||
-           (owner == PROCESS_ELSEWHERE && clock_now() - last_seen > SILENCE_OF_THE_DEAD);
+           (owner == PROCESS_ELSEWHERE && clock_now() - last_seen > HEARTBEAT_TIMEOUT);
 }
 
 int warehouse_claim(struct warehouse *warehouse, struct error *err)
@@ -151,5 +151,5 @@ int warehouse_claim(struct warehouse *warehouse, struct error *err)
     warehouse->is_marked = true;
     return execute(
         warehouse,
-        arena_printf(arena, "CREATE TABLE %s." MARK " AS %s", warehouse->run, sign_of_life(warehouse)), err);
+        arena_printf(arena, "CREATE TABLE %s." MARK " AS %s", warehouse->run, heartbeat_row(warehouse)), err);
 }

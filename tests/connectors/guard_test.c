@@ -13,7 +13,7 @@ static void expect_each(const struct guard_rules *rules, const char *const *stat
 {
     for (; *statements; statements++) {
         struct arena arena = {0};
-        struct footprint_of_statement footprint;
+        struct statement_footprint footprint;
         struct error err = {0};
         if (guard_check(rules, *statements, &arena, &footprint, &err) != status)
             fail_msg("%s: %s", *statements, status ? "it was let through" : err.message);
