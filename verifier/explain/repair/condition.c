@@ -4,9 +4,8 @@
 #include "verifier/sql/words.h"
 
 #define NARROW_BY_KEY                                                                                        \
-    "Keep `where` and --where to the key's columns, or add that column to the key. With a project, name "    \
-    "the "                                                                                                   \
-    "two sides as for diff to leave its `where` out."
+    "Keep `where` and --where to the key's columns, or add that column to the key. "                         \
+    "With a project, name the two sides as for diff to leave its `where` out."
 
 /* Words that name what no SELECT * shows. */
 #define SYSTEM_COLUMNS "rowid _rowid_ _rowid oid ctid tableoid xmin xmax cmin cmax row_start row_end"

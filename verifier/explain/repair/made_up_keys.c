@@ -9,7 +9,7 @@
 struct linked_value {
     atomic_bool confirmed; /* by a row that has it on both sides */
     bool inserted, overwrites, names_key;
-    struct strings meanings[SIDES]; /* the rows that each side's parent has under it */
+    struct strings parent_rows[SIDES]; /* that each side's parent has under it, spelled out */
 };
 
 static struct linked_value *find_value(const struct doubtful_link *doubt, const struct value *cell)
@@ -84,7 +84,7 @@ static bool both_have(const struct doubtful_link *doubt, const struct strings *n
 }
 
 /* What says which thing a parent's row is: a natural key, or else all that the two parents have in common. */
-static struct strings telling_columns(const struct repair *repair, const struct doubtful_link *doubt)
+static struct strings natural_columns(const struct repair *repair, const struct doubtful_link *doubt)
 {
     struct strings shared = {0};
     LIST_EACH (key, &doubt->parent->unique_keys)
@@ -98,31 +98,31 @@ static struct strings telling_columns(const struct repair *repair, const struct 
 }
 
 /* Outside a unique key, a time of day is likely to be that of the load. */
-static const char *meaning_of(struct arena *arena, const struct cursor *cursor, const struct value *cells,
-                              bool is_key)
+static const char *spell_parent_row(struct arena *arena, const struct cursor *cursor,
+                                    const struct value *cells, bool is_key)
 {
-    struct buffer meaning = {0};
+    struct buffer spelled = {0};
     for (size_t i = 1; i < cursor->column_count; i++) {
         bool is_moment = cursor->columns[i].type == TYPE_TIMESTAMP && cells[i].size > strlen("2025-03-04");
         if (is_key || !is_moment) {
-            buffer_add_hex(&meaning, cells[i].data, cells[i].size);
-            buffer_add_char(&meaning, ' ');
+            buffer_add_hex(&spelled, cells[i].data, cells[i].size);
+            buffer_add_char(&spelled, ' ');
         }
     }
-    return arena_take(arena, &meaning);
+    return arena_take(arena, &spelled);
 }
 
-static int read_meanings(struct repair *repair, const struct doubtful_link *doubt, enum side side,
-                         struct error *err)
+static int read_parent_rows(struct repair *repair, const struct doubtful_link *doubt, enum side side,
+                            struct error *err)
 {
     struct connection *connection = repair->sides->connections[side];
     const struct write_effects *parent = side == REBUILD ? doubt->other_parent : doubt->parent;
-    struct strings telling = telling_columns(repair, doubt);
+    struct strings natural = natural_columns(repair, doubt);
     struct buffer query = {0};
     buffer_add_text(&query, "SELECT ");
     sql_add_name(&query, connection->dialect,
                  side == REBUILD ? doubt->other_parent_column : doubt->parent_column);
-    LIST_EACH (name, &telling) {
+    LIST_EACH (name, &natural) {
         buffer_add_text(&query, ", ");
         sql_add_name(&query, connection->dialect, write_effects_column(parent, *name)->name);
     }
@@ -132,13 +132,13 @@ static int read_meanings(struct repair *repair, const struct doubtful_link *doub
     enum cursor_step step = CURSOR_ERROR;
     bool is_key = false;
     LIST_EACH (key, &doubt->parent->unique_keys)
-        is_key |= key->items == telling.items;
+        is_key |= key->items == natural.items;
     if (connection_query(connection, arena_take(repair->arena, &query), &cursor, err) == 0) {
         while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
             struct linked_value *value = find_value(doubt, cells);
             if (value)
-                LIST_ADD(repair->arena, &value->meanings[side],
-                         meaning_of(repair->arena, cursor, cells, is_key));
+                LIST_ADD(repair->arena, &value->parent_rows[side],
+                         spell_parent_row(repair->arena, cursor, cells, is_key));
         }
     }
     cursor_close(cursor);
@@ -150,21 +150,20 @@ static int read_meanings(struct repair *repair, const struct doubtful_link *doub
 }
 
 /* A row that is only deleted may refer to what the rebuild's parent lacks. */
-static bool means_the_same(const struct linked_value *value)
+static bool names_the_same_rows(const struct linked_value *value)
 {
-    LIST_EACH (meaning, &value->meanings[REBUILD])
-        if (strings_find(&value->meanings[INCREMENTAL], *meaning) == NOT_FOUND)
+    LIST_EACH (spelled, &value->parent_rows[REBUILD])
+        if (strings_find(&value->parent_rows[INCREMENTAL], *spelled) == NOT_FOUND)
             return false;
-    return value->meanings[REBUILD].count || !(value->inserted || value->overwrites);
+    return value->parent_rows[REBUILD].count || !(value->inserted || value->overwrites);
 }
 
 static int refuse(const struct repair *repair, const struct doubtful_link *doubt, const char *why,
                   struct error *err)
 {
     error_set(err, NULL,
-              "the foreign key %s refers to what may be a generated key of %s, and %s. Copying them could "
-              "give rows to "
-              "the wrong parent",
+              "the foreign key %s refers to what may be a generated key of %s, and %s. "
+              "Copying them could give rows to the wrong parent",
               doubt->column, doubt->parent->full_name, why);
     error_hint(
         err,
@@ -177,13 +176,13 @@ static int refuse(const struct repair *repair, const struct doubtful_link *doubt
 static int compare_parents(struct repair *repair, const struct doubtful_link *doubt, struct error *err)
 {
     for (enum side side = 0; side < SIDES; side++)
-        if (read_meanings(repair, doubt, side, err) != 0)
+        if (read_parent_rows(repair, doubt, side, err) != 0)
             return -1;
     LIST_EACH (entry, &doubt->values) {
         const struct linked_value *value = entry->value;
-        if (!is_used(value) || means_the_same(value))
+        if (!is_used(value) || names_the_same_rows(value))
             continue;
-        if (!value->meanings[INCREMENTAL].count)
+        if (!value->parent_rows[INCREMENTAL].count)
             return FAIL(err, "Repair that table first.",
                         "the foreign key %s would refer to a row that %s lacks", doubt->column,
                         doubt->parent->full_name);
@@ -227,7 +226,7 @@ static int check_link(struct repair *repair, struct doubtful_link *doubt, struct
         number->compared != NOT_FOUND)
         return 0;
     note_uses(repair, doubt, column);
-    bool can_compare = doubt->other_parent && telling_columns(repair, doubt).count;
+    bool can_compare = doubt->other_parent && natural_columns(repair, doubt).count;
     LIST_EACH (entry, &doubt->values)
         if (is_used(entry->value))
             return can_compare ? compare_parents(repair, doubt, err) : weigh_evidence(repair, doubt, err);

@@ -98,7 +98,9 @@ struct holders {
     size_t counts[SIDES], last[SIDES];
 };
 
-static void propose_by_column(struct pairing *pairing, size_t column, bool by_text)
+enum matching { BY_TEXT, BY_OTHER_VALUES };
+
+static void propose_by_column(struct pairing *pairing, size_t column, enum matching matching)
 {
     struct map values = {0};
     for (size_t i = 0; i < pairing->variants.count; i++) {
@@ -108,7 +110,7 @@ static void propose_by_column(struct pairing *pairing, size_t column, bool by_te
                 continue;
             const struct value *cell = &variant->rows[side].items[0]->canonical[column];
             if (cell->kind == VALUE_NULL || cell->kind == VALUE_BOOLEAN ||
-                (cell->kind == VALUE_TEXT) != by_text)
+                (cell->kind == VALUE_TEXT) != (matching == BY_TEXT))
                 continue;
             struct holders *holders =
                 map_enter(&pairing->arena, &values, cell->data, cell->size, sizeof *holders);
@@ -129,14 +131,14 @@ static void propose_by_column(struct pairing *pairing, size_t column, bool by_te
     }
 }
 
-static void pair_by_shared_values(struct pairing *pairing, bool by_text)
+static void pair_by_shared_values(struct pairing *pairing, enum matching matching)
 {
     const struct diff_result *result = pairing->repair->wrong->result;
     for (size_t i = 0; i < pairing->variants.count; i++)
         if (!variant_at(pairing, i)->paired)
             variant_at(pairing, i)->partner = NOT_FOUND;
     for (size_t column = result->key_count; column < result->column_count; column++)
-        propose_by_column(pairing, column, by_text);
+        propose_by_column(pairing, column, matching);
     for (size_t i = 0; i < pairing->variants.count; i++) {
         struct variant *variant = variant_at(pairing, i);
         variant->paired = variant->partner < SEVERAL && variant_at(pairing, variant->partner)->partner == i;
@@ -202,8 +204,8 @@ static void pair_key(struct pairing *pairing)
         find_variants(pairing, side);
     if (has_unmatched(pairing, INCREMENTAL) && has_unmatched(pairing, REBUILD)) {
         /* A name tells more of which row it is than an amount does. */
-        pair_by_shared_values(pairing, true);
-        pair_by_shared_values(pairing, false);
+        pair_by_shared_values(pairing, BY_TEXT);
+        pair_by_shared_values(pairing, BY_OTHER_VALUES);
         if (rows[REBUILD].count == 1)
             pair_with_only_row(pairing);
         repair->unsure_keys += rows[REBUILD].count > 1 || pairing->variants.count > 2;

@@ -6,8 +6,7 @@
 /* Words that write, run other code, skip a row, or assign in some other way. */
 #define ACTING_WORDS                                                                                         \
     "insert delete merge truncate execute perform call into alias for foreach get fetch ignore create "      \
-    "alter "                                                                                                 \
-    "drop notify copy refresh"
+    "alter drop notify copy refresh"
 /* All that may stand before a parenthesis. */
 #define HARMLESS_CALLS                                                                                       \
     "if elsif elseif when and or not in then else exists row select where from raise cast coalesce nullif "  \

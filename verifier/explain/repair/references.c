@@ -13,8 +13,9 @@ const char *repair_is_referred_to(const struct repair *repair, const struct link
 bool repair_link_leads_to(const struct repair *repair, const struct link *link, const struct relation *table)
 {
     struct table other;
-    struct error ignored; /* then it is not known to be that table */
-    return table->kind == SIDE_TABLE && *link->other != '(' &&
+    struct error ignored;                /* then it is not known to be that table */
+    bool is_query = *link->other == '('; /* as a child that `through` implies may be */
+    return table->kind == SIDE_TABLE && !is_query &&
            connection_describe(repair->sides->connections[INCREMENTAL], link->other, repair->arena, &other,
                                &ignored) == 0 &&
            text_same(other.identity, table->identity);
@@ -27,6 +28,14 @@ static void add_linked_cell(struct buffer *out, const struct value *cell)
     if (plain.kind == VALUE_NUMBER)
         plain.kind = VALUE_TEXT;
     repair_add_cell(out, &plain);
+}
+
+/* The first `count` cells of a query's row, in place of what out held. */
+static void spell_linked_cells(struct buffer *out, const struct value *cells, size_t count)
+{
+    out->size = 0;
+    for (size_t i = 0; i < count; i++)
+        add_linked_cell(out, &cells[i]);
 }
 
 /* What an update makes of a generated column is known only if that is compared. */
@@ -51,14 +60,14 @@ static bool any_breaks_link(const struct repair *repair, const struct link *chil
     return false;
 }
 
-/* True if one of the child's rows refers to it. */
-static bool *entry_of(struct repair *repair, const struct link *child, struct map *referred,
-                      const struct stored_row *old)
+/* The old row's flag in one of a guarded link's maps, which starts as false. */
+static bool *flag_of(struct repair *repair, const struct link *child, struct map *flags,
+                     const struct stored_row *old)
 {
     struct buffer spelled = {0};
     LIST_EACH (name, &child->columns)
         add_linked_cell(&spelled, &old->original[repair_find_column(repair, *name)->positions[INCREMENTAL]]);
-    bool *entry = map_enter(repair->arena, referred, spelled.data, spelled.size, sizeof *entry);
+    bool *entry = map_enter(repair->arena, flags, spelled.data, spelled.size, sizeof *entry);
     buffer_free(&spelled);
     return entry;
 }
@@ -78,9 +87,7 @@ static int scan_referred(struct repair *repair, const struct link *child, const 
     if (connection_query(repair->sides->connections[INCREMENTAL], query, &cursor, err) != 0)
         return -1;
     while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
-        spelled.size = 0;
-        for (size_t i = 0; i < child->columns.count; i++)
-            add_linked_cell(&spelled, &cells[i]);
+        spell_linked_cells(&spelled, cells, child->columns.count);
         bool *entry = map_find(referred, spelled.data, spelled.size);
         if (entry)
             *entry = true;
@@ -101,14 +108,14 @@ static int look_into(struct repair *repair, const struct link *child, struct err
                 child->other, *name);
     LIST_EACH (row, &repair->rows)
         if (row->old)
-            entry_of(repair, child, &guarded.referred, row->old);
+            flag_of(repair, child, &guarded.referred, row->old);
     if (scan_referred(repair, child, &guarded.referred, err) != 0) {
         error_hint(err, "Let this user read that table, so that Lockstep can see which rows it refers to.");
         return FAIL_IN(err, "cannot tell whether it would cascade through a foreign key of %s", child->other);
     }
     for (size_t key = 0; key < repair->wrong->keys.count; key++)
         LIST_EACH (old, &repair->stored[key][INCREMENTAL])
-            old->is_referred_to |= *entry_of(repair, child, &guarded.referred, old);
+            old->is_referred_to |= *flag_of(repair, child, &guarded.referred, old);
     LIST_ADD(repair->arena, &repair->guarded, guarded);
     return 0;
 }
@@ -179,9 +186,7 @@ static int find_released(struct repair *repair, struct guarded_link *guarded, st
         return -1;
     while ((step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
         const struct value *rows = &cells[child->other_columns.count];
-        spelled.size = 0;
-        for (const struct value *cell = cells; cell < rows; cell++)
-            add_linked_cell(&spelled, cell);
+        spell_linked_cells(&spelled, cells, child->other_columns.count);
         const uint64_t *going = map_find(&leaving, spelled.data, spelled.size);
         if (going && (double)*going == number_to_double(rows->data, rows->size))
             *(bool *)map_enter(repair->arena, &guarded->released, spelled.data, spelled.size, sizeof(bool)) =
@@ -202,9 +207,9 @@ int repair_check_references(struct repair *repair, struct error *err)
         if (find_released(repair, guarded, err) != 0)
             return -1;
         LIST_EACH (row, &repair->rows) {
-            if (!breaks_link(repair, row, child) || !*entry_of(repair, child, &guarded->referred, row->old))
+            if (!breaks_link(repair, row, child) || !*flag_of(repair, child, &guarded->referred, row->old))
                 continue;
-            if (row->step == STEP_DELETE && *entry_of(repair, child, &guarded->released, row->old))
+            if (row->step == STEP_DELETE && *flag_of(repair, child, &guarded->released, row->old))
                 repair->deletes_last = true;
             else
                 harmed++;

@@ -60,7 +60,6 @@ void writer_add_section(struct writer *writer, const char *comment)
     buffer_printf(&writer->out, "\n-- %s\n", comment);
 }
 
-/* The start of a condition on the table's rows. */
 const char *writer_by_index(const struct writer *writer)
 {
     if (!writer->first)

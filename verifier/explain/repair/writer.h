@@ -4,9 +4,26 @@
 
 #include "verifier/explain/repair/plan.h"
 
-enum temporary { BEFORE, AFTER, KEYS, FIRSTS, GUARD, TEMPORARIES };
+/* The script's temporary tables. */
+enum temporary {
+    BEFORE, /* the rows of the wrong keys, as they were read */
+    AFTER,  /* as they should be */
+    KEYS,   /* the exact texts of those keys */
+    FIRSTS, /* their values in the first column of the primary key */
+    GUARD,  /* a row for each check that has passed */
+    TEMPORARIES,
+};
 
-enum choice { ALL, KEY, IDENTIFYING, STEADY, CHECKED_AFTER, WRITABLE, SUPPLIED };
+/* Sets of the table's columns. */
+enum choice {
+    ALL,
+    KEY,
+    IDENTIFYING,   /* by which any row is found */
+    STEADY,        /* by which a row is found for an update */
+    CHECKED_AFTER, /* which must match the rebuild in the end */
+    WRITABLE,
+    SUPPLIED, /* which a new row gets a value for */
+};
 
 struct writer {
     const struct repair *repair;
@@ -19,12 +36,17 @@ struct writer {
     struct buffer out;
 };
 
+/* The columns' names for SQL, each after the prefix. */
 const char *writer_listed(const struct writer *writer, const char *prefix, enum choice choice);
+/* An expression that is the same only for rows that are equal in those columns. */
 const char *writer_exact_text_of(const struct writer *writer, const struct strings *names);
 const char *writer_exact_text(const struct writer *writer, enum choice choice);
 void writer_add_section(struct writer *writer, const char *comment);
+/* The start of a condition on the table's rows, which lets an index narrow them; or nothing. */
 const char *writer_by_index(const struct writer *writer);
+/* The condition that a row has the exact text of one that was read, and is marked with that step. */
 const char *writer_is_listed(const struct writer *writer, const char *text, const char *step);
+/* The condition that every check so far has left its row. */
 const char *writer_checks_passed(const struct writer *writer);
 
 /* The checks that come before a table's changes, before deletes that wait for other tables, and after. */
