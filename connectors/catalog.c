@@ -20,9 +20,13 @@ void table_add_foreign_column(struct arena *arena, struct table *table, bool fir
 
 const struct table_column *table_find_column(const struct table *table, const char *name)
 {
-    for (int exactly = 1; name && exactly >= 0; exactly--)
-        LIST_EACH (column, &table->columns)
-            if (exactly ? text_same(column->name, name) : text_same_name(column->name, name))
-                return column;
+    if (!name)
+        return NULL;
+    LIST_EACH (column, &table->columns)
+        if (text_same(column->name, name))
+            return column;
+    LIST_EACH (column, &table->columns)
+        if (text_same_name(column->name, name))
+            return column;
     return NULL;
 }

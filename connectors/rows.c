@@ -2,6 +2,17 @@
 
 #include <stdlib.h>
 
+static struct column *columns_copy(struct arena *arena, const struct column *columns, size_t count)
+{
+    struct column *copy = ARENA_ARRAY(arena, struct column, count);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = columns[i];
+        copy[i].name = arena_text(arena, columns[i].name);
+        copy[i].survey.example = arena_text(arena, columns[i].survey.example);
+    }
+    return copy;
+}
+
 int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, struct error *err)
 {
     return rows_collect_some(arena, cursor, SIZE_MAX, out, err);
@@ -10,13 +21,7 @@ int rows_collect(struct arena *arena, struct cursor *cursor, struct rows *out, s
 int rows_collect_some(struct arena *arena, struct cursor *cursor, size_t most, struct rows *out,
                       struct error *err)
 {
-    *out = (struct rows){.width = cursor->column_count,
-                         .columns = ARENA_ARRAY(arena, struct column, cursor->column_count)};
-    for (size_t i = 0; i < out->width; i++) {
-        out->columns[i] = cursor->columns[i];
-        out->columns[i].name = arena_text(arena, cursor->columns[i].name);
-        out->columns[i].survey.example = arena_text(arena, cursor->columns[i].survey.example);
-    }
+    *out = (struct rows){columns_copy(arena, cursor->columns, cursor->column_count), cursor->column_count};
     const struct value *cells;
     enum cursor_step step = CURSOR_END;
     while (out->count < most && (step = cursor_next(cursor, &cells, err)) == CURSOR_ROW) {
@@ -75,7 +80,9 @@ size_t columns_find(const struct column *columns, size_t count, const char *name
 int64_t rows_integer(const struct rows *rows, size_t row, size_t column)
 {
     const char *text = rows_text(rows, row, column);
-    return !text ? 0 : *text == 't' ? 1 : strtoll(text, NULL, 10);
+    if (!text)
+        return 0;
+    return *text == 't' ? 1 : strtoll(text, NULL, 10);
 }
 
 struct value *cells_copy(struct arena *arena, const struct value *cells, size_t count)
@@ -91,10 +98,7 @@ struct value *cells_copy(struct arena *arena, const struct value *cells, size_t 
 
 struct rows rows_copy(struct arena *arena, const struct rows *rows)
 {
-    struct rows copy = {.columns = arena_copy(arena, rows->columns, rows->width * sizeof *rows->columns),
-                        .width = rows->width};
-    for (size_t i = 0; i < rows->width; i++)
-        copy.columns[i].name = arena_text(arena, rows->columns[i].name);
+    struct rows copy = {columns_copy(arena, rows->columns, rows->width), rows->width};
     LIST_EACH (row, rows)
         LIST_ADD(arena, &copy, cells_copy(arena, *row, rows->width));
     return copy;

@@ -3,14 +3,20 @@
 #include "common/base/memory.h"
 #include "common/base/secret.h"
 
+/* A name may have two more letters, as postgresql and sqlite3 do. */
+static bool names_private_sandbox(const char *where, const struct connector *connector)
+{
+    return connector->has_private_sandbox && text_starts(where, connector->name) && !strchr(where, ':') &&
+           strlen(where) <= strlen(connector->name) + 2;
+}
+
 int sandbox_open(const char *where, const struct sandbox_options *options, struct sandbox **out,
                  struct error *err)
 {
     const struct connector *connector;
     *out = NULL;
     for (const struct connector *const *each = connectors; *each; each++)
-        if ((*each)->has_private_sandbox && text_starts(where, (*each)->name) && !strchr(where, ':') &&
-            strlen(where) <= strlen((*each)->name) + 2) /* postgresql, sqlite3 */
+        if (names_private_sandbox(where, *each))
             return (*each)->open_sandbox(NULL, options, out, err);
     if (!connector_for(where))
         return FAIL(

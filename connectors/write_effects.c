@@ -56,18 +56,19 @@ static const char *full_name(const struct catalog *catalog, const char *schema, 
 static int read_table(const struct catalog *catalog, const char *query, struct write_effects *out,
                       struct error *err)
 {
+    enum { SCHEMA, NAME, NOT_A_TABLE, WITHOUT_TRANSACTIONS, TRAITS };
     struct rows rows;
     if (ask(catalog, query, &rows, err) != 0)
         return -1;
     if (!rows.count)
         return FAIL(err, "Check that this user may read it, and that it is not being replaced.",
                     "the catalog does not list the table");
-    const char *traits = rows_text(&rows, 0, 4);
+    const char *traits = rows_text(&rows, 0, TRAITS);
     *out = (struct write_effects){
-        .schema = rows_text(&rows, 0, 0),
-        .name = rows_text(&rows, 0, 1),
-        .not_a_table = rows_text(&rows, 0, 2),
-        .without_transactions = rows_text(&rows, 0, 3),
+        .schema = rows_text(&rows, 0, SCHEMA),
+        .name = rows_text(&rows, 0, NAME),
+        .not_a_table = rows_text(&rows, 0, NOT_A_TABLE),
+        .without_transactions = rows_text(&rows, 0, WITHOUT_TRANSACTIONS),
         .keeps_history = has_trait(traits, "keeps_history"),
         .has_heirs = has_trait(traits, "has_heirs"),
         .has_row_security = has_trait(traits, "has_row_security"),
@@ -79,9 +80,10 @@ static int read_table(const struct catalog *catalog, const char *query, struct w
 
 static struct written_column column_in(const struct rows *rows, size_t row)
 {
-    const char *traits = rows_text(rows, row, 1);
+    enum { NAME, TRAITS, SCALE, LENGTH, SEQUENCE };
+    const char *traits = rows_text(rows, row, TRAITS);
     return (struct written_column){
-        .name = rows_text(rows, row, 0),
+        .name = rows_text(rows, row, NAME),
         .nullable = has_trait(traits, "nullable"),
         .has_default = has_trait(traits, "has_default"),
         .generated = has_trait(traits, "generated"),
@@ -96,24 +98,26 @@ static struct written_column column_in(const struct rows *rows, size_t row)
         .counts_in_text = has_trait(traits, "counts_in_text"),
         .beyond_json = has_trait(traits, "beyond_json"),
         .strict_type = has_trait(traits, "strict_type"),
-        .scale = rows_text(rows, row, 2) ? (int)rows_integer(rows, row, 2) : SCALE_FREE,
-        .length = (size_t)rows_integer(rows, row, 3),
-        .sequence = rows_text(rows, row, 4),
+        .scale = rows_text(rows, row, SCALE) ? (int)rows_integer(rows, row, SCALE) : SCALE_FREE,
+        .length = (size_t)rows_integer(rows, row, LENGTH),
+        .sequence = rows_text(rows, row, SEQUENCE),
     };
 }
 
 static int read_links(const struct catalog *catalog, const char *query, struct links *out, struct error *err)
 {
+    enum { PLACE, COLUMN, OTHER_SCHEMA, OTHER_TABLE, OTHER_COLUMN };
     struct rows rows;
     if (ask(catalog, query, &rows, err) != 0)
         return -1;
     for (size_t i = 0; i < rows.count; i++) {
-        if (!out->count || rows_integer(&rows, i, 0) == 1)
+        if (!out->count || rows_integer(&rows, i, PLACE) == 1)
             LIST_ADD(catalog->arena, out,
-                     (struct link){full_name(catalog, rows_text(&rows, i, 2), rows_text(&rows, i, 3))});
+                     (struct link){full_name(catalog, rows_text(&rows, i, OTHER_SCHEMA),
+                                             rows_text(&rows, i, OTHER_TABLE))});
         struct link *link = &out->items[out->count - 1];
-        LIST_ADD(catalog->arena, &link->columns, rows_text(&rows, i, 1));
-        LIST_ADD(catalog->arena, &link->other_columns, rows_text(&rows, i, 4));
+        LIST_ADD(catalog->arena, &link->columns, rows_text(&rows, i, COLUMN));
+        LIST_ADD(catalog->arena, &link->other_columns, rows_text(&rows, i, OTHER_COLUMN));
     }
     return 0;
 }

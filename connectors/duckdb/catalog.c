@@ -139,8 +139,8 @@ static int describe_keys(struct connection *connection, const struct rows *found
                      sql_quote_string(arena, &duck_dialect, rows_text(found, 0, FOUND_NAME)));
     const char *query = arena_printf(
         arena,
-        "SELECT kind, generate_subscripts(names, 1) AS place, unnest(names), parent, unnest(parent_names), "
-        "number "
+        "SELECT kind, generate_subscripts(names, 1) AS place, "
+        "unnest(names), parent, unnest(parent_names), number "
         "FROM (SELECT constraint_type, constraint_column_names, referenced_table, referenced_column_names, "
         "          constraint_index FROM duckdb_constraints() "
         "      WHERE %s AND constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') "

@@ -12,7 +12,7 @@ static struct session *own(struct connection *base)
 }
 
 /* The word that makes a statement write, or reach a database, outside the one that it runs in; or NULL. */
-static const char *way_outside(const char *sql)
+static const char *word_that_leaves_sandbox(const char *sql)
 {
     static const char *const prefixes[] = {"explain", "analyze", "analyse", "force", NULL};
     static const char *const words[] = {"ATTACH", "DETACH", "EXPORT", "INSTALL"};
@@ -34,13 +34,13 @@ static const char *way_outside(const char *sql)
 
 static int execute(struct connection *base, const char *sql, struct error *err)
 {
-    const char *way = way_outside(sql);
-    if (!way)
+    const char *word = word_that_leaves_sandbox(sql);
+    if (!word)
         return statement_run(own(base), sql, err);
     base->failure = FAILURE_LINK; /* it is no fault of the job's logic, so no finding */
     return FAIL(err,
                 "Run it as a command, such as `duckdb -bail -f job.sql`, which gets a private workspace.",
-                "%s would reach files outside the sandbox", way);
+                "%s would reach files outside the sandbox", word);
 }
 
 static int query(struct connection *base, const char *sql, struct cursor **out, struct error *err)

@@ -29,7 +29,9 @@ struct duck_cursor {
     /* Under the cursor's lock. */
     enum { NOT_STARTED, RUNNING, OVER } state;
     struct duck_result result;
-    LIST_FIELDS(struct remainder);
+    struct {
+        LIST_FIELDS(struct remainder);
+    } remainders; /* of chunks that were too large for one block */
 };
 
 static void *watch(void *context)
@@ -37,11 +39,9 @@ static void *watch(void *context)
     struct duck_cursor *cursor = context;
     int64_t deadline = cursor->session->base.deadline;
     for (;;) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        int64_t nanos = until.tv_nsec + 1000 * MILLISECOND * INTERRUPT_POLL_MS;
-        until = (struct timespec){until.tv_sec + nanos / (1000 * SECOND), nanos % (1000 * SECOND)};
-        if (sem_timedwait(&cursor->watchdog.dismissed, &until) == 0)
+        int64_t wake = clock_now() + INTERRUPT_POLL_MS * MILLISECOND;
+        if (sem_timedwait(&cursor->watchdog.dismissed,
+                          &(struct timespec){wake / SECOND, wake % SECOND * 1000}) == 0)
             return NULL;
         if (cursor->base.abandoned || interrupt_pending() || (deadline && clock_elapsed() > deadline))
             duck.interrupt(cursor->session->handle);
@@ -74,8 +74,8 @@ static int start(struct duck_cursor *cursor, struct error *err)
 
 static enum cursor_step fetch(struct duck_cursor *cursor, struct remainder *out, struct error *err)
 {
-    if (cursor->count) {
-        *out = cursor->items[--cursor->count];
+    if (cursor->remainders.count) {
+        *out = cursor->remainders.items[--cursor->remainders.count];
         return CURSOR_ROW;
     }
     if (cursor->state == OVER) /* the thread that met an error reports it */
@@ -121,7 +121,7 @@ static enum cursor_step next_block(struct cursor *base, struct record_block *blo
         return status == 0 ? CURSOR_ROW : CURSOR_ERROR;
     }
     pthread_mutex_lock(&base->lock);
-    LIST_ADD(&base->arena, cursor, left);
+    LIST_ADD(&base->arena, &cursor->remainders, left);
     pthread_mutex_unlock(&base->lock);
     return CURSOR_ROW;
 }
@@ -133,7 +133,7 @@ static void close_cursor(struct cursor *base)
         sem_post(&cursor->watchdog.dismissed);
         pthread_join(cursor->watchdog.thread, NULL);
     }
-    LIST_EACH (left, cursor)
+    LIST_EACH (left, &cursor->remainders)
         duck.destroy_data_chunk(&left->chunk);
     duck.destroy_result(&cursor->result);
     duck.destroy_prepare(&cursor->prepared);

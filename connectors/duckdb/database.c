@@ -64,7 +64,7 @@ static void instance_free(struct instance *instance)
     free(instance);
 }
 
-static int hand_over(struct instance *instance, int status, struct instance **out)
+static int keep_if_started(struct instance *instance, int status, struct instance **out)
 {
     *out = status == 0 ? instance : NULL;
     if (status != 0)
@@ -86,7 +86,7 @@ static int start_live(const char *path, struct instance **out, struct error *err
                                {"access_mode", path ? "READ_ONLY" : "AUTOMATIC"},
                                {0}},
             err);
-    return hand_over(instance, status, out);
+    return keep_if_started(instance, status, out);
 }
 
 int instance_open_live(const char *path, struct instance **out, struct error *err)
@@ -117,7 +117,7 @@ int instance_open_in(const char *folder, struct instance **out, struct error *er
                                        {"temp_directory", path_join(&instance->arena, folder, "spill")},
                                        {"allow_persistent_secrets", "false"},
                                        {0}};
-    return hand_over(instance, start(instance, settings, err), out);
+    return keep_if_started(instance, start(instance, settings, err), out);
 }
 
 /* A test reads files thousands of times, and starting takes longer than that. A forked worker starts its
@@ -137,7 +137,7 @@ int instance_open_for_files(struct instance **out, struct error *err)
         instance->next = kept;
         owner = getpid();
         status = start(instance, (struct setting[]){{"threads", threads}, {"temp_directory", ""}, {0}}, err);
-        hand_over(instance, status, &kept);
+        keep_if_started(instance, status, &kept);
     }
     if ((*out = kept))
         kept->users++;

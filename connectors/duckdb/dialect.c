@@ -5,8 +5,8 @@ static const char deployed_query[] =
     "    (schema_name = current_schema())::integer, sql, NULL "
     "FROM duckdb_views() WHERE NOT internal AND database_name = current_database() "
     "UNION ALL "
-    "SELECT 'routine', schema_name || '.' || function_name || '(' || array_to_string(parameters, ', ') || "
-    "')', "
+    "SELECT 'routine', schema_name || '.' || function_name || "
+    "'(' || array_to_string(parameters, ', ') || ')', "
     "    schema_name, function_name, (schema_name = current_schema())::integer, macro_definition, NULL "
     "FROM duckdb_functions() "
     "WHERE NOT internal AND database_name = current_database() AND macro_definition IS NOT NULL";

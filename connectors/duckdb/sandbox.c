@@ -13,7 +13,7 @@
 
 struct slot {
     const char *folder, *path, *log_path;
-    struct session *keeper; /* attaches and detaches; NULL until the slot is first used */
+    struct session *admin; /* attaches and detaches; NULL until the slot is first used */
     bool is_attached;
 };
 
@@ -24,8 +24,8 @@ struct duck_sandbox {
     const char *timezone, *project_folder;
     struct probe_tally *tally;
     struct slot slots[SLOT_COUNT];
-    struct slot unlinked; /* the fresh one without foreign keys, for the rebuild */
-    bool has_unlinked;
+    struct slot rebuild_template; /* the fresh one without foreign keys */
+    bool has_rebuild_template;
     pthread_mutex_t lock; /* for the slots, since overlapping runs connect from two threads */
     struct open_notifier notifier;
 };
@@ -49,13 +49,13 @@ static int start_engine(struct duck_sandbox *sandbox, struct slot *slot, struct 
 {
     struct instance *instance;
     if (instance_open_in(slot->folder, &instance, err) != 0 ||
-        session_open(instance, PURPOSE_LOAD, &slot->keeper, err) != 0)
+        session_open(instance, PURPOSE_LOAD, &slot->admin, err) != 0)
         return -1;
-    slot->keeper->clock = sandbox->clock;
-    if (run_with(slot->keeper, "SET GLOBAL TimeZone = @; PRAGMA disable_checkpoint_on_shutdown",
+    slot->admin->clock = sandbox->clock;
+    if (run_with(slot->admin, "SET GLOBAL TimeZone = @; PRAGMA disable_checkpoint_on_shutdown",
                  sandbox->timezone, err) != 0)
         return -1;
-    return sandbox->tally ? duck_add_probes(slot->keeper, sandbox->tally, err) : 0;
+    return sandbox->tally ? duck_add_probes(slot->admin, sandbox->tally, err) : 0;
 }
 
 /* The smallest blocks make the smallest file to copy. */
@@ -65,8 +65,8 @@ static int attach(struct duck_sandbox *sandbox, struct slot *slot, struct error 
         return 0;
     const char *template = file_exists(slot->path) ? "ATTACH @ AS " DATABASE_NAME
                                                    : "ATTACH @ AS " DATABASE_NAME " (BLOCK_SIZE 16384)";
-    if ((!slot->keeper && start_engine(sandbox, slot, err) != 0) ||
-        run_with(slot->keeper, template, slot->path, err) != 0)
+    if ((!slot->admin && start_engine(sandbox, slot, err) != 0) ||
+        run_with(slot->admin, template, slot->path, err) != 0)
         return -1;
     slot->is_attached = true;
     return 0;
@@ -78,8 +78,8 @@ static int detach(struct slot *slot, enum contents contents, struct error *err)
 {
     if (!slot->is_attached)
         return 0;
-    if ((contents == KEEP && statement_run(slot->keeper, "CHECKPOINT " DATABASE_NAME, err) != 0) ||
-        statement_run(slot->keeper, "DETACH " DATABASE_NAME, err) != 0)
+    if ((contents == KEEP && statement_run(slot->admin, "CHECKPOINT " DATABASE_NAME, err) != 0) ||
+        statement_run(slot->admin, "DETACH " DATABASE_NAME, err) != 0)
         return -1;
     slot->is_attached = false;
     return 0;
@@ -91,7 +91,7 @@ static int open_session(struct duck_sandbox *sandbox, struct slot *slot, enum co
     pthread_mutex_lock(&sandbox->lock);
     int status = attach(sandbox, slot, err);
     pthread_mutex_unlock(&sandbox->lock);
-    if (status != 0 || session_open(instance_hold(slot->keeper->instance), purpose, out, err) != 0)
+    if (status != 0 || session_open(instance_hold(slot->admin->instance), purpose, out, err) != 0)
         return -1;
     (*out)->clock = sandbox->clock;
     (*out)->base.database = slot->path;
@@ -124,15 +124,15 @@ static int copy_file(struct slot *from, struct slot *to, struct error *err)
     return 0;
 }
 
-static int make_unlinked(struct duck_sandbox *sandbox, struct error *err)
+static int make_rebuild_template(struct duck_sandbox *sandbox, struct error *err)
 {
     struct session *session;
-    if (copy_file(&sandbox->slots[SLOT_FRESH], &sandbox->unlinked, err) != 0 ||
-        open_session(sandbox, &sandbox->unlinked, PURPOSE_LOAD, &session, err) != 0)
+    if (copy_file(&sandbox->slots[SLOT_FRESH], &sandbox->rebuild_template, err) != 0 ||
+        open_session(sandbox, &sandbox->rebuild_template, PURPOSE_LOAD, &session, err) != 0)
         return -1;
-    sandbox->has_unlinked = duck_drop_foreign_keys(session, err) == 0;
+    sandbox->has_rebuild_template = duck_drop_foreign_keys(session, err) == 0;
     connection_close(&session->base);
-    return sandbox->has_unlinked ? 0 : -1;
+    return sandbox->has_rebuild_template ? 0 : -1;
 }
 
 static int copy_slot(struct sandbox *base, enum sandbox_slot from, enum sandbox_slot to, struct error *err)
@@ -143,9 +143,9 @@ static int copy_slot(struct sandbox *base, enum sandbox_slot from, enum sandbox_
         return -1;
     if (from != SLOT_FRESH || to != SLOT_REBUILD)
         return copy_file(source, &sandbox->slots[to], err);
-    if (!sandbox->has_unlinked && make_unlinked(sandbox, err) != 0)
+    if (!sandbox->has_rebuild_template && make_rebuild_template(sandbox, err) != 0)
         return -1;
-    return copy_file(&sandbox->unlinked, &sandbox->slots[to], err);
+    return copy_file(&sandbox->rebuild_template, &sandbox->slots[to], err);
 }
 
 /* An open file would lock the command out. */
@@ -182,15 +182,15 @@ static int install_probes(struct sandbox *base, struct probe_tally *tally, struc
     struct duck_sandbox *sandbox = own(base);
     sandbox->tally = tally;
     for (struct slot *slot = sandbox->slots; slot < sandbox->slots + SLOT_COUNT; slot++)
-        if (slot->keeper && duck_add_probes(slot->keeper, tally, err) != 0)
+        if (slot->admin && duck_add_probes(slot->admin, tally, err) != 0)
             return -1;
     return 0;
 }
 
 static void stop_engine(struct slot *slot)
 {
-    if (slot->keeper)
-        connection_close(&slot->keeper->base);
+    if (slot->admin)
+        connection_close(&slot->admin->base);
 }
 
 static void close_sandbox(struct sandbox *base)
@@ -198,7 +198,7 @@ static void close_sandbox(struct sandbox *base)
     struct duck_sandbox *sandbox = own(base);
     for (size_t i = 0; i < SLOT_COUNT; i++)
         stop_engine(&sandbox->slots[i]);
-    stop_engine(&sandbox->unlinked);
+    stop_engine(&sandbox->rebuild_template);
     open_notifier_close(&sandbox->notifier);
     moved_clock_close(sandbox->clock);
     private_folder_remove(&sandbox->folder);
@@ -220,8 +220,7 @@ static int try_clock(struct duck_sandbox *sandbox, struct error *err)
     struct rows rows;
     moved_clock_set(sandbox->clock, clock_now() + 10 * DAY);
     if (start_engine(sandbox, slot, err) != 0 ||
-        connection_fetch(&slot->keeper->base, "SELECT epoch_us(now())", &sandbox->base.arena, &rows, err) !=
-            0)
+        connection_fetch(&slot->admin->base, "SELECT epoch_us(now())", &sandbox->base.arena, &rows, err) != 0)
         return -1;
     sandbox->base.moves_clock = rows_integer(&rows, 0, 0) > clock_now() + DAY;
     moved_clock_set(sandbox->clock, clock_now());
@@ -238,7 +237,9 @@ static int start(struct duck_sandbox *sandbox, struct error *err)
     for (size_t i = 0; i < SLOT_COUNT; i++)
         if (make_slot(sandbox, names[i], &sandbox->slots[i], err) != 0)
             return -1;
-    return make_slot(sandbox, "unlinked", &sandbox->unlinked, err) == 0 ? try_clock(sandbox, err) : -1;
+    if (make_slot(sandbox, "template", &sandbox->rebuild_template, err) != 0)
+        return -1;
+    return try_clock(sandbox, err);
 }
 
 int duck_open_sandbox(const char *url, const struct sandbox_options *options, struct sandbox **out,

@@ -7,18 +7,22 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static bool ends_as_json(const char *path)
+{
+    static const char *const endings[] = {".json",      ".jsonl",    ".ndjson",    ".json.gz",   ".jsonl.gz",
+                                          ".ndjson.gz", ".json.zst", ".jsonl.zst", ".ndjson.zst"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends(path, endings[i]))
+            return true;
+    return false;
+}
+
 enum file_format format_by_name(const char *path)
 {
-    static const char *const of_json[] = {".json", ".jsonl", ".ndjson"}, *const packings[] = {"", ".gz",
-                                                                                              ".zst"};
-    char ending[16];
     if (text_ends(path, ".parquet") || text_ends(path, ".parq"))
         return FILES_PARQUET;
-    for (size_t i = 0; i < COUNT_OF(of_json) * COUNT_OF(packings); i++) {
-        stpcpy(stpcpy(ending, of_json[i / COUNT_OF(packings)]), packings[i % COUNT_OF(packings)]);
-        if (text_ends(path, ending))
-            return FILES_JSON;
-    }
+    if (ends_as_json(path))
+        return FILES_JSON;
     return csv_has_extension(path) ? FILES_CSV : FILES_UNKNOWN;
 }
 
@@ -56,7 +60,7 @@ int listing_format(const struct listing *listing, enum file_format *out, struct 
             return FAIL(err, hint, "%s is not in a format that lockstep reads", part->name);
         if (format == FILES_UNKNOWN)
             format = FILES_CSV;
-        if (*out && format != *out)
+        if (*out != FILES_UNKNOWN && format != *out)
             return FAIL(err, hint, "%s is %s, but %s is %s", listing->items[0].name, names[*out], part->name,
                         names[format]);
         *out = format;

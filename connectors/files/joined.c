@@ -46,9 +46,9 @@ static int blame_group(const struct joined *joined, struct error *err)
 
 static int open_group(struct joined *joined, struct error *err)
 {
-    return joined->reader->open(joined->reader, joined->group, &joined->inner, err) == 0
-               ? 0
-               : blame_group(joined, err);
+    if (joined->reader->open(joined->reader, joined->group, &joined->inner, err) != 0)
+        return blame_group(joined, err);
+    return 0;
 }
 
 static size_t own_column_count(const struct joined *joined)
@@ -130,7 +130,10 @@ static int add_cell(struct assembly *assembly, size_t row, size_t column, struct
     const struct origin *origin = &assembly->origins[column];
     const struct record_format *format = &assembly->joined->inner->format;
     if (origin->own == NOT_FOUND) {
-        buffer_add(out, origin->folder_cell ? origin->folder_cell : "", MAX_OF(origin->folder_cell_size, 1));
+        if (origin->folder_cell)
+            buffer_add(out, origin->folder_cell, origin->folder_cell_size);
+        else
+            packed_add(out, &(struct value){.kind = VALUE_NULL});
         return 0;
     }
     if (format->packed) {

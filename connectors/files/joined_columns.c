@@ -11,14 +11,12 @@ static size_t find(const struct joined_columns *joined, const char *name, const 
     if (usual < joined->count && text_same(joined->items[usual].column.name, name) &&
         !indexes_contain(taken, usual))
         return usual;
-    for (int exactly = 1; exactly >= 0; exactly--) {
-        for (size_t i = 0; i < joined->count; i++) {
-            const char *known = joined->items[i].column.name;
-            if ((exactly ? text_same(known, name) : text_same_name(known, name)) &&
-                !indexes_contain(taken, i))
-                return i;
-        }
-    }
+    for (size_t i = 0; i < joined->count; i++)
+        if (text_same(joined->items[i].column.name, name) && !indexes_contain(taken, i))
+            return i;
+    for (size_t i = 0; i < joined->count; i++)
+        if (text_same_name(joined->items[i].column.name, name) && !indexes_contain(taken, i))
+            return i;
     return NOT_FOUND;
 }
 

@@ -5,36 +5,37 @@
 #include "common/values/datetime.h"
 #include "connectors/files/files.h"
 
-enum cell_sort {
-    SORT_INTEGER = 1,
-    SORT_DECIMAL = 2,
-    SORT_DATE = 4,
-    SORT_TIMESTAMP = 8,
-    SORT_INSTANT = 16,
-    SORT_BOOLEAN = 32,
-    SORT_TEXT = 64
+enum cell_shape {
+    SHAPE_INTEGER = 1,
+    SHAPE_DECIMAL = 2,
+    SHAPE_DATE = 4,
+    SHAPE_TIMESTAMP = 8,
+    SHAPE_INSTANT = 16,
+    SHAPE_BOOLEAN = 32,
+    SHAPE_TEXT = 64
 };
 
 struct column_facts {
-    unsigned sorts;
+    unsigned shapes;
     size_t scale;
     bool has_null;
 };
 
-static enum cell_sort sort_of(const struct value *cell, const struct column *column)
+static enum cell_shape shape_of(const struct value *cell, const struct column *column)
 {
     struct timestamp time;
-    if (timestamp_parse(cell->data, cell->size, &time) && !time.separator)
-        return SORT_DATE;
-    if (timestamp_parse(cell->data, cell->size, &time))
-        return time.zone ? SORT_INSTANT : SORT_TIMESTAMP;
+    if (timestamp_parse(cell->data, cell->size, &time)) {
+        if (!time.separator)
+            return SHAPE_DATE;
+        return time.zone ? SHAPE_INSTANT : SHAPE_TIMESTAMP;
+    }
     if (column->type == TYPE_TEXT)
-        return SORT_TEXT;
+        return SHAPE_TEXT;
     if (text_is_word(cell->data, cell->size, "true") || text_is_word(cell->data, cell->size, "false"))
-        return SORT_BOOLEAN;
+        return SHAPE_BOOLEAN;
     if (!number_canonical_prefix(cell->data, cell->size))
-        return SORT_TEXT;
-    return strchr(cell->data, '.') || column->float_bytes ? SORT_DECIMAL : SORT_INTEGER;
+        return SHAPE_TEXT;
+    return strchr(cell->data, '.') || column->float_bytes ? SHAPE_DECIMAL : SHAPE_INTEGER;
 }
 
 static struct column_facts facts_of(const struct rows *rows, size_t column)
@@ -45,16 +46,16 @@ static struct column_facts facts_of(const struct rows *rows, size_t column)
         facts.has_null |= cell->kind == VALUE_NULL;
         if (cell->kind == VALUE_NULL)
             continue;
-        facts.sorts |= sort_of(cell, &rows->columns[column]);
+        facts.shapes |= shape_of(cell, &rows->columns[column]);
         if (strchr(cell->data, '.'))
             facts.scale = MAX_OF(facts.scale, strlen(strchr(cell->data, '.') + 1));
     }
     return facts;
 }
 
-static bool has_only(struct column_facts facts, unsigned sorts)
+static bool has_only(struct column_facts facts, unsigned shapes)
 {
-    return facts.sorts && !(facts.sorts & ~sorts);
+    return facts.shapes && !(facts.shapes & ~shapes);
 }
 
 static const char *type_of(struct arena *arena, const struct column *column, struct column_facts facts)
@@ -62,17 +63,17 @@ static const char *type_of(struct arena *arena, const struct column *column, str
     enum { LARGEST_DECIMAL_SCALE = 6 };
     if (column->type == TYPE_JSON)
         return "JSON";
-    if (has_only(facts, SORT_INTEGER))
+    if (has_only(facts, SHAPE_INTEGER))
         return "BIGINT";
-    if (has_only(facts, SORT_INTEGER | SORT_DECIMAL))
+    if (has_only(facts, SHAPE_INTEGER | SHAPE_DECIMAL))
         return column->float_bytes || facts.scale > LARGEST_DECIMAL_SCALE
                    ? "DOUBLE PRECISION"
                    : arena_printf(arena, "DECIMAL(18, %zu)", facts.scale);
-    if (has_only(facts, SORT_DATE))
+    if (has_only(facts, SHAPE_DATE))
         return "DATE";
-    if (has_only(facts, SORT_DATE | SORT_TIMESTAMP | SORT_INSTANT))
-        return facts.sorts & SORT_INSTANT ? "TIMESTAMPTZ" : "TIMESTAMP";
-    return has_only(facts, SORT_BOOLEAN) ? "BOOLEAN" : "TEXT";
+    if (has_only(facts, SHAPE_DATE | SHAPE_TIMESTAMP | SHAPE_INSTANT))
+        return facts.shapes & SHAPE_INSTANT ? "TIMESTAMPTZ" : "TIMESTAMP";
+    return has_only(facts, SHAPE_BOOLEAN) ? "BOOLEAN" : "TEXT";
 }
 
 struct sql_type rows_sql_type(struct arena *arena, const struct rows *rows, size_t column)
@@ -84,9 +85,9 @@ struct sql_type rows_sql_type(struct arena *arena, const struct rows *rows, size
 int files_read_all(const char *path, struct arena *arena, struct rows *out, struct error *err)
 {
     struct cursor *cursor;
-    int status = files_open(path, &(struct csv_options){0}, &cursor, err) == 0
-                     ? rows_collect(arena, cursor, out, err)
-                     : -1;
+    int status = files_open(path, &(struct csv_options){0}, &cursor, err);
+    if (status == 0)
+        status = rows_collect(arena, cursor, out, err);
     cursor_close(cursor);
     return status == 0 ? 0 : FAIL_IN(err, "%s", path);
 }

@@ -41,7 +41,7 @@ const char *odbc_with_value(struct arena *arena, const char *connection_string, 
     struct buffer out = {0};
     for (const char *at = connection_string, *start = at; *at; start = at) {
         struct attribute attribute = next_attribute(&at);
-        if (attribute.name_size != strlen(key) || strncasecmp(attribute.name, key, attribute.name_size) != 0)
+        if (!text_is_word(attribute.name, attribute.name_size, key))
             buffer_printf(&out, "%.*s%s", (int)(at - start), start, at[-1] == ';' ? "" : ";");
     }
     buffer_printf(&out, "%s=%s", key, value);

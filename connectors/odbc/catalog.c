@@ -118,50 +118,60 @@ static int describe_columns(struct odbc_connection *connection, struct location 
     return 0;
 }
 
-/* Drivers may lack these functions, and a table is usable without what they tell. */
-static void describe_keys(struct odbc_connection *connection, const struct location *at, struct arena *arena,
-                          struct table *table)
+/* For the catalog functions that a driver may lack: those for keys and routines. */
+static struct rows rows_or_none(struct odbc_connection *connection, SQLHSTMT statement, SQLRETURN outcome,
+                                struct arena *arena)
 {
-    enum {
-        KEY_COLUMN = 3,
-        KEY_PLACE,
-        INDEX_PLACE = 7,
-        INDEX_COLUMN,
-        PARENT_COLUMN = 3,
-        CHILD_COLUMN = 7,
-        CHILD_PLACE
-    };
+    struct error ignored;
+    struct rows rows;
+    return odbc_collect(connection, statement, outcome, arena, &rows, &ignored) == 0 ? rows
+                                                                                     : (struct rows){0};
+}
+
+static void describe_primary_key(struct odbc_connection *connection, const struct location *at,
+                                 struct arena *arena, struct table *table)
+{
+    enum { COLUMN = 3, PLACE };
     struct error ignored;
     SQLHSTMT statement;
-    struct rows rows;
-    if (odbc_statement(connection, &statement, &ignored) == 0 &&
-        odbc_collect(connection, statement, SQLPrimaryKeys(statement, LOCATED(at)), arena, &rows, &ignored) ==
-            0)
-        for (size_t place = 1; place <= rows.count; place++)
-            for (size_t i = 0; i < rows.count; i++)
-                if (rows_integer(&rows, i, KEY_PLACE) == (int64_t)place)
-                    LIST_ADD(arena, &table->primary_key, rows_text(&rows, i, KEY_COLUMN));
-    /* Of a live table, only a schema that is copied whole needs the rest. */
-    if (connection->base.purpose == PURPOSE_READ && !connection->engine->write_schema)
+    if (odbc_statement(connection, &statement, &ignored) != 0)
         return;
+    struct rows rows = rows_or_none(connection, statement, SQLPrimaryKeys(statement, LOCATED(at)), arena);
+    for (size_t place = 1; place <= rows.count; place++)
+        for (size_t i = 0; i < rows.count; i++)
+            if (rows_integer(&rows, i, PLACE) == (int64_t)place)
+                LIST_ADD(arena, &table->primary_key, rows_text(&rows, i, COLUMN));
+}
 
-    if (odbc_statement(connection, &statement, &ignored) != 0 ||
-        odbc_collect(connection, statement,
-                     SQLStatistics(statement, LOCATED(at), SQL_INDEX_UNIQUE, SQL_QUICK), arena, &rows,
-                     &ignored) != 0)
-        rows.count = 0;
+static void describe_unique_keys(struct odbc_connection *connection, const struct location *at,
+                                 struct arena *arena, struct table *table)
+{
+    enum { PLACE = 7, COLUMN };
+    struct error ignored;
+    SQLHSTMT statement;
+    if (odbc_statement(connection, &statement, &ignored) != 0)
+        return;
+    SQLRETURN outcome = SQLStatistics(statement, LOCATED(at), SQL_INDEX_UNIQUE, SQL_QUICK);
+    struct rows rows = rows_or_none(connection, statement, outcome, arena);
     for (size_t i = 0; i < rows.count; i++)
-        if (rows_text(&rows, i, INDEX_PLACE)) /* the other rows are the table's statistics */
-            table_add_unique_column(arena, table, rows_integer(&rows, i, INDEX_PLACE) == 1,
-                                    rows_text(&rows, i, INDEX_COLUMN));
+        if (rows_text(&rows, i, PLACE)) /* the other rows are the table's statistics */
+            table_add_unique_column(arena, table, rows_integer(&rows, i, PLACE) == 1,
+                                    rows_text(&rows, i, COLUMN));
+}
 
-    if (odbc_statement(connection, &statement, &ignored) != 0 ||
-        odbc_collect(connection, statement, SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, LOCATED(at)),
-                     arena, &rows, &ignored) != 0)
-        rows.count = 0;
+static void describe_foreign_keys(struct odbc_connection *connection, const struct location *at,
+                                  struct arena *arena, struct table *table)
+{
+    enum { PARENT_COLUMN = 3, COLUMN = 7, PLACE };
+    struct error ignored;
+    SQLHSTMT statement;
+    if (odbc_statement(connection, &statement, &ignored) != 0)
+        return;
+    SQLRETURN outcome = SQLForeignKeys(statement, NULL, 0, NULL, 0, NULL, 0, LOCATED(at));
+    struct rows rows = rows_or_none(connection, statement, outcome, arena);
     for (size_t i = 0; i < rows.count; i++)
-        table_add_foreign_column(arena, table, rows_integer(&rows, i, CHILD_PLACE) == 1,
-                                 rows_text(&rows, i, CHILD_COLUMN),
+        table_add_foreign_column(arena, table, rows_integer(&rows, i, PLACE) == 1,
+                                 rows_text(&rows, i, COLUMN),
                                  sql_quote_name(arena, &connection->dialect, rows_text(&rows, i, NAME)),
                                  rows_text(&rows, i, PARENT_COLUMN));
 }
@@ -191,7 +201,12 @@ int odbc_describe(struct connection *base, const struct table_name *name, struct
         return base->failure == FAILURE_LINK || text_mentions(err->message, "denied") ? -1 : 0;
     if (describe_columns(connection, &at, arena, out, err) != 0)
         return -1;
-    describe_keys(connection, &at, arena, out);
+    describe_primary_key(connection, &at, arena, out);
+    /* Of a live table, only a schema that is copied whole needs its other keys. */
+    if (base->purpose != PURPOSE_READ || connection->engine->write_schema) {
+        describe_unique_keys(connection, &at, arena, out);
+        describe_foreign_keys(connection, &at, arena, out);
+    }
     out->is_view = is_view(connection, &at, arena);
     if (!connection->engine->complete_table)
         return 1;
@@ -212,29 +227,27 @@ static const char *routine_kind(const struct odbc_connection *connection, int64_
     return type == SQL_PT_FUNCTION ? "FUNCTION" : "PROCEDURE";
 }
 
-static void add_objects(struct odbc_connection *connection, const struct rows *rows, bool routines,
-                        struct arena *arena, struct odbc_objects *out)
+static bool is_users_own(const struct odbc_connection *connection, const struct rows *rows, size_t row)
 {
-    enum { ROUTINE_TYPE = 7 };
-    for (size_t i = 0; i < rows->count; i++) {
-        const char *catalog = rows_text(rows, i, CATALOG), *schema = rows_text(rows, i, SCHEMA),
-                   *name = rows_text(rows, i, NAME);
-        const char *type = routines ? "" : rows_text(rows, i, TABLE_TYPE);
-        if (!name || !type || text_mentions(type, "system") || text_starts(name, "sqlite_") ||
-            (catalog && *catalog && *connection->catalog && !text_same(catalog, connection->catalog)) ||
-            (schema && (text_same_name(schema, "information_schema") || text_same(schema, "pg_catalog") ||
-                        text_same(schema, "sys"))))
-            continue;
-        struct buffer sql = {0};
-        if (schema && *schema) {
-            sql_add_name(&sql, &connection->dialect, schema);
-            buffer_add_char(&sql, '.');
-        }
-        sql_add_name(&sql, &connection->dialect, name);
-        const char *kind =
-            routines ? routine_kind(connection, rows_integer(rows, i, ROUTINE_TYPE)) : table_kind(type);
-        LIST_ADD(arena, out, (struct odbc_object){kind, name, arena_take(arena, &sql)});
-    }
+    const char *catalog = rows_text(rows, row, CATALOG), *schema = rows_text(rows, row, SCHEMA),
+               *name = rows_text(rows, row, NAME);
+    if (!name || text_starts(name, "sqlite_"))
+        return false;
+    if (catalog && *catalog && *connection->catalog && !text_same(catalog, connection->catalog))
+        return false;
+    return !schema || !(text_same_name(schema, "information_schema") || text_same(schema, "pg_catalog") ||
+                        text_same(schema, "sys"));
+}
+
+static struct odbc_object object_in(const struct odbc_connection *connection, const struct rows *rows,
+                                    size_t row, const char *kind, struct arena *arena)
+{
+    const char *schema = rows_text(rows, row, SCHEMA), *name = rows_text(rows, row, NAME);
+    const char *sql_name = sql_quote_name(arena, &connection->dialect, name);
+    if (schema && *schema)
+        sql_name =
+            arena_printf(arena, "%s.%s", sql_quote_name(arena, &connection->dialect, schema), sql_name);
+    return (struct odbc_object){kind, name, sql_name};
 }
 
 static int list_tables(struct odbc_connection *connection, struct arena *arena, struct odbc_objects *out,
@@ -248,22 +261,29 @@ static int list_tables(struct odbc_connection *connection, struct arena *arena, 
         odbc_collect(connection, statement, SQLTables(statement, LOCATED(&everywhere), NULL, 0), arena, &rows,
                      err) != 0)
         return -1;
-    add_objects(connection, &rows, false, arena, out);
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *type = rows_text(&rows, i, TABLE_TYPE);
+        if (type && !text_mentions(type, "system") && is_users_own(connection, &rows, i))
+            LIST_ADD(arena, out, object_in(connection, &rows, i, table_kind(type), arena));
+    }
     return 0;
 }
 
 int odbc_list_objects(struct odbc_connection *connection, struct arena *arena, struct odbc_objects *out,
                       struct error *err)
 {
+    enum { ROUTINE_TYPE = 7 };
     struct location everywhere = {.table = odbc_text(arena, "%")};
-    struct error ignored; /* not every engine has routines */
     SQLHSTMT statement;
-    struct rows rows;
     if (list_tables(connection, arena, out, err) != 0 || odbc_statement(connection, &statement, err) != 0)
         return -1;
-    if (odbc_collect(connection, statement, SQLProcedures(statement, LOCATED(&everywhere)), arena, &rows,
-                     &ignored) == 0)
-        add_objects(connection, &rows, true, arena, out);
+    struct rows rows =
+        rows_or_none(connection, statement, SQLProcedures(statement, LOCATED(&everywhere)), arena);
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *kind = routine_kind(connection, rows_integer(&rows, i, ROUTINE_TYPE));
+        if (is_users_own(connection, &rows, i))
+            LIST_ADD(arena, out, object_in(connection, &rows, i, kind, arena));
+    }
     return 0;
 }
 

@@ -3,14 +3,14 @@
 /* It shows an object, and its text, only to a user who has rights to it. Rights that come by a role are not
  * listed, so they are taken to be lacking. */
 const char mysql_deployed_query[] =
-    "SELECT 'view', CONCAT(table_schema, '.', table_name), table_schema, table_name, table_schema = "
-    "DATABASE(), "
+    "SELECT 'view', CONCAT(table_schema, '.', table_name), "
+    "table_schema, table_name, table_schema = DATABASE(), "
     "  view_definition, NULL FROM information_schema.views WHERE table_schema IN (DATABASE(), @) "
     "UNION ALL "
     "SELECT 'trigger', CONCAT(trigger_schema, '.', trigger_name), event_object_schema, event_object_table, "
     "  event_object_schema = DATABASE(), "
-    "  CONCAT_WS(' ', action_timing, event_manipulation, event_object_table, action_order, "
-    "action_statement), NULL "
+    "  CONCAT_WS(' ', action_timing, event_manipulation, "
+    "event_object_table, action_order, action_statement), NULL "
     "FROM information_schema.triggers WHERE event_object_schema IN (DATABASE(), @) "
     "UNION ALL "
     "SELECT 'routine', CONCAT(routine_schema, '.', routine_name, IF(routine_type = 'FUNCTION', '()', '')), "
@@ -21,10 +21,10 @@ const char mysql_deployed_query[] =
     "routine_definition), NULL "
     "FROM information_schema.routines r WHERE routine_schema IN (DATABASE(), @) "
     "UNION ALL "
-    "SELECT 'unseen', 'the user lacks TRIGGER or EXECUTE, so triggers and routines may be hidden', '', '', "
-    "0, NULL, NULL "
+    "SELECT 'unseen', 'the user lacks TRIGGER or EXECUTE, so triggers and routines may be hidden', "
+    "'', '', 0, NULL, NULL "
     "FROM DUAL WHERE 2 > (SELECT COUNT(DISTINCT privilege_type) FROM ("
     "    SELECT grantee, privilege_type FROM information_schema.user_privileges UNION ALL "
-    "    SELECT grantee, privilege_type FROM information_schema.schema_privileges WHERE DATABASE() LIKE "
-    "table_schema) granted "
+    "    SELECT grantee, privilege_type FROM information_schema.schema_privileges "
+    "WHERE DATABASE() LIKE table_schema) granted "
     "  WHERE privilege_type IN ('TRIGGER', 'EXECUTE') AND REPLACE(grantee, '''', '') = CURRENT_USER())";

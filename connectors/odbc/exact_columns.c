@@ -48,10 +48,13 @@ const char *odbc_exact_postgres_column(struct odbc_column *column)
 const char *odbc_exact_mariadb_column(struct odbc_column *column)
 {
     struct column *typed = column->column;
+    column->fetch = FETCH_ASCII;
     if (typed->float_bytes) /* FLOAT is printed to 6 digits */
-        return (column->fetch = FETCH_ASCII, "CAST(CAST(@ AS DOUBLE) AS CHAR)");
-    if (text_same_name(column->type_name, "bit"))
-        return (column->fetch = FETCH_ASCII, typed->type = TYPE_NUMBER, "CAST(@ + 0 AS CHAR)");
+        return "CAST(CAST(@ AS DOUBLE) AS CHAR)";
+    if (text_same_name(column->type_name, "bit")) {
+        typed->type = TYPE_NUMBER;
+        return "CAST(@ + 0 AS CHAR)";
+    }
     column->fetch = FETCH_TAGGED;
     /* Past max_allowed_packet CONCAT gives NULL, which must not pass for the column's own. */
     if (typed->type == TYPE_BYTES)

@@ -34,17 +34,9 @@ static const char *const commits[] = {"commit", "truncate", "create",  "drop",
 static const char *const before_statements[] = {";",  "begin", "atomic", "then", "else",
                                                 "do", "loop",  "repeat", NULL};
 
-static bool is_among(struct sql_token token, const char *const *words)
-{
-    for (; *words; words++)
-        if (sql_is(token, *words))
-            return true;
-    return false;
-}
-
 bool mariadb_starts_compound(struct sql_token first)
 {
-    return is_among(first, (const char *const[]){"if", "case", "loop", "while", "repeat", "for", NULL});
+    return sql_is_any(first, (const char *const[]){"if", "case", "loop", "while", "repeat", "for", NULL});
 }
 
 struct hooked {
@@ -58,9 +50,9 @@ static const char *hook_for(const struct dialect *dialect, struct sql_token firs
     struct sql_token second = sql_next(dialect, &rest);
     if (sql_is(second, "(") || sql_is(second, "temporary"))
         return NULL;
-    if (is_among(first, row_writes))
+    if (sql_is_any(first, row_writes))
         return after_rows;
-    return is_among(first, commits) ? after_commit : NULL;
+    return sql_is_any(first, commits) ? after_commit : NULL;
 }
 
 static struct hooked add_hooks(const struct dialect *dialect, const char *sql, struct arena *arena,
@@ -73,8 +65,8 @@ static struct hooked add_hooks(const struct dialect *dialect, const char *sql, s
     bool in_handler = false;
     for (; (token = sql_next(dialect, &sql)).kind != SQL_END; before = token) {
         const char *hook = hook_for(dialect, token, sql);
-        bool starts_statement = !pending && is_among(before, before_statements);
-        in_handler = sql_is(token, "handler") || (in_handler && !is_among(token, before_statements));
+        bool starts_statement = !pending && sql_is_any(before, before_statements);
+        in_handler = sql_is(token, "handler") || (in_handler && !sql_is_any(token, before_statements));
         if ((in_handler && hook) || sql_is(token, "autocommit"))
             *hidden = not_hooked;
         buffer_add(&out, copied_to, (size_t)(token.text - copied_to));
@@ -112,7 +104,7 @@ static const char *find_body(const struct dialect *dialect, const char *definiti
     }
     do
         token = sql_next(dialect, &definition);
-    while (token.kind == SQL_STRING || is_among(token, characteristics));
+    while (token.kind == SQL_STRING || sql_is_any(token, characteristics));
     return token.text;
 }
 
@@ -154,16 +146,17 @@ static void hook_routines(struct connection *connection, struct arena *arena, co
     for (size_t i = 0; i < routines.count; i++) {
         const char *body = rows_text(&routines, i, ROUTINE_BODY);
         struct hooked hooked = hook_body(connection->dialect, body, arena, hidden);
-        bool is_procedure = text_same(rows_text(&routines, i, ROUTINE_TYPE), "PROCEDURE"), fails;
+        bool is_procedure = text_same(rows_text(&routines, i, ROUTINE_TYPE), "PROCEDURE");
+        bool stays_unhooked;
         if (rows_integer(&routines, i, IN_TRANSACTION))
-            fails = hooked.ends_transactions;
+            stays_unhooked = hooked.ends_transactions;
         else if (!is_procedure)
-            fails = hooked.writes;
+            stays_unhooked = hooked.writes;
         else
-            fails = (hooked.writes || hooked.ends_transactions) &&
-                    hook_procedure(connection, rows_text(&routines, i, ROUTINE_NAME), arena, hidden,
-                                   &ignored) != 0;
-        if (fails)
+            stays_unhooked = (hooked.writes || hooked.ends_transactions) &&
+                             hook_procedure(connection, rows_text(&routines, i, ROUTINE_NAME), arena, hidden,
+                                            &ignored) != 0;
+        if (stays_unhooked)
             *hidden = not_hooked;
     }
 }

@@ -8,10 +8,10 @@ static const char objects_sql[] =
     "SELECT IF(table_type = 'VIEW', 3, 1) AS stage, CASE table_type WHEN 'VIEW' THEN 'VIEW' WHEN 'SEQUENCE' "
     "THEN 'SEQUENCE' ELSE 'TABLE' END AS kind,"
     "  table_name AS name, NULL AS owner FROM information_schema.tables WHERE table_schema = DATABASE() "
-    "UNION ALL SELECT 2, routine_type, routine_name, NULL FROM information_schema.routines WHERE "
-    "routine_schema = DATABASE() "
-    "UNION ALL SELECT 3 + action_order, 'TRIGGER', trigger_name, event_object_table FROM "
-    "information_schema.triggers"
+    "UNION ALL SELECT 2, routine_type, routine_name, NULL "
+    "FROM information_schema.routines WHERE routine_schema = DATABASE() "
+    "UNION ALL SELECT 3 + action_order, 'TRIGGER', trigger_name, event_object_table "
+    "FROM information_schema.triggers"
     "  WHERE trigger_schema = DATABASE()) objects ORDER BY stage, name";
 enum { KIND, NAME, OWNER, DATABASE };
 
@@ -85,7 +85,8 @@ static int place(struct script *script, size_t object, size_t depth)
                          &script->arena, &shown, script->err) != 0 &&
         script->connection->failure == FAILURE_LINK)
         return -1;
-    const char *text = shown.width > 1 + (size_t)has_body ? rows_text(&shown, 0, 1 + (size_t)has_body) : NULL;
+    size_t definition = has_body ? 2 : 1; /* after the name, and the sql_mode of a body */
+    const char *text = shown.width > definition ? rows_text(&shown, 0, definition) : NULL;
     if (!text) {
         buffer_printf(script->out, "-- Left out, since this user may not read it: %s %s\n\n", kind,
                       strpbrk(name, "\r\n") ? "" : name);

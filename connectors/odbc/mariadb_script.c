@@ -26,8 +26,8 @@ static const char table_sql[] =
 static const char columns_sql[] =
     "SELECT COLUMN_NAME, CONCAT_WS(' ', IF(IS_NULLABLE = 'YES', 'nullable', NULL), "
     "IF(COLUMN_DEFAULT <> 'NULL' OR EXTRA LIKE '%auto_increment%', 'has_default', NULL), "
-    "IF(CHAR_LENGTH(GENERATION_EXPRESSION) > 0, 'generated', NULL), IF(DATA_TYPE = 'date', 'date_only', "
-    "NULL), "
+    "IF(CHAR_LENGTH(GENERATION_EXPRESSION) > 0, 'generated', NULL), "
+    "IF(DATA_TYPE = 'date', 'date_only', NULL), "
     "IF(EXTRA LIKE '%auto_increment%' OR COLUMN_DEFAULT REGEXP '(nextval|uuid[a-z0-9_]*|sys_guid)[(]', "
     "  'numbered', NULL), "
     "IF(COLUMN_DEFAULT LIKE '%nextval(%' AND NOT (" DRAWS_PLAINLY "), 'counts_in_text', NULL), "

@@ -29,13 +29,10 @@ static bool is_marker(const struct odbc_object *object)
 
 static int add_to_marker(struct odbc_sandbox *sandbox, const char *kind, const char *name, struct error *err)
 {
-    struct buffer sql = {0};
-    buffer_printf(&sql, "INSERT INTO " MARKER " VALUES ('%s', ", kind);
-    sql_add_string(&sql, sandbox->base.dialect, name, strlen(name));
-    buffer_add_char(&sql, ')');
-    int status = odbc_execute(&sandbox->admin->base, buffer_text(&sql), err);
-    buffer_free(&sql);
-    return status;
+    struct arena *arena = &sandbox->base.arena;
+    const char *sql = arena_printf(arena, "INSERT INTO " MARKER " VALUES ('%s', %s)", kind,
+                                   sql_quote_string(arena, sandbox->base.dialect, name));
+    return odbc_execute(&sandbox->admin->base, sql, err);
 }
 
 static int record_objects(struct odbc_sandbox *sandbox, const struct odbc_objects *objects, struct error *err)
@@ -56,9 +53,9 @@ static int record_new_objects(struct odbc_sandbox *sandbox, struct error *err)
     struct arena arena = {0};
     struct odbc_objects objects = {0};
     pthread_mutex_lock(&sandbox->lock);
-    int status = odbc_list_objects(sandbox->admin, &arena, &objects, err) == 0
-                     ? record_objects(sandbox, &objects, err)
-                     : -1;
+    int status = odbc_list_objects(sandbox->admin, &arena, &objects, err);
+    if (status == 0)
+        status = record_objects(sandbox, &objects, err);
     pthread_mutex_unlock(&sandbox->lock);
     arena_free(&arena);
     return status;
@@ -103,28 +100,30 @@ static int connect_slot(struct sandbox *base, enum sandbox_slot slot, enum conne
     return 0;
 }
 
-/* Foreign keys and views dictate an order, so this goes round until nothing is left or nothing will go. */
-static int drop_objects(struct sandbox *base, struct error *err)
+/* Leaves in the list those that would not go, and the error of the last. */
+static void drop_each(struct odbc_sandbox *sandbox, struct odbc_objects *objects, struct arena *arena,
+                      struct error *err)
 {
-    struct odbc_sandbox *sandbox = (struct odbc_sandbox *)base;
+    size_t left = 0;
+    LIST_EACH (object, objects) {
+        const char *sql = arena_printf(arena, "DROP %s %s", object->kind, object->sql_name);
+        if (!is_marker(object) && odbc_execute(&sandbox->admin->base, sql, err) != 0)
+            objects->items[left++] = *object;
+    }
+    objects->count = left;
+}
+
+/* Foreign keys and views dictate an order, so this goes round until nothing is left or nothing will go. */
+static int drop_objects(struct odbc_sandbox *sandbox, struct error *err)
+{
     struct arena arena = {0};
     struct odbc_objects objects = {0};
     int status = odbc_list_objects(sandbox->admin, &arena, &objects, err);
-    for (bool again = status == 0; again;) {
-        bool progress = false;
-        status = 0;
-        LIST_EACH (object, &objects) {
-            if (!object->kind || is_marker(object))
-                continue;
-            if (odbc_execute(&sandbox->admin->base,
-                             arena_printf(&arena, "DROP %s %s", object->kind, object->sql_name), err) == 0) {
-                object->kind = NULL;
-                progress = true;
-            } else {
-                status = FAIL_IN(err, "cannot clear the sandbox");
-            }
-        }
-        again = status != 0 && progress;
+    while (status == 0 && objects.count) {
+        size_t before = objects.count;
+        drop_each(sandbox, &objects, &arena, err);
+        if (objects.count == before)
+            status = FAIL_IN(err, "cannot clear the sandbox");
     }
     arena_free(&arena);
     return status;
@@ -133,7 +132,7 @@ static int drop_objects(struct sandbox *base, struct error *err)
 static int clear(struct sandbox *base, enum sandbox_slot slot, struct error *err)
 {
     (void)slot;
-    return drop_objects(base, err);
+    return drop_objects((struct odbc_sandbox *)base, err);
 }
 
 static int run_command(struct sandbox *base, enum sandbox_slot slot, const struct sandbox_command *command,
@@ -157,7 +156,7 @@ static void close_sandbox(struct sandbox *base)
     struct odbc_sandbox *sandbox = (struct odbc_sandbox *)base;
     struct error ignored; /* the marker stays, so the next run clears what is left */
     interrupt_hold(true);
-    if (sandbox->claimed && drop_objects(base, &ignored) == 0)
+    if (sandbox->claimed && drop_objects(sandbox, &ignored) == 0)
         odbc_execute(&sandbox->admin->base, "DROP TABLE " MARKER, &ignored);
     connection_close(sandbox->admin ? &sandbox->admin->base : NULL);
     interrupt_hold(false);
@@ -197,10 +196,11 @@ static int claim(struct odbc_sandbox *sandbox, struct error *err)
         return -1;
     LIST_EACH (object, &objects)
         marked |= is_marker(object);
-    if (check_scratch(sandbox, &objects, marked, err) != 0 ||
-        (marked &&
-         (drop_objects(&sandbox->base, err) != 0 || odbc_execute(admin, "DROP TABLE " MARKER, err) != 0)) ||
-        odbc_execute(admin, "CREATE TABLE " MARKER " (kind VARCHAR(10), name VARCHAR(500))", err) != 0)
+    if (check_scratch(sandbox, &objects, marked, err) != 0)
+        return -1;
+    if (marked && (drop_objects(sandbox, err) != 0 || odbc_execute(admin, "DROP TABLE " MARKER, err) != 0))
+        return -1;
+    if (odbc_execute(admin, "CREATE TABLE " MARKER " (kind VARCHAR(10), name VARCHAR(500))", err) != 0)
         return -1;
     sandbox->claimed = true;
     return add_to_marker(sandbox, "run", process_own_name(arena), err);

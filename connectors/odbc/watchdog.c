@@ -44,7 +44,7 @@ static bool is_unwanted(const struct odbc_watchdog *watchdog)
 }
 
 /* Returns false once it has been told to stop. */
-static bool doze(struct odbc_watchdog *watchdog)
+static bool wait_one_poll(struct odbc_watchdog *watchdog)
 {
     int64_t wake = clock_now() + INTERRUPT_POLL_MS * MILLISECOND;
     pthread_mutex_lock(&watchdog->lock);
@@ -61,7 +61,7 @@ static bool doze(struct odbc_watchdog *watchdog)
 static void *watch(void *argument)
 {
     struct odbc_watchdog *watchdog = argument;
-    for (unsigned polls = 0; doze(watchdog);) {
+    for (unsigned polls = 0; wait_one_poll(watchdog);) {
         if (!watchdog->fired)
             watchdog->fired = is_unwanted(watchdog);
         else if (polls++ % POLLS_BETWEEN_CANCELS == 0)

@@ -60,11 +60,10 @@ static bool is_plain(const struct dialect *dialect, const char *sql)
 {
     static const char *const plain[] = {"select",   "with",     "insert", "update", "delete",
                                         "merge",    "create",   "drop",   "alter",  "set",
-                                        "truncate", "rollback", "start",  "commit"};
+                                        "truncate", "rollback", "start",  "commit", NULL};
     struct sql_token first = sql_next(dialect, &sql), second = sql_next(dialect, &sql);
-    for (size_t i = 0; i < COUNT_OF(plain); i++)
-        if (sql_is(first, plain[i]))
-            return true;
+    if (sql_is_any(first, plain))
+        return true;
     return sql_is(first, "begin") && (second.kind == SQL_END || sql_is(second, "transaction") ||
                                       sql_is(second, "tran") || sql_is(second, "work"));
 }

@@ -2,32 +2,46 @@
 
 #include <stdlib.h>
 
-/* Runs `before` PRAGMA-function(table, schema) `after`. */
-static int fetch_pragma(struct connection *connection, const struct table_name *name, const char *before,
-                        const char *after, struct arena *arena, struct rows *out, struct error *err)
+/* In these, @ is the table's name as a string. */
+static const char table_sql[] =
+    "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name COLLATE NOCASE = @";
+
+static const char columns_sql[] = "SELECT name, type, \"notnull\", dflt_value, pk, hidden "
+                                  "FROM pragma_table_xinfo(@, 'main') WHERE hidden <> 1 ORDER BY cid";
+
+static const char primary_key_sql[] = "SELECT name FROM pragma_table_info(@, 'main') WHERE pk ORDER BY pk";
+
+static const char unique_keys_sql[] =
+    "SELECT part.seqno, part.name, list.origin "
+    "FROM pragma_index_list(@, 'main') list, pragma_index_info(list.name) part "
+    "WHERE list.\"unique\" AND NOT list.partial ORDER BY list.seq, part.seqno";
+
+static const char foreign_keys_sql[] =
+    "SELECT seq, \"table\", \"from\", "
+    "coalesce(\"to\", (SELECT name FROM pragma_table_info(fk.\"table\") WHERE pk = fk.seq + 1), \"from\") "
+    "FROM pragma_foreign_key_list(@, 'main') fk ORDER BY id, seq";
+
+static int ask(struct connection *connection, const char *query, const struct table_name *name,
+               struct arena *arena, struct rows *out, struct error *err)
 {
-    struct buffer sql = {0};
-    const char *table = name->parts[name->count - 1], *schema = name->count > 1 ? name->parts[0] : "main";
-    buffer_printf(&sql, "%s(", before);
-    sql_add_string(&sql, connection->dialect, table, strlen(table));
-    buffer_add_text(&sql, ", ");
-    sql_add_string(&sql, connection->dialect, schema, strlen(schema));
-    buffer_printf(&sql, ") %s", after);
-    return connection_fetch(connection, arena_take(arena, &sql), arena, out, err);
+    const char *table = sql_quote_string(arena, connection->dialect, name->parts[name->count - 1]);
+    return connection_fetch(connection, text_fill(arena, query, table), arena, out, err);
 }
 
 static struct table_column describe_column(const struct rows *rows, size_t row)
 {
-    const char *type_name = rows_text(rows, row, 1), *size = strchr(type_name, '(');
+    enum { NAME, TYPE_NAME, NOT_NULL, DEFAULT, PLACE_IN_KEY, HIDDEN };
+    const char *type_name = rows_text(rows, row, TYPE_NAME), *size = strchr(type_name, '(');
     struct column typed = {0};
     sqlite_type_column(type_name, &typed);
     struct table_column column = {
-        .name = rows_text(rows, row, 0),
+        .name = rows_text(rows, row, NAME),
         .type_name = type_name,
         .type = typed.type,
-        .nullable = !rows_integer(rows, row, 2) && !rows_integer(rows, row, 4),
-        .has_default = rows_text(rows, row, 3) && !text_same_name(rows_text(rows, row, 3), "NULL"),
-        .generated = rows_integer(rows, row, 5) != 0,
+        .nullable = !rows_integer(rows, row, NOT_NULL) && !rows_integer(rows, row, PLACE_IN_KEY),
+        .has_default =
+            rows_text(rows, row, DEFAULT) && !text_same_name(rows_text(rows, row, DEFAULT), "NULL"),
+        .generated = rows_integer(rows, row, HIDDEN) != 0,
         .date_only = typed.type == TYPE_TIMESTAMP && !text_mentions(type_name, "time"),
         .scale = text_mentions(type_name, "int") ? 0 : SCALE_FREE,
     };
@@ -41,24 +55,21 @@ static struct table_column describe_column(const struct rows *rows, size_t row)
 static int describe_keys(struct connection *connection, const struct table_name *name, struct arena *arena,
                          struct table *table, struct error *err)
 {
-    struct rows rows;
-    if (fetch_pragma(connection, name, "SELECT name FROM pragma_table_info", "WHERE pk ORDER BY pk", arena,
-                     &rows, err) != 0)
+    enum { PLACE, COLUMN, ORIGIN };
+    struct rows primary, unique;
+    if (ask(connection, primary_key_sql, name, arena, &primary, err) != 0 ||
+        ask(connection, unique_keys_sql, name, arena, &unique, err) != 0)
         return -1;
-    for (size_t i = 0; i < rows.count; i++)
-        LIST_ADD(arena, &table->primary_key, rows_text(&rows, i, 0));
-    if (rows.count)
+    for (size_t i = 0; i < primary.count; i++)
+        LIST_ADD(arena, &table->primary_key, rows_text(&primary, i, 0));
+    if (primary.count)
         LIST_ADD(arena, &table->unique_keys, table->primary_key);
 
-    if (fetch_pragma(connection, name, "SELECT part.seqno, part.name, list.origin FROM pragma_index_list",
-                     "list, pragma_index_info(list.name) part WHERE list.\"unique\" AND NOT list.partial "
-                     "ORDER BY list.seq, part.seqno",
-                     arena, &rows, err) != 0)
-        return -1;
     bool has_key_index = false;
-    for (size_t i = 0; i < rows.count; i++) {
-        has_key_index |= text_same(rows_text(&rows, i, 2), "pk");
-        table_add_unique_column(arena, table, rows_integer(&rows, i, 0) == 0, rows_text(&rows, i, 1));
+    for (size_t i = 0; i < unique.count; i++) {
+        has_key_index |= text_same(rows_text(&unique, i, ORIGIN), "pk");
+        table_add_unique_column(arena, table, rows_integer(&unique, i, PLACE) == 0,
+                                rows_text(&unique, i, COLUMN));
     }
     /* A primary key with no index of its own is the rowid. */
     LIST_EACH (column, &table->columns)
@@ -70,49 +81,39 @@ static int describe_keys(struct connection *connection, const struct table_name 
 static int describe_foreign_keys(struct connection *connection, const struct table_name *name,
                                  struct arena *arena, struct table *table, struct error *err)
 {
+    enum { PLACE, PARENT, COLUMN, PARENT_COLUMN };
     struct rows rows;
-    if (fetch_pragma(connection, name,
-                     "SELECT seq, \"table\", \"from\", coalesce(\"to\", (SELECT name FROM "
-                     "pragma_table_info(fk.\"table\") "
-                     "WHERE pk = fk.seq + 1), \"from\") FROM pragma_foreign_key_list",
-                     "fk ORDER BY id, seq", arena, &rows, err) != 0)
+    if (ask(connection, foreign_keys_sql, name, arena, &rows, err) != 0)
         return -1;
     for (size_t i = 0; i < rows.count; i++)
-        table_add_foreign_column(arena, table, rows_integer(&rows, i, 0) == 0, rows_text(&rows, i, 2),
-                                 sql_quote_name(arena, connection->dialect, rows_text(&rows, i, 1)),
-                                 rows_text(&rows, i, 3));
+        table_add_foreign_column(arena, table, rows_integer(&rows, i, PLACE) == 0,
+                                 rows_text(&rows, i, COLUMN),
+                                 sql_quote_name(arena, connection->dialect, rows_text(&rows, i, PARENT)),
+                                 rows_text(&rows, i, PARENT_COLUMN));
     return 0;
 }
 
 int sqlite_describe(struct connection *connection, const struct table_name *name, struct arena *arena,
                     struct table *out, struct error *err)
 {
-    struct rows rows;
-    struct buffer text = {0};
-    const char *table = name->parts[name->count - 1];
+    struct rows found, columns;
     if (name->count > 2 || (name->count == 2 && !text_same_name(name->parts[0], "main")))
         return 0;
-    buffer_add_text(
-        &text,
-        "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name COLLATE NOCASE = ");
-    sql_add_string(&text, connection->dialect, table, strlen(table));
-    if (connection_fetch(connection, arena_take(arena, &text), arena, &rows, err) != 0)
+    if (ask(connection, table_sql, name, arena, &found, err) != 0)
         return -1;
-    if (!rows.count)
+    if (!found.count)
         return 0;
-    out->identity = rows_text(&rows, 0, 0);
-    out->is_view = text_same(rows_text(&rows, 0, 1), "view");
+    out->identity = rows_text(&found, 0, 0);
+    out->is_view = text_same(rows_text(&found, 0, 1), "view");
 
-    if (fetch_pragma(connection, name,
-                     "SELECT name, type, \"notnull\", dflt_value, pk, hidden FROM pragma_table_xinfo",
-                     "WHERE hidden <> 1 ORDER BY cid", arena, &rows, err) != 0)
+    if (ask(connection, columns_sql, name, arena, &columns, err) != 0)
         return -1;
-    for (size_t i = 0; i < rows.count; i++)
-        LIST_ADD(arena, &out->columns, describe_column(&rows, i));
-    return describe_keys(connection, name, arena, out, err) == 0 &&
-                   describe_foreign_keys(connection, name, arena, out, err) == 0
-               ? 1
-               : -1;
+    for (size_t i = 0; i < columns.count; i++)
+        LIST_ADD(arena, &out->columns, describe_column(&columns, i));
+    if (describe_keys(connection, name, arena, out, err) != 0 ||
+        describe_foreign_keys(connection, name, arena, out, err) != 0)
+        return -1;
+    return 1;
 }
 
 int sqlite_list_tables(struct connection *connection, struct arena *arena, struct strings *out,

@@ -115,8 +115,9 @@ static int prepare(struct sqlite_cursor *cursor, const char *sql, struct error *
         return -1;
     cursor->spelled = ARENA_ARRAY(&base->arena, struct buffer, base->column_count);
     for (size_t i = 0; i < base->column_count; i++) {
-        if (!(base->columns[i].name =
-                  arena_text(&base->arena, sqlite3_column_name(cursor->query.statement, (int)i))))
+        base->columns[i].name =
+            arena_text(&base->arena, sqlite3_column_name(cursor->query.statement, (int)i));
+        if (!base->columns[i].name)
             memory_exhausted();
         sqlite_type_column(sqlite3_column_decltype(cursor->query.statement, (int)i), &base->columns[i]);
     }
@@ -148,21 +149,25 @@ int sqlite_query(struct connection *connection, const char *sql, struct cursor *
     return open_cursor(connection, NULL, sql, out, err);
 }
 
+static const char *copying_sql(struct arena *arena, const struct slicing *slicing)
+{
+    const char *copy = arena_printf(arena, "CREATE TEMP TABLE lockstep_rows AS SELECT * FROM %s WHERE %s",
+                                    slicing->table, slicing->condition);
+    if (!slicing->column)
+        return arena_printf(arena, "%s %s", copy, slicing->order);
+    return arena_printf(arena, "%s ORDER BY %s; CREATE INDEX temp.lockstep_slices ON lockstep_rows (%s)",
+                        copy, slicing->column, slicing->column);
+}
+
 /* The rows are copied into a temporary table, which is this process's own: the file stays read-only. */
 int sqlite_query_slices(struct connection *connection, const struct slicing *slicing, struct cursor **out,
                         struct error *err)
 {
     struct arena *arena = &connection->arena;
     const char *column = slicing->column ? slicing->column : "_rowid_";
-    const char *copy = arena_printf(
-        arena,
-        "PRAGMA query_only = OFF; DROP TABLE IF EXISTS temp.lockstep_rows; "
-        "CREATE TEMP TABLE lockstep_rows AS SELECT * FROM %s WHERE %s %s; %s",
-        slicing->table, slicing->condition,
-        slicing->column ? arena_printf(arena, "ORDER BY %s", column) : slicing->order,
-        slicing->column
-            ? arena_printf(arena, "CREATE INDEX temp.lockstep_slices ON lockstep_rows (%s)", column)
-            : "");
+    const char *copy =
+        arena_printf(arena, "PRAGMA query_only = OFF; DROP TABLE IF EXISTS temp.lockstep_rows; %s",
+                     copying_sql(arena, slicing));
     int status = connection->ops->execute(connection, copy, err);
     struct error ignored;
     connection->ops->execute(connection, "PRAGMA query_only = ON", &ignored);

@@ -15,10 +15,14 @@ static struct value operand(sqlite3_value *value)
     return text;
 }
 
+static bool is_number(sqlite3_value *value)
+{
+    return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
+}
+
 static void measure(sqlite3_value *left, sqlite3_value *right, struct probe_call *call)
 {
-    int types[] = {sqlite3_value_type(left), sqlite3_value_type(right)};
-    if (types[0] > SQLITE_FLOAT || types[1] > SQLITE_FLOAT) {
+    if (!is_number(left) || !is_number(right)) {
         probe_measure(operand(left), operand(right), call);
         return;
     }

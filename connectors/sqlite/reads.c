@@ -7,7 +7,7 @@
 
 enum { EXPLAIN_OPCODE = 1, EXPLAIN_ROOT_PAGE = 3, EXPLAIN_DATABASE = 4 };
 
-struct sightings {
+struct table_reads {
     const char *table;
     bool column_read;
     bool named; /* a common table expression of that name looks the same */
@@ -15,7 +15,7 @@ struct sightings {
 
 static void note_reading(void *context, const struct access *access)
 {
-    struct sightings *seen = context;
+    struct table_reads *seen = context;
     bool is_table = access->action == SQLITE_READ && sqlite3_stricmp(access->name, seen->table) == 0;
     seen->column_read |= is_table && access->column && *access->column && text_same(access->schema, "main");
     seen->named |= is_table || sqlite3_stricmp(access->context, seen->table) == 0;
@@ -43,16 +43,15 @@ static bool opens_virtual_table(const struct rows *program)
     return false;
 }
 
-static int inspect(struct sqlite_connection *connection, const char *query, struct sightings *seen,
+static int inspect(struct sqlite_connection *connection, const char *query, struct table_reads *seen,
                    struct arena *arena, struct error *err)
 {
     struct connection *base = &connection->base;
     struct rows pages, virtual_tables, program;
-    struct buffer sql = {0};
-    buffer_add_text(&sql,
-                    "SELECT rootpage FROM sqlite_master WHERE rootpage > 0 AND tbl_name COLLATE NOCASE = ");
-    sql_add_string(&sql, base->dialect, seen->table, strlen(seen->table));
-    if (connection_fetch(base, arena_take(arena, &sql), arena, &pages, err) != 0 ||
+    const char *pages_sql = arena_printf(
+        arena, "SELECT rootpage FROM sqlite_master WHERE rootpage > 0 AND tbl_name COLLATE NOCASE = %s",
+        sql_quote_string(arena, base->dialect, seen->table));
+    if (connection_fetch(base, pages_sql, arena, &pages, err) != 0 ||
         connection_fetch(base, SQL_VIRTUAL_TABLES, arena, &virtual_tables, err) != 0 ||
         sqlite_begin_statement(connection, err) != 0)
         return -1;
@@ -80,7 +79,7 @@ int sqlite_may_read(struct connection *connection, const char *query, const stru
                     struct error *err)
 {
     struct arena arena = {0};
-    struct sightings seen = {table->identity};
+    struct table_reads seen = {table->identity};
     int answer = inspect((struct sqlite_connection *)connection, query, &seen, &arena, err);
     arena_free(&arena);
     return answer;

@@ -180,32 +180,14 @@ void storage_note_new_schema(struct storage *storage, enum sandbox_slot slot)
     pthread_mutex_unlock(&storage->mutex);
 }
 
-static int copy_file(const char *from, const char *to, struct error *err)
-{
-    char bytes[64 * KIB];
-    unlink(to);
-    int input = open(from, O_RDONLY | O_CLOEXEC);
-    if (input < 0 && !file_exists(from))
-        return 0;
-    int output = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t got = -1;
-    while (input >= 0 && output >= 0 && (got = read(input, bytes, sizeof bytes)) > 0 &&
-           file_write_all(output, bytes, (size_t)got) == 0)
-        continue;
-    int status = got == 0 ? 0 : FAIL_SYSTEM(err, ROOM_HINT, "cannot copy the sandbox");
-    if (input >= 0)
-        close(input);
-    if (output >= 0)
-        close(output);
-    return status;
-}
-
 static int copy_on_disk(const struct slot *from, const struct slot *to, struct error *err)
 {
     unlink(to->index_path);
-    for (size_t part = 0; part < PART_COUNT; part++)
-        if (copy_file(from->paths[part], to->paths[part], err) != 0)
-            return -1;
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        unlink(to->paths[part]);
+        if (file_exists(from->paths[part]) && file_copy_new(from->paths[part], to->paths[part]) != 0)
+            return FAIL_SYSTEM(err, ROOM_HINT, "cannot copy the sandbox");
+    }
     return 0;
 }
 

@@ -1,13 +1,13 @@
 /* To read a database in WAL mode, SQLite makes its -wal and -shm files if they are missing, and a reader
  * cannot remove them. Made by another user, they keep the owner from ever writing again. */
 #include "common/os/file.h"
+#include "common/os/preload/sqlite_format.h"
 #include "connectors/sqlite/internal.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_VERSION_OFFSET 19
-#define WAL_VERSION 2
 
 /* Through SQLite's own handle, since closing any other would drop this process's locks on the file. */
 static sqlite3_file *file_of(sqlite3 *db)
@@ -21,7 +21,7 @@ static bool is_in_wal_mode(sqlite3_file *file)
 {
     unsigned char version = 0;
     return file->pMethods->xRead(file, &version, 1, READ_VERSION_OFFSET) == SQLITE_OK &&
-           version == WAL_VERSION;
+           version == VERSION_WAL;
 }
 
 /* The new files get the database's mode, and from root its owner too. */

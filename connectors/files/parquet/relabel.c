@@ -44,18 +44,26 @@ static size_t rewrite(const struct rewriting *rewriting, const unsigned char *at
     return size;
 }
 
+/* Adds the next bytes of a footer, rewritten if they spell a type that is left, and returns how many. */
+static size_t rewrite_next(const unsigned char *at, size_t size, size_t left[COARSE_KINDS],
+                           struct buffer *out)
+{
+    for (const struct rewriting *each = rewritings; each < rewritings + COUNT_OF(rewritings); each++) {
+        size_t taken = left[each->kind] ? rewrite(each, at, size, out) : 0;
+        if (taken) {
+            left[each->kind]--;
+            return taken;
+        }
+    }
+    buffer_add(out, at, 1);
+    return 1;
+}
+
 static void rewrite_footer(const struct buffer *footer, struct file_schema left, struct buffer *out)
 {
     const unsigned char *bytes = (const unsigned char *)footer->data;
-    for (size_t at = 0, size = 0; at < footer->size; at += size, size = 0) {
-        for (const struct rewriting *each = rewritings; !size && each < rewritings + COUNT_OF(rewritings);
-             each++) {
-            size = left.coarse[each->kind] ? rewrite(each, bytes + at, footer->size - at, out) : 0;
-            left.coarse[each->kind] -= size > 0;
-        }
-        if (!size)
-            buffer_add(out, bytes + at, size = 1);
-    }
+    for (size_t at = 0; at < footer->size;)
+        at += rewrite_next(bytes + at, footer->size - at, left.coarse, out);
     uint32_t footer_size = (uint32_t)out->size;
     buffer_add(out, &footer_size, sizeof footer_size);
     buffer_add_text(out, "PAR1");

@@ -23,13 +23,15 @@ static bool is(const struct value *cell, const char *text)
     return text_is_word(cell->data, cell->size, text);
 }
 
-static enum coarse_kind coarse_kind_of(const struct value *element)
+/* False for a column that DuckDB reads whole. */
+static bool loses_nanoseconds(const struct value *element, enum coarse_kind *kind)
 {
-    if (is(&element[PHYSICAL], "INT96"))
-        return COARSE_INT96;
-    if (!holds(&element[LOGICAL], "NanoSeconds") || holds(&element[READ_AS], "_NS"))
-        return COARSE_KINDS;
-    return holds(&element[LOGICAL], "TimestampType") ? COARSE_INSTANT : COARSE_TIME;
+    if (is(&element[PHYSICAL], "INT96")) {
+        *kind = COARSE_INT96;
+        return true;
+    }
+    *kind = holds(&element[LOGICAL], "TimestampType") ? COARSE_INSTANT : COARSE_TIME;
+    return holds(&element[LOGICAL], "NanoSeconds") && !holds(&element[READ_AS], "_NS");
 }
 
 static void add_to_digest(struct file_schema *schema, const struct value *cell)
@@ -42,7 +44,7 @@ static void add_to_digest(struct file_schema *schema, const struct value *cell)
 static int take_element(struct file_schema *schema, const struct value *element, size_t width,
                         struct arena *arena, struct error *err)
 {
-    static const enum leaf_meaning meanings[COARSE_KINDS + 1] = {
+    static const enum leaf_meaning meanings[COARSE_KINDS] = {
         [COARSE_TIME] = LEAF_TIME_OF_DAY, [COARSE_INT96] = LEAF_INT96};
     if (is(&element[NUMBER], "0")) /* the root, which each writer names in its own way */
         return 0;
@@ -58,10 +60,10 @@ static int take_element(struct file_schema *schema, const struct value *element,
                     "%.*s: the column %.*s is a decimal of %.*s digits, which DuckDB cannot read exactly",
                     (int)element[FILE_NAME].size, element[FILE_NAME].data, (int)element[NAME].size,
                     element[NAME].data, (int)element[PRECISION].size, element[PRECISION].data);
-    enum coarse_kind kind = coarse_kind_of(element);
-    if (kind != COARSE_KINDS)
-        schema->coarse[kind]++;
-    LIST_ADD(arena, &schema->meanings, meanings[kind]);
+    enum coarse_kind kind;
+    bool is_coarse = loses_nanoseconds(element, &kind);
+    schema->coarse[kind] += is_coarse;
+    LIST_ADD(arena, &schema->meanings, is_coarse ? meanings[kind] : LEAF_AS_TYPED);
     return 0;
 }
 
@@ -80,8 +82,8 @@ static struct map map_paths(struct duck_files *files, const struct indexes *part
 }
 
 /* Spark writes INT96 by default, and has only microseconds to put in it. Its files need no copy. */
-static int spare_spark(struct duck_files *files, const struct indexes *parts, const struct map *by_path,
-                       struct error *err)
+static int read_spark_files_as_typed(struct duck_files *files, const struct indexes *parts,
+                                     const struct map *by_path, struct error *err)
 {
     struct rows rows;
     const char *query =
@@ -129,5 +131,5 @@ int parquet_read_schemas(struct duck_files *files, const struct indexes *parts, 
     LIST_EACH (part, parts)
         if (out[*part].coarse[COARSE_INT96])
             LIST_ADD(&files->arena, &with_int96, *part);
-    return with_int96.count ? spare_spark(files, &with_int96, &by_path, err) : 0;
+    return with_int96.count ? read_spark_files_as_typed(files, &with_int96, &by_path, err) : 0;
 }
