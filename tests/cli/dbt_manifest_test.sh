@@ -137,6 +137,9 @@ test_an_own_target_must_keep_to_the_scratch_schemas() {
     refused "$model.raw_code += \"); drop table prod.t\"" "more than one statement"
     refused "$model.depends_on.macros += [\"macro.tools.m\"] | .macros[\"macro.tools.m\"] = {package_name: \"tools\", macro_sql: \"adapter.execute('x')\"}" \
         "runs SQL of its own"
+    # dbt lists only the macros that run while it parses.
+    refused "$model.raw_code += \"{% if execute %}{{ tools.m() }}{% endif %}\" |
+        .macros[\"macro.tools.m\"] = {name: \"m\", package_name: \"tools\", macro_sql: \"run_query('x')\"}" "runs SQL of its own"
     lacks "$signals/calls" "build --select"
     mentions "$signals/profiles.yml" "tests: {type: mysql, port: 3306, password: \"a: b\", roles: [x, {" "env_var('LOCKSTEP_SCHEMA')"
     lacks "$signals/profiles.yml" sales

@@ -57,6 +57,22 @@ test_seeds_snapshots_and_microbatches_follow_the_clock() {
     holds '.findings[0].result == "ride_facts"'
 }
 
+test_empty_batches_stay_apart_if_a_macro_names_their_bounds() {
+    use_dbt dbt-rentals
+    sed -i 's/+bike_usage/rides_by_day/' lockstep.yml
+    mkdir macros
+    lines macros/days.sql "{% macro batch_start() %}'{{ model.batch.event_time_start.date() }}'{% endmacro %}" \
+        '{% macro batch_day() %}date {{ batch_start() }}{% endmacro %}'
+    # An empty day has a row too. dbt lists no macro for the model, since none runs while it parses.
+    lines models/rides_by_day.sql \
+        "{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='day', batch_size='day'," \
+        "          begin='$(date -u -d '4 days ago' +%F)') }}" \
+        "select {% if execute %}{{ batch_day() }}{% endif %} as day, count(*) as rides from {{ source('fleet', 'rides') }}"
+    lines days.yml 'steps: [run, {time: {for: 3d}}, run]'
+    expect 0 test days.yml --no-shrink --format json
+    holds '.dbt.warm and .hazards.time.status == "pass"'
+}
+
 test_a_snapshot_that_misses_a_change_or_overlaps_is_caught() {
     use_dbt dbt-rentals
     sed -i 's/+bike_usage/bike_history/' lockstep.yml

@@ -53,12 +53,41 @@ bool dbt_is_built_in(const struct dbt_manifest *manifest, const struct dbt_macro
             text_same(macro->package + strlen("dbt_"), manifest->adapter));
 }
 
+static bool calls(const char *code, const char *name)
+{
+    for (const char *at = code; *name && (at = strstr(at, name)); at++) {
+        const char *after = at + strlen(name);
+        bool starts_word = at == code || !(is_letter(at[-1]) || is_digit(at[-1]) || at[-1] == '_');
+        if (starts_word && after[strspn(after, " \t\r\n")] == '(')
+            return true;
+    }
+    return false;
+}
+
+/* For a node, the manifest lists only the macros that ran while dbt parsed it. That leaves out those under
+ * `if execute`, `if is_incremental()` or `if model.batch`. */
+static void add_macros_named_in(const struct dbt_manifest *manifest, const struct dbt_node *node,
+                                struct arena *arena, struct strings *ids)
+{
+    LIST_EACH (entry, &manifest->macros) {
+        const struct dbt_macro *macro = entry->value;
+        if (dbt_is_built_in(manifest, macro) || !calls(node->raw_code, macro->name))
+            continue;
+        bool needs_no_package =
+            text_same(macro->package, manifest->project) || text_same(macro->package, node->package);
+        if (needs_no_package ||
+            calls(node->raw_code, arena_printf(arena, "%s.%s", macro->package, macro->name)))
+            strings_add_once(arena, ids, arena_copy(arena, entry->key, entry->size));
+    }
+}
+
 struct strings dbt_code_behind(const struct dbt_graph *graph, const struct dbt_node *node,
                                struct arena *arena)
 {
     struct strings ids = {0}, code = {0};
     LIST_ADD(arena, &code, node->raw_code);
     strings_add_copies(arena, &ids, &node->macros);
+    add_macros_named_in(&graph->manifest, node, arena, &ids);
     for (size_t i = 0; i < ids.count; i++) {
         const struct dbt_macro *macro = map_find(&graph->manifest.macros, ids.items[i], strlen(ids.items[i]));
         if (!macro || dbt_is_built_in(&graph->manifest, macro))

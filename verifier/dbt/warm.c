@@ -106,6 +106,8 @@ struct strings dbt_runner_client(const struct dbt_runner *runner, struct dbt_req
     add_option(arena, &arguments, "cut-after", arena_printf(arena, "%zu", request->cut_after));
     if (request->redirects)
         LIST_ADD(arena, &arguments, "--redirect");
+    LIST_EACH (id, &request->joinable)
+        add_option(arena, &arguments, "joinable", *id);
     LIST_EACH (word, &request->command)
         add_option(arena, &arguments, "command", *word);
     LIST_EACH (word, &request->settings)

@@ -24,11 +24,12 @@ void dbt_runner_stop(struct dbt_runner *runner);
 
 struct dbt_request {
     struct strings command, settings;
-    const char *day;        /* if the project's settings may depend on it */
-    const char *busy_hours; /* in which microbatch models may find rows; NULL if in any */
-    bool redirects;         /* every node into the sandbox's database */
-    size_t cut_after;       /* so many commits; 0 is never */
-    const char *report;     /* set by dbt_runner_client */
+    const char *day;         /* if the project's settings may depend on it */
+    struct strings joinable; /* the ids of the microbatch models whose empty batches may run as one */
+    const char *busy_hours;  /* in which those may find rows; NULL if in any */
+    bool redirects;          /* every node into the sandbox's database */
+    size_t cut_after;        /* so many commits; 0 is never */
+    const char *report;      /* set by dbt_runner_client */
 };
 
 struct dbt_reply {

@@ -27,7 +27,6 @@ KILLED = 137
 MOST_MANIFESTS = 16
 LEADING_COMMENTS = re.compile(r"(\s+|/\*.*?\*/|--[^\n]*)*", re.DOTALL)
 ONLY_READS = re.compile(r"\(|(select|show|describe|explain|set|use)\b")
-NAMES_ITS_BATCH = re.compile(r"event_time_(start|end)|batch\.id")
 HOUSEKEEPING = re.compile(r"create\s+schema\b|drop\s[^;]*__dbt_(tmp|backup)[^;]*;?\s*$")
 
 
@@ -38,6 +37,7 @@ def read_options(arguments: Any) -> argparse.Namespace:
     parser.add_argument("--setting", action="append", help="a word that parsing needs too")
     parser.add_argument("--day", help="parse again when this changes")
     parser.add_argument("--redirect", action="store_true", help="put every node in the sandbox's database")
+    parser.add_argument("--joinable", action="append", default=[], help="the id of a model whose empty batches may run as one")
     parser.add_argument("--busy-hours", help="the hours since 1970 in which the sources have a time")
     parser.add_argument("--cut-after", type=int, default=0, help="die after so many commits")
     return parser.parse_args(arguments)
@@ -135,7 +135,7 @@ def redirect(manifest: Any) -> None:
             seen_by_macros["database"] = database
 
 
-def join_empty_batches(busy_hours: List[int]) -> None:
+def join_empty_batches(joinable: List[str], busy_hours: List[int]) -> None:
     """A full build of a microbatch model takes each day since its `begin`. Here a stretch without rows is one batch."""
     builders = importlib.import_module("dbt.materializations.incremental.microbatch").MicrobatchBuilder
     build_each = builders.build_batches
@@ -145,7 +145,7 @@ def join_empty_batches(busy_hours: List[int]) -> None:
 
     def build_fewer(builder: Any, *bounds: Any, **named: Any) -> Any:
         batches = build_each(builder, *bounds, **named)
-        if builder.is_incremental or NAMES_ITS_BATCH.search(builder.model.raw_code):
+        if builder.is_incremental or builder.model.unique_id not in joinable:
             return batches
         joined: List[Any] = []
         for start, end in batches:
@@ -199,7 +199,7 @@ class Server:
             if manifest and options.redirect:
                 redirect(manifest)
             if options.busy_hours is not None:
-                join_empty_batches(sorted(map(int, options.busy_hours.split())))
+                join_empty_batches(options.joinable, sorted(map(int, options.busy_hours.split())))
             result = self.runner(manifest, [run.see]).invoke([*options.command, *options.setting])
             run.end(0 if result.success else 2 if result.exception else 1)
         except BaseException:

@@ -191,7 +191,8 @@ static enum effect run_warm(struct job_run *run, struct dbt_request *request, st
     const struct dbt_plan *plan = &rig->dbt.plans[run->request->side];
     struct sandbox_outcome outcome;
     struct dbt_reply reply;
-    if (plan->has_microbatch && !run->is_rival && find_busy_hours(run, &request->busy_hours, err) != 0)
+    request->joinable = plan->joinable;
+    if (plan->joinable.count && !run->is_rival && find_busy_hours(run, &request->busy_hours, err) != 0)
         return EFFECT_ERROR;
     if (plan->parses_by_day)
         request->day = date_text(run->arena, rig_clock_now(&rig->clock));

@@ -136,13 +136,30 @@ static void add_rounds_between_snapshots(const struct planner *planner)
     }
 }
 
-static bool mentions_date(const struct planner *planner, const struct dbt_node *node)
+/* The words end with NULL. */
+static bool code_mentions(const struct planner *planner, const struct dbt_node *node,
+                          const char *const *words)
 {
     struct strings code = dbt_code_behind(planner->dbt->graph, node, planner->arena);
     LIST_EACH (text, &code)
-        if (strstr(*text, "modules.datetime") || strstr(*text, "run_started_at"))
-            return true;
+        for (const char *const *word = words; *word; word++)
+            if (strstr(*text, *word))
+                return true;
     return false;
+}
+
+static bool mentions_date(const struct planner *planner, const struct dbt_node *node)
+{
+    static const char *const words[] = {"modules.datetime", "run_started_at", NULL};
+    return code_mentions(planner, node, words);
+}
+
+/* A model that knows its batch may make rows of an empty one, or other rows of a longer one. */
+static bool may_join_batches(const struct planner *planner, const struct dbt_node *node)
+{
+    static const char *const words[] = {"event_time_start", "event_time_end", "model.batch", "batch.id",
+                                        NULL};
+    return node->batch_size && !code_mentions(planner, node, words);
 }
 
 int dbt_plan_make(const struct project *project, enum side side, const struct dbt_nodes *existing,
@@ -161,7 +178,8 @@ int dbt_plan_make(const struct project *project, enum side side, const struct db
     }
     LIST_EACH (node, &out->built) {
         has_snapshot |= (*node)->kind == DBT_SNAPSHOT;
-        out->has_microbatch |= (*node)->batch_size != NULL;
+        if (may_join_batches(&planner, *node))
+            LIST_ADD(arena, &out->joinable, (*node)->id);
         out->parses_by_day |= mentions_date(&planner, *node);
     }
     if (planner.dbt->mirrors_job && has_snapshot) {

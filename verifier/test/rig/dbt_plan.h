@@ -14,8 +14,8 @@ struct dbt_round {
 struct dbt_plan {
     LIST_FIELDS(struct dbt_round);
     struct dbt_nodes built;
-    bool has_microbatch;
-    bool parses_by_day; /* a setting may be worked out from the date */
+    struct strings joinable; /* the ids of the microbatch models whose empty batches may run as one */
+    bool parses_by_day;      /* a setting may be worked out from the date */
 };
 
 /* `existing` has the nodes whose tables the setup makes. */
