@@ -190,9 +190,9 @@ static void check_sightings(void)
         assert_string_equal(seen("UPDATE notes", 6), "some rows");
     }
     struct reach reach;
-    assert_true(watching_add(&campaign.watching, &outcome) > 0);
-    assert_int_equal(watching_add(&campaign.watching, &outcome), 0);
+    watching_add(&campaign.watching, &outcome);
     watching_sum_up(&campaign, &reach);
+    assert_true(reach.unreached.count < reach.goals);
     assert_int_equal(reach.unwatched.count, 0);
 }
 
@@ -231,7 +231,7 @@ TEST(a_rig_for_large_counts_watches_nothing_else)
     assert_int_equal(outcome.sightings.count, 2);
     assert_string_equal(seen("cents >= 503", 1), "false -3");
     assert_string_equal(seen("LIMIT 20", 1), " -19");
-    assert_int_equal(outcome.statements, stage.model->job.statement_count);
+    assert_int_equal(watched.jobs[INCREMENTAL].statements.count, stage.model->job.statement_count);
 
     open_project("sqlite", "", "SELECT 1 FROM sales WHERE cents > 12");
     assert_int_equal(watching_open_rig(&campaign, WATCH_LARGE_COUNTS, &watched), 0);

@@ -6,8 +6,6 @@
 #include "verifier/dbt/graph.h"
 #include "verifier/yaml/node.h"
 
-#define SETTINGS_FILE "dbt_project.yml"
-
 static void add_setting_trees(struct arena *arena, const char *folder, const struct node *root,
                               const char *key, const char *fallback, struct strings *out)
 {
@@ -74,7 +72,7 @@ static const struct node *settings_in(struct arena *arena, const char *folder)
 {
     const struct node *root;
     struct error ignored;
-    return node_load(arena, path_join(arena, folder, SETTINGS_FILE), &root, &ignored) == 0 ? root : NULL;
+    return node_load(arena, path_join(arena, folder, DBT_SETTINGS_FILE), &root, &ignored) == 0 ? root : NULL;
 }
 
 void dbt_files(const struct dbt_spec *dbt, const char *base, struct arena *arena, struct strings *out)
@@ -85,36 +83,44 @@ void dbt_files(const struct dbt_spec *dbt, const char *base, struct arena *arena
     add_setting_trees(arena, folder, root, "model-paths", "models", &models);
     add_models(arena, dbt->select, &models, out);
     add_setting_trees(arena, folder, root, "macro-paths", "macros", out);
-    source_tree_list(arena, path_join(arena, folder, SETTINGS_FILE), out);
+    source_tree_list(arena, path_join(arena, folder, DBT_SETTINGS_FILE), out);
     source_tree_list(arena, path_join(arena, folder, "package-lock.yml"), out);
 }
 
+struct package_path {
+    const char *package, *path;
+};
+
+struct package_paths {
+    LIST_FIELDS(struct package_path);
+};
+
 /* From the dbt project's folder. A package's folder need not have the package's name. */
-static struct column_settings find_packages(struct arena *arena, const char *folder)
+static struct package_paths find_packages(struct arena *arena, const char *folder)
 {
     const struct node *setting = node_get(settings_in(arena, folder), "packages-install-path");
     const char *installed = setting && setting->kind == NODE_TEXT ? setting->text : "dbt_packages";
     struct strings names = {0};
-    struct column_settings packages = {0};
+    struct package_paths packages = {0};
     folder_list(arena, path_join(arena, folder, installed), &names);
     LIST_EACH (name, &names) {
         const char *own = path_join(arena, installed, *name);
         const struct node *called = node_get(settings_in(arena, path_join(arena, folder, own)), "name");
         if (called)
-            LIST_ADD(arena, &packages, (struct column_setting){called->text, own});
+            LIST_ADD(arena, &packages, (struct package_path){called->text, own});
     }
     return packages;
 }
 
 /* NULL for a file of dbt's own. */
-static const char *file_in(const struct column_settings *packages, const struct dbt_manifest *manifest,
+static const char *file_in(const struct package_paths *packages, const struct dbt_manifest *manifest,
                            const char *package, const char *file, struct arena *arena)
 {
     if (text_same(package, manifest->project))
         return file;
     LIST_EACH (each, packages)
-        if (text_same(each->column, package))
-            return path_join(arena, each->value, file);
+        if (text_same(each->package, package))
+            return path_join(arena, each->path, file);
     return NULL;
 }
 
@@ -122,7 +128,7 @@ const char *dbt_path_of(const struct dbt_spec *dbt, const struct dbt_manifest *m
                         const char *file, const char *base, struct arena *arena)
 {
     const char *folder = path_join(arena, base, dbt->project_dir);
-    struct column_settings packages = {0};
+    struct package_paths packages = {0};
     if (!text_same(package, manifest->project))
         packages = find_packages(arena, folder);
     const char *found = file_in(&packages, manifest, package, file, arena);
@@ -133,24 +139,24 @@ const char *dbt_path_of(const struct dbt_spec *dbt, const struct dbt_manifest *m
 struct strings dbt_graph_files(const struct dbt_spec *dbt, const char *base, struct arena *arena)
 {
     const struct dbt_manifest *manifest = &dbt->graph->manifest;
-    struct column_settings packages = find_packages(arena, path_join(arena, base, dbt->project_dir)),
-                           named = {0};
+    struct package_paths packages = find_packages(arena, path_join(arena, base, dbt->project_dir)),
+                         named = {0};
     struct map unique = {0};
     struct strings files = {0};
-    LIST_ADD(arena, &named, (struct column_setting){manifest->project, SETTINGS_FILE});
+    LIST_ADD(arena, &named, (struct package_path){manifest->project, DBT_SETTINGS_FILE});
     LIST_EACH (node, &dbt->graph->needed) {
-        const char *const own[] = {(*node)->file, (*node)->yaml_file, SETTINGS_FILE};
+        const char *const own[] = {(*node)->file, (*node)->yaml_file, DBT_SETTINGS_FILE};
         for (size_t i = 0; i < COUNT_OF(own); i++)
             if (own[i])
-                LIST_ADD(arena, &named, (struct column_setting){(*node)->package, own[i]});
+                LIST_ADD(arena, &named, (struct package_path){(*node)->package, own[i]});
     }
     LIST_EACH (entry, &manifest->macros) {
         const struct dbt_macro *macro = entry->value;
         if (!text_starts(macro->name, "test_"))
-            LIST_ADD(arena, &named, (struct column_setting){macro->package, macro->file});
+            LIST_ADD(arena, &named, (struct package_path){macro->package, macro->file});
     }
     LIST_EACH (each, &named) {
-        const char *file = file_in(&packages, manifest, each->column, each->value, arena);
+        const char *file = file_in(&packages, manifest, each->package, each->path, arena);
         if (file)
             map_enter(arena, &unique, file, strlen(file), 1);
     }
@@ -162,16 +168,18 @@ struct strings dbt_graph_files(const struct dbt_spec *dbt, const char *base, str
 
 static void describe_package(const char *folder, const char *from, struct buffer *out)
 {
-    static const struct column_setting trees[] = {{"model-paths", "models"},
-                                                  {"seed-paths", "seeds"},
-                                                  {"snapshot-paths", "snapshots"},
-                                                  {"macro-paths", "macros"}};
+    static const struct {
+        const char *setting, *fallback;
+    } trees[] = {{"model-paths", "models"},
+                 {"seed-paths", "seeds"},
+                 {"snapshot-paths", "snapshots"},
+                 {"macro-paths", "macros"}};
     struct arena arena = {0};
     const struct node *root = settings_in(&arena, folder);
     struct strings files = {0};
     for (size_t i = 0; i < COUNT_OF(trees); i++)
-        add_setting_trees(&arena, folder, root, trees[i].column, trees[i].value, &files);
-    LIST_ADD(&arena, &files, path_join(&arena, folder, SETTINGS_FILE));
+        add_setting_trees(&arena, folder, root, trees[i].setting, trees[i].fallback, &files);
+    LIST_ADD(&arena, &files, path_join(&arena, folder, DBT_SETTINGS_FILE));
     LIST_EACH (path, &files) {
         struct buffer contents = {0};
         struct arena scratch = {0};
@@ -190,11 +198,11 @@ static void describe_package(const char *folder, const char *from, struct buffer
 const char *dbt_digest_project(const struct dbt_spec *dbt, const char *base, struct arena *arena)
 {
     const char *folder = path_absolute(arena, path_join(arena, base, dbt->project_dir));
-    struct column_settings packages = find_packages(arena, folder);
+    struct package_paths packages = find_packages(arena, folder);
     struct buffer description = {0};
     describe_package(folder, folder, &description);
     LIST_EACH (package, &packages)
-        describe_package(path_join(arena, folder, package->value), folder, &description);
+        describe_package(path_join(arena, folder, package->path), folder, &description);
     return digest_take(arena, &description);
 }
 

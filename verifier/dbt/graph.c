@@ -199,6 +199,7 @@ static struct cache cache_of(const struct dbt_question *question, struct arena *
                           dbt_digest_project(dbt, question->project_folder, arena)};
 }
 
+/* Only if it was made from files with that digest; "" takes any. */
 static bool read_cache(const struct cache *cache, const char *digest, struct arena *arena,
                        struct dbt_graph *out)
 {

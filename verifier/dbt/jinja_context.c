@@ -180,7 +180,7 @@ static struct jinja_value call_unknown(struct renderer *renderer, const char *na
 struct jinja_value jinja_call(struct renderer *renderer, const char *name,
                               const struct jinja_items *arguments)
 {
-    struct jinja_value first = jinja_argument(arguments, 0, "?"), result = JINJA_NOTHING;
+    struct jinja_value first = jinja_first_argument(arguments), result = JINJA_NOTHING;
     if (word_among(name, "is_incremental dbt.is_incremental"))
         return check_run(renderer, DBT_INCREMENTAL);
     if (text_same(name, "should_full_refresh"))

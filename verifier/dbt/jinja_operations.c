@@ -105,7 +105,7 @@ static struct jinja_value in_case(struct renderer *renderer, const char *text, b
 static struct jinja_value apply_to_text(struct renderer *renderer, struct jinja_value subject,
                                         const char *name, const struct jinja_items *arguments)
 {
-    struct jinja_value first = jinja_argument(arguments, 0, "?");
+    struct jinja_value first = jinja_first_argument(arguments);
     const char *text = renderer_print(renderer, subject);
     size_t size = strlen(text);
     bool has_text = first.kind == JINJA_TEXT && *first.text;
@@ -153,7 +153,7 @@ static struct jinja_value view_of(struct renderer *renderer, const struct jinja_
 static struct jinja_value apply_to_items(struct renderer *renderer, struct jinja_value all, const char *name,
                                          const struct jinja_items *arguments)
 {
-    struct jinja_value first = jinja_argument(arguments, 0, "?");
+    struct jinja_value first = jinja_first_argument(arguments);
     if (word_among(name, "append extend update")) {
         add_all(renderer, all, first.items && !text_same(name, "append") ? first.items : arguments);
         return JINJA_NOTHING;

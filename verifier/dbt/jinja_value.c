@@ -83,6 +83,11 @@ struct jinja_value jinja_argument(const struct jinja_items *arguments, size_t pl
     return jinja_get(arguments, name);
 }
 
+struct jinja_value jinja_first_argument(const struct jinja_items *arguments)
+{
+    return arguments->count && !*arguments->keys.items[0] ? arguments->items[0] : JINJA_NOTHING;
+}
+
 static bool is_known_scalar(struct jinja_value value)
 {
     return value.kind != JINJA_FETCHED && !(value.text && is_made_up(value.text));

@@ -48,6 +48,8 @@ void jinja_put(struct arena *arena, struct jinja_items *items, const char *key, 
 /* These two give JINJA_NOTHING for what is not there. An argument is found by its name, or else its place. */
 struct jinja_value jinja_get(const struct jinja_items *items, const char *key);
 struct jinja_value jinja_argument(const struct jinja_items *arguments, size_t place, const char *name);
+/* The same for one that can only be given by its place. */
+struct jinja_value jinja_first_argument(const struct jinja_items *arguments);
 
 /* False if a part of it is opaque or fetched. */
 bool jinja_is_known(struct jinja_value value);

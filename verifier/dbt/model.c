@@ -109,8 +109,9 @@ static void read_settings(struct arena *arena, struct dbt_model *model)
     read_hooks(model, jinja_get(config, "post_hook"));
 }
 
-/* With `only_opaque`, it replaces just what the template left unknown. */
-static void add_manifest_config(struct arena *arena, const struct dbt_node *node, bool only_opaque,
+enum replacing { REPLACE_ALL, REPLACE_OPAQUE };
+
+static void add_manifest_config(struct arena *arena, const struct dbt_node *node, enum replacing replacing,
                                 struct jinja_items *config)
 {
     const struct {
@@ -129,7 +130,8 @@ static void add_manifest_config(struct arena *arena, const struct dbt_node *node
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         struct jinja_value value = settings[i].value;
         bool is_set = value.items ? value.items->count > 0 : value.text != NULL;
-        if (only_opaque ? !jinja_is_known(jinja_get(config, settings[i].key)) : is_set)
+        bool is_opaque = !jinja_is_known(jinja_get(config, settings[i].key));
+        if ((replacing == REPLACE_OPAQUE && is_opaque) || (replacing == REPLACE_ALL && is_set))
             jinja_put(arena, config, settings[i].key, is_set ? value : JINJA_NOTHING);
     }
 }
@@ -182,7 +184,7 @@ static struct dbt_model *model_of(struct model_reader *reader, struct jinja_resu
     model->rendered = rendered;
     strings_add_copies(arena, &model->notes, &reader->notes);
     if (reader->node)
-        add_manifest_config(arena, reader->node, true, &model->rendered.config);
+        add_manifest_config(arena, reader->node, REPLACE_OPAQUE, &model->rendered.config);
     read_settings(arena, model);
     if (reader->node && reader->node->has_hooks && !model->hooks) /* they are set where lint did not look */
         model->hooks = model->may_delete = true;
@@ -259,9 +261,8 @@ static void add_compiled(struct model_reader *reader, const char *text, struct d
     if (text_same(reader->node->materialized, "incremental") &&
         !compiled_is_incremental(reader->arena, reader->workspace, reader->node, &later, &first)) {
         LIST_ADD(reader->arena, &reader->notes,
-                 "its compiled SQL may be for a first build, so its template is read instead. Run `dbt "
-                 "compile` once "
-                 "its table exists.");
+                 "its compiled SQL may be for a first build, so its template is read instead. "
+                 "Run `dbt compile` once its table exists.");
         return;
     }
     later.sql = compiled_sql(reader->arena, reader->node);
@@ -297,7 +298,7 @@ struct dbt_models dbt_read_models(struct arena *arena, struct dbt_workspaces *wo
     find_node(&reader, source);
     dbt_add_project_config(arena, workspace, source->file, &reader.request.config);
     if (reader.node)
-        add_manifest_config(arena, reader.node, false, &reader.request.config);
+        add_manifest_config(arena, reader.node, REPLACE_ALL, &reader.request.config);
     dbt_add_property_config(arena, workspace, source->file, &reader.request.config);
     if (reader.node && reader.node->compiled_code)
         add_compiled(&reader, source->text, &models);

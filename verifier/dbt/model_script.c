@@ -132,7 +132,10 @@ const char *dbt_as_written(struct arena *arena, const struct dbt_model *model, c
         const struct jinja_opaque *opaque =
             model && *end == '_' ? jinja_opaque_in(&model->rendered, name) : NULL;
         buffer_add(&out, text, (size_t)(name - text));
-        buffer_printf(&out, opaque ? "{{ %s }}" : "%s", opaque ? opaque->written : "…");
+        if (opaque)
+            buffer_printf(&out, "{{ %s }}", opaque->written);
+        else
+            buffer_add_text(&out, "…");
         text = end + strspn(end, "_0123456789");
     }
     buffer_add_text(&out, text);

@@ -67,7 +67,7 @@ static int find_profile(const char *dbt_folder, struct arena *arena, const struc
     if (!path)
         return FAIL(err, "Set DBT_PROFILES_DIR to its folder.",
                     "dbt has a target, and no profiles.yml was found");
-    if (node_load(arena, path_join(arena, dbt_folder, "dbt_project.yml"), &settings, err) != 0 ||
+    if (node_load(arena, path_join(arena, dbt_folder, DBT_SETTINGS_FILE), &settings, err) != 0 ||
         node_read_text(settings, "profile", &name, err) != 0 || node_load(arena, path, &profiles, err) != 0)
         return -1;
     *out = node_get(profiles, name);

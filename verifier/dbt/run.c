@@ -22,9 +22,9 @@ int dbt_prepare(struct dbt_home *home, const char *sandbox, struct arena *arena,
 {
     const struct dbt_spec *dbt = home->spec;
     const char *folder = path_join(arena, home->project_folder, dbt->project_dir), *profile;
-    if (!file_exists(path_join(arena, folder, "dbt_project.yml")))
+    if (!file_exists(path_join(arena, folder, DBT_SETTINGS_FILE)))
         return FAIL(err, "Name the dbt project's folder, as in dbt: {select: MODEL, project_dir: FOLDER}.",
-                    "there is no %s", path_join(arena, folder, "dbt_project.yml"));
+                    "there is no %s", path_join(arena, folder, DBT_SETTINGS_FILE));
     if (dbt_profile_text(dbt, folder, sandbox, arena, &profile, err) != 0)
         return -1;
     home->program = find_program(home, arena);
@@ -57,16 +57,18 @@ static const char *variables(const struct dbt_spec *dbt, struct column_setting d
 struct strings dbt_settings(const struct dbt_home *home, struct column_setting date, struct arena *arena)
 {
     const char *folder = home->own_folder;
-    const struct column_setting options[] = {{"--project-dir", home->spec->project_dir},
-                                             {"--profiles-dir", folder},
-                                             {"--profile", DBT_PROFILE},
-                                             {"--target", dbt_profile_target(home->spec)},
-                                             {"--target-path", path_join(arena, folder, "target")},
-                                             {"--log-path", path_join(arena, folder, "logs")},
-                                             {"--vars", variables(home->spec, date, arena)}};
+    const struct {
+        const char *flag, *value;
+    } options[] = {{"--project-dir", home->spec->project_dir},
+                   {"--profiles-dir", folder},
+                   {"--profile", DBT_PROFILE},
+                   {"--target", dbt_profile_target(home->spec)},
+                   {"--target-path", path_join(arena, folder, "target")},
+                   {"--log-path", path_join(arena, folder, "logs")},
+                   {"--vars", variables(home->spec, date, arena)}};
     struct strings arguments = {0};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        LIST_ADD(arena, &arguments, options[i].column);
+        LIST_ADD(arena, &arguments, options[i].flag);
         LIST_ADD(arena, &arguments, options[i].value);
     }
     return arguments;

@@ -4,6 +4,8 @@
 
 #include "verifier/diff/diff.h"
 
+#define DBT_SETTINGS_FILE "dbt_project.yml"
+
 struct dbt_graph;
 
 struct dbt_spec {

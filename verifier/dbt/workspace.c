@@ -3,8 +3,7 @@
 
 #include "common/os/file.h"
 #include "common/os/source_tree.h"
-
-#define PROJECT_SETTINGS "dbt_project.yml"
+#include "verifier/dbt/spec.h"
 
 static const struct node *load_yaml(struct arena *arena, const char *path)
 {
@@ -65,7 +64,7 @@ static void learn_packages(struct arena *arena, struct dbt_workspace *workspace)
     folder_list(arena, installed, &names);
     LIST_EACH (name, &names) {
         const char *folder = path_join(arena, installed, *name);
-        const struct node *settings = load_yaml(arena, path_join(arena, folder, PROJECT_SETTINGS));
+        const struct node *settings = load_yaml(arena, path_join(arena, folder, DBT_SETTINGS_FILE));
         if (settings)
             learn_macros(arena, workspace, folder, settings);
     }
@@ -87,7 +86,7 @@ static void add_entries(struct arena *arena, const struct node *map, bool are_se
 
 static void read_workspace(struct arena *arena, struct dbt_workspace *workspace)
 {
-    const struct node *settings = load_yaml(arena, path_join(arena, workspace->folder, PROJECT_SETTINGS));
+    const struct node *settings = load_yaml(arena, path_join(arena, workspace->folder, DBT_SETTINGS_FILE));
     const struct node *variables = child(settings, "vars");
     struct error err = {0};
     workspace->settings = settings;
@@ -110,7 +109,7 @@ static const char *project_folder(struct arena *arena, const char *file)
     const char *folder = file_exists(file) ? path_absolute(arena, file) : "/";
     while (!text_same(folder, "/")) {
         folder = path_folder(arena, folder);
-        if (file_exists(path_join(arena, folder, PROJECT_SETTINGS)))
+        if (file_exists(path_join(arena, folder, DBT_SETTINGS_FILE)))
             return folder;
     }
     return "";

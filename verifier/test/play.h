@@ -46,7 +46,7 @@ struct outcome {
     const struct result_shape *shapes;
     uint64_t last_digest; /* of the rebuild */
 
-    size_t statements, commits, replies; /* of the job's first run */
+    size_t commits, replies; /* of the job's first run */
     bool escaped_clock;
 };
 

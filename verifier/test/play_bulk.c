@@ -72,7 +72,7 @@ enum step_fate play_bulk(struct play *play, struct step *step)
     enum step_fate fate = play_flush(play);
     if (fate != FATE_DONE)
         return fate;
-    if (play->held.step.hold != HOLD_NONE)
+    if (play_is_holding(play))
         return play_skip(play, "a change is being held back");
     step->hazards = 0;
     step->lag = 0;
@@ -178,7 +178,10 @@ static enum step_fate work_off_backlog(struct play *play, size_t most_runs)
             play->outcome->catch_up_runs = MAX_OF(play->outcome->catch_up_runs, runs);
         if (!moved && after.tables == before.tables)
             break;
-        if (moved != drains && results_agree(play, &agree) != 0)
+        /* A job that drains may have more to do while its result moves. Any other can come to agree only by
+         * moving. */
+        bool may_be_done = drains ? !moved : moved;
+        if (may_be_done && results_agree(play, &agree) != 0)
             return FATE_ERROR;
         if (agree)
             break;

@@ -172,8 +172,8 @@ static bool should_prove(const struct play *play, const struct step *step)
 {
     return play->options.proves_edits && !play->in_bulk &&
            (step->hazards & EDIT_HAZARDS & ~play->judge.evidence.moved_rebuild) &&
-           play->edits_tried < MOST_EDITS_TRIED && step->hold == HOLD_NONE &&
-           play->held.step.hold == HOLD_NONE && play->outcome->played.sending == SEND_ROWS;
+           play->edits_tried < MOST_EDITS_TRIED && step->hold == HOLD_NONE && !play_is_holding(play) &&
+           play->outcome->played.sending == SEND_ROWS;
 }
 
 static bool is_buffered(const struct play *play, const struct step *step)
@@ -253,7 +253,7 @@ static const char *obstacle_to_replay(struct play *play, const struct step *step
     if (!step->allowed && !rules_permit_replay(&play->world, step->source, step->batch))
         return "that batch is older than `within` lets a replay be";
     /* A retry would bring the change that is held back, or wait for it. */
-    return play->held.step.hold == HOLD_NONE ? NULL : "a change is being held back";
+    return play_is_holding(play) ? "a change is being held back" : NULL;
 }
 
 static enum step_fate send_again(struct play *play, struct step *step, struct writes *writes)
@@ -301,7 +301,7 @@ enum step_fate play_resnapshot(struct play *play, struct step *step)
     const struct live_rows *live = &world_state(&play->world, step->source)->live;
     struct writes writes = {0};
     size_t label = step->batch;
-    if (!live->count || play->held.step.hold != HOLD_NONE || !(step->source->delivered & ONLY(RESNAPSHOT)))
+    if (!live->count || play_is_holding(play) || !(step->source->delivered & ONLY(RESNAPSHOT)))
         return play_skip(play, "the source has no rows that it could send afresh");
     step->hazards = ONLY(RESNAPSHOT);
     step->batch = batches_next_number(&play->world.batches);

@@ -67,7 +67,7 @@ static void note_completed(struct play *play, const struct strings *dates)
     play->owed_dates = owed;
     /* While dates are waiting, the result cannot be right yet. */
     play->world.job = owed.count ? JOB_BEHIND : JOB_UP_TO_DATE;
-    if (play->held.step.hold == HOLD_NONE)
+    if (!play_is_holding(play))
         world_job_caught_up(&play->world);
 }
 
@@ -146,7 +146,6 @@ static void note_result(struct play *play, const struct job_result *result)
 {
     struct outcome *outcome = play->outcome;
     if (play->world.job == JOB_NEVER_RUN) {
-        outcome->statements = result->statements;
         outcome->commits = result->commits;
         outcome->replies = result->replies;
     }
@@ -253,7 +252,7 @@ static enum step_fate check_clock_may_move(struct play *play, const struct step 
         return play_skip_beyond_control(play, play->model->beyond_rig[HAZARD_TIME]);
     if ((needed & ~allowed) || (rerun_fails && !step->allowed))
         return play_skip(play, RULED_OUT);
-    if (play->held.step.hold != HOLD_NONE)
+    if (play_is_holding(play))
         return play_skip(play, "a change is being held back");
     return FATE_DONE;
 }

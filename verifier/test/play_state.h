@@ -58,6 +58,11 @@ struct play {
     struct strings owed_dates, last_dates; /* that the job is still to run for, and that it last ran for */
 };
 
+static inline bool play_is_holding(const struct play *play)
+{
+    return play->held.step.hold != HOLD_NONE;
+}
+
 /* play.c */
 enum step_fate play_skip(struct play *play, const char *obstacle);
 enum step_fate play_skip_beyond_control(struct play *play, const char *obstacle);

@@ -22,14 +22,6 @@ static uint64_t hash_of_name(const char *name)
     return cells_hash(&text, 1);
 }
 
-uint64_t rows_digest_in_any_order(const struct rows *rows)
-{
-    uint64_t sum = 0;
-    LIST_EACH (row, rows)
-        sum += signal_hash(cells_hash(*row, rows->width), 0);
-    return sum;
-}
-
 static void add_columns(struct arena *arena, const char *table, const struct rows *rows,
                         struct table_digests *out)
 {
@@ -41,14 +33,6 @@ static void add_columns(struct arena *arena, const char *table, const struct row
     }
 }
 
-static bool is_view_of_setup(const struct rig *rig, const char *name)
-{
-    LIST_EACH (table, &rig->setup_tables)
-        if (table->is_view && text_same(table->sql_name, name))
-            return true;
-    return false;
-}
-
 int table_digests_take(struct rig *rig, struct arena *arena, struct table_digests *out, struct error *err)
 {
     struct connection *connection = rig_session(rig, SESSION_SENDER, err);
@@ -58,7 +42,7 @@ int table_digests_take(struct rig *rig, struct arena *arena, struct table_digest
     int status = connection ? connection->ops->list_tables(connection, &scratch, &names, err) : -1;
     for (size_t i = 0; status == 0 && i < names.count; i++) {
         struct rows rows;
-        if (is_view_of_setup(rig, names.items[i]))
+        if (rig_is_view_of_setup(rig, names.items[i]))
             continue;
         enum effect effect =
             rig_fetch(rig, connection, arena_printf(&scratch, "SELECT * FROM %s", names.items[i]), &scratch,

@@ -36,7 +36,6 @@ struct table_digests {
 /* Of the job's database. */
 int table_digests_take(struct rig *rig, struct arena *arena, struct table_digests *out, struct error *err);
 uint64_t table_digests_sum(const struct table_digests *digests);
-uint64_t rows_digest_in_any_order(const struct rows *rows);
 
 void signals_of_result(const struct signal_site *site, const struct result_shape *shape,
                        const struct rows *before, const struct rows *after);

@@ -154,7 +154,7 @@ static bool fails_earlier_by(struct survey *survey, int64_t span)
 static bool is_free_of_calendar(struct survey *survey)
 {
     int64_t day = time_floor(survey->newest, DAY);
-    int64_t month = day - (date_from_days(day / DAY).day - 1) * DAY;
+    int64_t month = time_month_start(day);
     for (int days = 1; days < 7; days++)
         if (fails_earlier_by(survey, days * DAY))
             return false;

@@ -5,7 +5,7 @@
 #include "verifier/test/campaign/shrink.h"
 
 /* Those whose changes may reach back. */
-#define DISTANT_HAZARDS (ONLY(LATE) | ONLY(CORRECT) | ONLY(MOVE) | ONLY(DELETE))
+#define DISTANT_HAZARDS (ONLY(LATE) | UPDATE_HAZARDS | ONLY(DELETE))
 
 /* In whole days behind the newest event time. */
 struct boundary {

@@ -38,7 +38,7 @@ int campaign_take_in(struct campaign *campaign, struct outcome *outcome)
     if (campaign->first_failure && outcome->verdict.ending == ENDING_FAILURE) {
         *campaign->first_failure = *outcome;
         *outcome = (struct outcome){0};
-        campaign->repeats = MOST_REPEATS;
+        campaign->is_settled = true;
         return 0;
     }
     result->comparisons += outcome->evidence.comparisons;

@@ -22,7 +22,8 @@ struct campaign {
     struct coverage coverage;
     struct watching watching;
     struct known_failures known;
-    size_t repeats;
+    size_t repeats;                /* failures that taught nothing new */
+    bool is_settled;               /* no further history could tell more */
     struct outcome *first_failure; /* where to leave it, in a search that ends there; else NULL */
     bool empty_start_fails, rebuild_has_failed, rebuild_was_excused;
     bool has_played_all_listed;
@@ -34,6 +35,11 @@ struct campaign {
 static inline bool campaign_is_out_of_time(const struct campaign *campaign)
 {
     return campaign->deadline && clock_elapsed() > campaign->deadline;
+}
+
+static inline bool campaign_is_over(const struct campaign *campaign)
+{
+    return campaign->is_settled || campaign->repeats >= MOST_REPEATS;
 }
 
 /* A total of 0 is not known. */

@@ -25,7 +25,7 @@ static int plan_exploring(struct phase *phase)
     if (campaign->result->quick)
         return 0;
     /* They have passed already. They are played again only to see what they reach. */
-    if (phase->rig != &campaign->stage.rig &&
+    if (phase_is_watched(phase) &&
         plan_add_library(&phase->plan, DEPTH_QUICK, campaign->arena, campaign->err) != 0)
         return -1;
     for (enum recipe recipe = RECIPE_EDITS; recipe <= RECIPE_COMBINATIONS; recipe++)
@@ -48,7 +48,7 @@ static bool is_worth_going_on(const struct phase *phase, size_t work_before)
 static void stop_watching_if_unreliable(struct phase *phase)
 {
     struct campaign *campaign = phase->campaign;
-    if (phase->false_alarms < MOST_FALSE_ALARMS || phase->rig == &campaign->stage.rig)
+    if (phase->false_alarms < MOST_FALSE_ALARMS || !phase_is_watched(phase))
         return;
     phase_end(phase);
     phase->rig = &campaign->stage.rig;
@@ -98,9 +98,11 @@ static int explore_on(struct phase *phase, size_t histories)
     struct corpus corpus = {0};
     phase->corpus = &corpus;
     phase->plan.shelf = &corpus.shelf;
-    int status = shelf_open(&corpus.shelf, campaign->err) == 0 && plan_exploring(phase) == 0
-                     ? play_exploring(phase, histories)
-                     : -1;
+    int status = shelf_open(&corpus.shelf, campaign->err);
+    if (status == 0)
+        status = plan_exploring(phase);
+    if (status == 0)
+        status = play_exploring(phase, histories);
     phase_end(phase);
     if (phase->ran_out_of_time)
         note_left_out(phase);
@@ -124,15 +126,15 @@ static int watch_volume(struct campaign *campaign)
     if (!campaign->stage.model->counts.count || !lacks_large_counts(&campaign->watching) ||
         campaign->known.failed)
         return 0;
-    int status = watching_open_rig(campaign, WATCH_LARGE_COUNTS, &watched);
+    int opened = watching_open_rig(campaign, WATCH_LARGE_COUNTS, &watched), status = MIN_OF(opened, 0);
     phase.rig = &watched;
     plan_add_recipe(&phase.plan, RECIPE_VOLUME, DEPTH_FULL, campaign->arena);
-    while (status > 0 && phase.next < phase.plan.entries.count && phase_can_go_on(&phase) &&
+    while (opened > 0 && status == 0 && phase.next < phase.plan.entries.count && phase_can_go_on(&phase) &&
            lacks_large_counts(&campaign->watching))
-        status = phase_play_until(&phase, phase.next + 1) == 0 ? 1 : -1;
+        status = phase_play_until(&phase, phase.next + 1);
     phase_end(&phase);
     rig_close(&watched);
-    return MIN_OF(status, 0);
+    return status;
 }
 
 int campaign_explore(struct campaign *campaign, size_t histories)

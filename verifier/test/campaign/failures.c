@@ -16,12 +16,14 @@ static int play_candidate(void *context, const struct history *history, struct h
 static int shrink(struct campaign *campaign, const struct outcome *failure, struct shrunk *out,
                   struct boundary *boundary)
 {
-    struct shrinking shrinking = {play_candidate, &campaign->stage, campaign->opted_in,
-                                  campaign->known.failed, .deadline = campaign->deadline};
+    struct shrinking shrinking = {play_candidate,
+                                  &campaign->stage,
+                                  campaign->opted_in,
+                                  campaign->known.failed,
+                                  .deadline = campaign->deadline,
+                                  .is_off = campaign->options->no_shrink};
     LIST_EACH (acceptance, &campaign->result->project->accepted)
         shrinking.acceptable |= HAZARD_BIT(acceptance->hazard);
-    if (campaign->options->no_shrink)
-        shrinking.deadline = 1; /* long past */
     campaign_show_progress(campaign, "shrinking", 0, 0);
     if (shrink_history(&shrinking, failure, campaign->arena, out, campaign->err) != 0)
         return -1;

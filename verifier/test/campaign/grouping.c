@@ -102,8 +102,8 @@ static int makes_new_groups(struct probe *probe, const struct source *source, si
 static bool tells_edits_apart(const struct source *source)
 {
     const int64_t *within = source->spec->within;
-    hazard_set edits = source->allowed & (ONLY(CORRECT) | ONLY(MOVE));
-    return edits && (edits != (ONLY(CORRECT) | ONLY(MOVE)) || within[HAZARD_CORRECT] != within[HAZARD_MOVE]);
+    hazard_set edits = source->allowed & UPDATE_HAZARDS;
+    return edits && (edits != UPDATE_HAZARDS || within[HAZARD_CORRECT] != within[HAZARD_MOVE]);
 }
 
 static int probe_source(struct probe *probe, const struct source *source, const struct rows *groups)
@@ -114,9 +114,9 @@ static int probe_source(struct probe *probe, const struct source *source, const 
         if (field->use != FIELD_DATA || field->grouping || field->is_key || field->is_unique)
             continue;
         /* With no key, the rebuild shows no groups, and any label could be one. */
-        int moves = groups->width
-                        ? makes_new_groups(probe, source, i, *groups, &arena)
-                        : tells_edits_apart(source) && !(source->allowed & ONLY(MOVE)) && !field->step;
+        bool is_taken_for_group =
+            tells_edits_apart(source) && !(source->allowed & ONLY(MOVE)) && !field_is_number(field);
+        int moves = groups->width ? makes_new_groups(probe, source, i, *groups, &arena) : is_taken_for_group;
         arena_free(&arena);
         if (moves < 0)
             return -1;

@@ -23,7 +23,7 @@ static int send_rows_of_today(struct probe *probe, struct rebuild_input *out)
 {
     struct script script = {0};
     struct outcome outcome;
-    LIST_ADD(&probe->arena, &script.steps, (struct script_step){.action = ACTION_RUN, .hazard = HAZARDS});
+    LIST_ADD(&probe->arena, &script.steps, PLAIN_RUN);
     LIST_EACH (index, &probe->model->parents_first) {
         const struct source *source = &probe->model->sources[*index];
         struct script_step insert = {.source = source->spec->name, .at = LANDMARK_TODAY};
@@ -161,8 +161,7 @@ static int64_t most_scheduled_runs(const struct rig *rig)
     const struct job_spec *jobs = rig->project->jobs;
     if (jobs[INCREMENTAL].dbt.select || jobs[REBUILD].dbt.select)
         return 3;
-    bool is_cheap =
-        rig->sandbox->in_process && !job_is_program(&jobs[INCREMENTAL]) && !job_is_program(&jobs[REBUILD]);
+    bool is_cheap = rig->sandbox->in_process && !either_side_is_program(rig->project);
     return is_cheap ? 2500 : 450;
 }
 

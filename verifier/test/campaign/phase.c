@@ -2,15 +2,10 @@
 
 #include "common/os/workers.h"
 
-static bool runs_programs(const struct project *project)
-{
-    return job_is_program(&project->jobs[INCREMENTAL]) || job_is_program(&project->jobs[REBUILD]);
-}
-
-enum run_cost phase_run_cost(const struct rig *rig)
+static enum run_cost run_cost_of(const struct rig *rig)
 {
     /* Setting one database up for each rebuild costs as much as a program. */
-    if (runs_programs(rig->project) || !rig->sandbox->ops->copy)
+    if (either_side_is_program(rig->project) || !rig->sandbox->ops->copy)
         return RUNS_A_PROGRAM;
     if (rig->sandbox->in_process)
         return RUNS_IN_PROCESS;
@@ -22,7 +17,7 @@ struct phase phase_make(struct campaign *campaign, const char *activity)
 {
     struct stage *stage = &campaign->stage;
     uint64_t seed = campaign->options->seed;
-    struct plan_of_test plan = {stage->model, seed, phase_run_cost(&stage->rig)};
+    struct plan_of_test plan = {stage->model, seed, run_cost_of(&stage->rig)};
     if (stage->rig.sandbox->is_warehouse)
         plan.deadline = campaign->deadline;
     return (struct phase){campaign, plan, &stage->rig, activity, .random = {seed}};
@@ -40,7 +35,7 @@ static size_t count_workers(const struct campaign *campaign)
         return 1;
     if (asked != JOBS_BY_SANDBOX)
         return asked;
-    return runs_programs(rig->project) && !rig_is_warm(rig) ? 1 : workers_available();
+    return either_side_is_program(rig->project) && !rig_is_warm(rig) ? 1 : workers_available();
 }
 
 void phase_end(struct phase *phase)
@@ -106,7 +101,7 @@ static void excuse_rebuild(struct campaign *campaign, struct outcome *outcome)
 static int look_into(struct phase *phase, const struct task *task, struct outcome *outcome)
 {
     struct campaign *campaign = phase->campaign;
-    bool is_watched = phase->rig != &campaign->stage.rig;
+    bool is_watched = phase_is_watched(phase);
     phase->work += outcome->work;
     if (is_watched)
         watching_add(&campaign->watching, outcome);
@@ -126,7 +121,10 @@ static int take_outcome(struct phase *phase, struct task task, size_t end)
     bool is_listed = task.number < phase->plan.entries.count;
     struct outcome outcome;
     campaign_show_progress(campaign, phase->activity, task.number, phase->corpus && !is_listed ? 0 : end);
-    ++*(is_listed ? &campaign->result->scripts : &campaign->result->random_histories);
+    if (is_listed)
+        campaign->result->scripts++;
+    else
+        campaign->result->random_histories++;
     if (crew_take_first(phase->crew, &outcome, campaign->err) != 0 ||
         look_into(phase, &task, &outcome) != 0) {
         outcome_free(&outcome);

@@ -21,16 +21,20 @@ struct phase {
     bool ran_out_of_time;
 };
 
-enum run_cost phase_run_cost(const struct rig *rig);
 /* A phase on the stage's rig, whose plan is yet to be filled. */
 struct phase phase_make(struct campaign *campaign, const char *activity);
 /* Plays on, up to the history of that number, or until the job is known to be broken throughout. */
 int phase_play_until(struct phase *phase, size_t end);
 void phase_end(struct phase *phase);
 
+static inline bool phase_is_watched(const struct phase *phase)
+{
+    return phase->rig != &phase->campaign->stage.rig;
+}
+
 static inline bool phase_can_go_on(const struct phase *phase)
 {
-    return !phase->ran_out_of_time && phase->campaign->repeats < MOST_REPEATS;
+    return !phase->ran_out_of_time && !campaign_is_over(phase->campaign);
 }
 
 #endif

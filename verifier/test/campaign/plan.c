@@ -4,6 +4,10 @@
 #include "verifier/test/campaign/trial.h"
 
 #define MOST_ACCEPTED_REPEATS ((size_t)12)
+/* One history in so many is let have the accepted hazards, or is played again as whole statements. */
+#define TURNS_FOR_ACCEPTED 4
+#define TURNS_FOR_STATEMENTS 2
+#define GUIDED_TURNS_FOR_STATEMENTS 4
 
 static bool holds_times(const struct source *source)
 {
@@ -92,7 +96,7 @@ void plan_add_recipe(struct plan_of_test *plan, enum recipe recipe, enum depth d
                                         [RECIPE_LEAGUE] = "rivals around a cut-off",
                                         [RECIPE_COMBINATIONS] = "combinations of changes to one row"};
     struct plan_entry entry = {
-        names[recipe], recipe == RECIPE_VOLUME ? HAZARD_VOLUME : HAZARDS, {.recipe = recipe}};
+        names[recipe], recipe == RECIPE_VOLUME ? HAZARD_VOLUME : NO_HAZARD, {.recipe = recipe}};
     EACH_SOURCE (source, plan->model) {
         entry.generation.source = source;
         add_parts(plan, entry, entry.name, depth == DEPTH_QUICK ? 1 : SIZE_MAX, arena);
@@ -133,13 +137,13 @@ bool plan_task(const struct plan_of_test *plan, size_t number, const struct know
 {
     const struct plan_entry *entry = entry_of(plan, number);
     hazard_set withheld = known->failed | known->accepted;
-    if (entry && entry->hazard != HAZARDS) {
+    if (entry && entry->hazard != NO_HAZARD) {
         hazard_set own = HAZARD_BIT(entry->hazard);
         if ((known->failed & own) ||
             ((known->accepted & own) && known->accepted_repeats >= MOST_ACCEPTED_REPEATS))
             return false;
         withheld &= ~own;
-    } else if (!entry && (number - plan->entries.count) % 4 == 0 &&
+    } else if (!entry && (number - plan->entries.count) % TURNS_FOR_ACCEPTED == 0 &&
                known->accepted_repeats < 2 * MOST_ACCEPTED_REPEATS) {
         /* An accepted hazard is let in now and then: it may break the job in a second way. */
         withheld = known->failed;
@@ -148,16 +152,22 @@ bool plan_task(const struct plan_of_test *plan, size_t number, const struct know
     return true;
 }
 
+/* Its drawn histories are scenes and mutations, and not random scripts. */
+static bool is_guided(const struct plan_of_test *plan)
+{
+    return plan->shelf != NULL;
+}
+
 /* Those send values beyond the seed's, which the sources may take and neither side can. */
 static bool is_adventurous(const struct plan_of_test *plan, size_t number)
 {
     const struct plan_entry *entry = entry_of(plan, number);
-    return entry ? entry->generation.recipe != RECIPE_SCRIPT : plan->shelf != NULL;
+    return entry ? entry->generation.recipe != RECIPE_SCRIPT : is_guided(plan);
 }
 
 struct play_options plan_options(const struct plan_of_test *plan, const struct task *task)
 {
-    return (struct play_options){task->limits, .takes_signals = plan->shelf != NULL,
+    return (struct play_options){task->limits, .takes_signals = is_guided(plan),
                                  .blames_input = is_adventurous(plan, task->number),
                                  .deadline = plan->deadline};
 }
@@ -184,7 +194,7 @@ static struct generation draw_generation(const struct plan_of_test *plan, const 
 {
     size_t turn = task->number - plan->entries.count;
     struct random seeds = {random_next(&(struct random){~plan->seed}) + turn};
-    if (!plan->shelf) {
+    if (!is_guided(plan)) {
         struct script *script = ARENA_NEW(arena, struct script);
         generate_random_script(model_possible_hazards(plan->model) & ~task->limits.withheld,
                                random_next(&seeds), arena, script);
@@ -207,9 +217,9 @@ static bool is_played_both_ways(const struct plan_of_test *plan, size_t number)
 {
     if (!plan->model->sees_statements)
         return false;
-    if (plan->shelf)
-        return number % 4 == 0;
-    return number < plan->entries.count || (number - plan->entries.count) % 2 == 0;
+    if (is_guided(plan))
+        return number % GUIDED_TURNS_FOR_STATEMENTS == 0;
+    return number < plan->entries.count || (number - plan->entries.count) % TURNS_FOR_STATEMENTS == 0;
 }
 
 int plan_play(const struct plan_of_test *plan, struct rig *rig, const struct task *task, struct outcome *out,

@@ -9,7 +9,7 @@
 
 struct plan_entry {
     const char *name;
-    enum hazard hazard; /* that it is there to try; HAZARDS for several */
+    enum hazard hazard; /* that it is there to try; NO_HAZARD if it tries several */
     struct generation generation;
 };
 
@@ -17,8 +17,7 @@ struct plan_of_test {
     const struct model *model;
     uint64_t seed;
     enum run_cost cost;
-    const struct shelf
-        *shelf; /* where the drawn histories are scenes and mutations; else they are random scripts */
+    const struct shelf *shelf; /* of the guided search; else NULL */
     struct {
         LIST_FIELDS(struct plan_entry);
     } entries;

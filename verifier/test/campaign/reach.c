@@ -8,14 +8,11 @@ static bool was_vouched_for(const struct outcome *outcome, const struct sighting
            (!outcome->verdict.ending || sighting->step < outcome->verdict.step);
 }
 
-size_t watching_add(struct watching *watching, const struct outcome *outcome)
+void watching_add(struct watching *watching, const struct outcome *outcome)
 {
-    size_t first_reached = 0;
     watching->histories += outcome->sightings.count > 0;
     LIST_EACH (sighting, &outcome->sightings) {
         struct point_total *total = &watching->totals[sighting->point];
-        goal_set new_goals = sighting->seen & watching_unreached(watching, sighting->point);
-        first_reached += (size_t)__builtin_popcount(new_goals);
         watching->reached[sighting->point] |= sighting->seen;
         total->has_distance |= sighting->above != 0 || sighting->below != 0;
         if (was_vouched_for(outcome, sighting))
@@ -24,7 +21,6 @@ size_t watching_add(struct watching *watching, const struct outcome *outcome)
     LIST_EACH (sighting, &outcome->of_overlaps)
         if (!outcome->verdict.ending)
             watching->totals[sighting->point].shown |= sighting->seen;
-    return first_reached;
 }
 
 /* Only playing tells that a comparison is of texts, between which there is no boundary to aim at. */

@@ -1,5 +1,8 @@
 #include "verifier/test/campaign/same_bug.h"
 
+/* What follows is likely to name values, which differ from history to history. */
+#define TELLING_START_OF_ERROR 60
+
 static hazard_set data_hazards(void)
 {
     return hazard_family_members(FAMILY_DATA) | hazard_family_members(FAMILY_EDIT) |
@@ -33,7 +36,8 @@ static bool is_difference(const struct symptom *symptom)
 static bool same_error(const struct verdict *a, const struct verdict *b)
 {
     return a->cause == b->cause &&
-           (!a->error || !b->error || strncmp(a->error->message, b->error->message, 60) == 0);
+           (!a->error || !b->error ||
+            strncmp(a->error->message, b->error->message, TELLING_START_OF_ERROR) == 0);
 }
 
 static bool have_other_suspects(const struct suspect *a, const struct suspect *b)

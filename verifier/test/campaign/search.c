@@ -9,8 +9,7 @@
 /* Fixed, so that a seed always means the same histories; and fewer where each run costs more. */
 static size_t usual_random_histories(const struct rig *rig)
 {
-    const struct job_spec *jobs = rig->project->jobs;
-    if (job_is_program(&jobs[INCREMENTAL]) || job_is_program(&jobs[REBUILD]))
+    if (either_side_is_program(rig->project))
         return 8;
     if (rig->sandbox->in_process)
         return 60;
@@ -85,7 +84,7 @@ static bool wants_another_try(const struct campaign *campaign, enum hazard hazar
     const struct evidence *evidence = &campaign->coverage.total;
     hazard_set unproved =
         EDIT_HAZARDS & ~evidence->moved_rebuild & ~campaign->known.failed & ~campaign->known.accepted;
-    return hazard_in(hazard, unproved) && evidence->covered[hazard] && campaign->repeats < MOST_REPEATS &&
+    return hazard_in(hazard, unproved) && evidence->covered[hazard] && !campaign_is_over(campaign) &&
            !campaign_is_out_of_time(campaign);
 }
 
@@ -94,10 +93,10 @@ static bool wants_another_try(const struct campaign *campaign, enum hazard hazar
 static int try_edit_again(struct campaign *campaign, enum hazard hazard)
 {
     struct stage *stage = &campaign->stage;
-    struct script_step run = {.action = ACTION_RUN, .hazard = HAZARDS}, body[] = {{.hazard = hazard}, run};
+    struct script_step run = PLAIN_RUN, body[] = {{.hazard = hazard}, run};
     struct script_step steps[] = {run,
                                   {.action = ACTION_REPEAT,
-                                   .hazard = HAZARDS,
+                                   .hazard = NO_HAZARD,
                                    .times = EDITS_IN_A_LAST_TRY,
                                    .body = {body, COUNT_OF(body)}}};
     const struct script script = {.steps = {steps, COUNT_OF(steps)}, .hazard = hazard};
@@ -123,7 +122,7 @@ static int try_edit_again(struct campaign *campaign, enum hazard hazard)
 int campaign_search(struct campaign *campaign)
 {
     size_t asked = campaign->options->histories, scripted = count_random_scripts(campaign);
-    if (campaign->repeats >= MOST_REPEATS)
+    if (campaign_is_over(campaign))
         return 0;
     int status = play_library(campaign);
     for (enum hazard hazard = 0; status == 0 && hazard < HAZARDS; hazard++)

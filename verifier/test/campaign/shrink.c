@@ -23,7 +23,8 @@ struct shrinker {
 static bool is_spent(const struct shrinker *shrinker)
 {
     int64_t deadline = shrinker->shrinking->deadline;
-    return shrinker->broken || shrinker->trials >= MOST_TRIALS || (deadline && clock_elapsed() > deadline);
+    return shrinker->shrinking->is_off || shrinker->broken || shrinker->trials >= MOST_TRIALS ||
+           (deadline && clock_elapsed() > deadline);
 }
 
 /* The history may be part of the one that it replaces. */
@@ -199,7 +200,7 @@ static bool try_joining_time(struct shrinker *shrinker, size_t index)
     return try_candidate(shrinker, &candidate);
 }
 
-/* A step with nothing special about it; or the same, if it has nothing to lose. */
+/* Gives the step without its hold, its declared hazard or its interruption. False if it has none. */
 static bool plain_form_of(const struct step *step, struct step *out)
 {
     *out = *step;
@@ -233,8 +234,13 @@ static void shrink_count(struct shrinker *shrinker, size_t index)
         return;
     for (size_t count = failing > NEAR + 1 ? failing - NEAR : failing / 2;
          failing - passing > 1 && is_bulk_at(shrinker, index) && !is_spent(shrinker);
-         count = (failing + passing) / 2)
-        *(try_count(shrinker, index, MAX_OF(count, 2)) ? &failing : &passing) = MAX_OF(count, 2);
+         count = (failing + passing) / 2) {
+        count = MAX_OF(count, 2);
+        if (try_count(shrinker, index, count))
+            failing = count;
+        else
+            passing = count;
+    }
 }
 
 /* It may be the values of the last row that matter, and not how many came before. */

@@ -18,6 +18,7 @@ struct shrinking {
     hazard_set known;      /* to fail, by other histories */
     hazard_set acceptable; /* the project accepts some findings under these */
     int64_t deadline;      /* by clock_elapsed; 0 for none */
+    bool is_off;           /* by --no-shrink: only the acceptable hazards are left out */
 };
 
 struct shrunk {

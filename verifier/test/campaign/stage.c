@@ -53,7 +53,7 @@ static int check_baseline(const struct stage *stage, struct error *err)
 /* A table that the rebuild turns out to read is lent to it, so that the rest can still be tested. */
 static int play_baseline(struct stage *stage, struct probe *probe)
 {
-    static struct script_step run = {.action = ACTION_RUN, .hazard = HAZARDS};
+    struct script_step run = PLAIN_RUN;
     const struct script script = {.steps = {&run, 1}};
     const struct dependence *dependence = &stage->baseline.dependence;
     struct rebuild_access *access = &probe->model->access;

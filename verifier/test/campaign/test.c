@@ -70,6 +70,11 @@ static void note_dbt(struct campaign *campaign)
                                           (*node)->label));
 }
 
+static const char *sandbox_of(const struct project *project, const struct test_options *options)
+{
+    return options->sandbox ? options->sandbox : project->sandbox;
+}
+
 static int open_stage(struct campaign *campaign, const struct scripts *scripts, int64_t start)
 {
     const struct project *project = campaign->result->project;
@@ -78,11 +83,9 @@ static int open_stage(struct campaign *campaign, const struct scripts *scripts, 
     struct buffer sql = {0};
     LIST_EACH (script, scripts)
         add_sql(&script->steps, &sql);
-    struct stage_options options = {
-        {campaign->options->sandbox ? campaign->options->sandbox : project->sandbox, CLOCK_OWN_IF_POSSIBLE,
-         start},
-        result->quick ? DEPTH_QUICK : DEPTH_FULL,
-        arena_take(campaign->arena, &sql)};
+    struct stage_options options = {{sandbox_of(project, campaign->options), CLOCK_OWN_IF_POSSIBLE, start},
+                                    result->quick ? DEPTH_QUICK : DEPTH_FULL,
+                                    arena_take(campaign->arena, &sql)};
     stage_close(stage);
     if (stage_open(project, &options, campaign->arena, stage, campaign->err) != 0)
         return -1;
@@ -181,7 +184,7 @@ static int play_library(struct campaign *campaign)
     if (campaign_take_in(campaign, &campaign->stage.baseline) != 0)
         return -1;
     if (wrong_on_seed && !campaign->known.accepted) /* every history would fail as that did */
-        campaign->repeats = MOST_REPEATS;
+        campaign->is_settled = true;
     return campaign_search(campaign);
 }
 
@@ -234,7 +237,7 @@ static int conclude(struct campaign *campaign)
 
 bool test_is_quick_by_default(const struct project *project, const struct test_options *options)
 {
-    const char *sandbox = options->sandbox ? options->sandbox : project->sandbox;
+    const char *sandbox = sandbox_of(project, options);
     bool is_in_warehouse = project->sandbox_schema && sandbox &&
                            (text_starts(sandbox, "trino:") || text_starts(sandbox, "odbc:"));
     return project->jobs[INCREMENTAL].dbt.select || is_in_warehouse;

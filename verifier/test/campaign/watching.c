@@ -50,7 +50,7 @@ static int replays_alike(struct campaign *campaign, struct rig *rig, const struc
 /* Each kind of change is sent, since a trigger is not compiled until it fires. */
 static int add_witness(struct campaign *campaign, const struct source *source, struct witnesses *out)
 {
-    struct script_step run = {.action = ACTION_RUN, .hazard = HAZARDS};
+    struct script_step run = PLAIN_RUN;
     struct script_step steps[] = {run, {.hazard = HAZARD_INSERT}, {.hazard = HAZARD_CORRECT},
                                   run, {.hazard = HAZARD_DELETE}, run};
     const struct script script = {.steps = {steps, COUNT_OF(steps)}};

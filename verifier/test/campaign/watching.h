@@ -35,16 +35,11 @@ struct campaign;
  * Returns 1; or 0 if there is nothing to watch at that level, and then *out is not open; or -1. Close it with
  * rig_close before the stage, whatever was returned. */
 int watching_open_rig(struct campaign *campaign, enum watch_level level, struct rig *out);
-/* reach.c. Adds the outcome's sightings to the total. Returns how many goals they are the first to reach. */
-size_t watching_add(struct watching *watching, const struct outcome *outcome);
+/* reach.c. Adds the outcome's sightings to the total. */
+void watching_add(struct watching *watching, const struct outcome *outcome);
 
 /* Call it while the stage is open. */
 void watching_sum_up(const struct campaign *campaign, struct reach *out);
-
-static inline bool watching_has_reached(const struct watching *watching, size_t point, enum goal goal)
-{
-    return watching->reached[point] & GOAL_BIT(goal);
-}
 
 /* Those of the point's goals that are still to be reached. */
 static inline goal_set watching_unreached(const struct watching *watching, size_t point)

@@ -123,7 +123,6 @@ static struct value *stranger_like(struct generator *generator, struct actor lik
 {
     const struct source *source = like.source;
     struct value *cells = row_copy(generator->arena, source, like.cells);
-    struct change_request request = {HAZARD_INSERT, source, &plain, .field = NOT_FOUND};
     size_t group = NOT_FOUND, candidates = 0;
     bool has_new_parent = false;
     LIST_EACH (link, &source->links) {
@@ -143,13 +142,13 @@ static struct value *stranger_like(struct generator *generator, struct actor lik
     /* A value that no table or label knows could take the row out of the result. */
     for (size_t i = 0; !has_new_parent && i < source->width; i++) {
         const struct field *field = &source->fields[i];
-        bool is_open = field_is_free_text(field) || field->step;
+        bool is_open = field_is_free_text(field) || field_is_number(field);
         if (field->grouping && is_open && !field->is_link && !field->kin.count &&
             !random_below(&generator->random, ++candidates))
             group = i;
     }
     if (group != NOT_FOUND)
-        pick_value(generator, &(struct draft_row){&request, NULL, cells}, group, PICK_NEW);
+        pick_value_of_copy(generator, source, cells, group, PICK_NEW);
     return cells;
 }
 
@@ -311,8 +310,7 @@ bool act_set(struct generator *generator, struct actor *actor, size_t field, str
 
 bool act_edit(struct generator *generator, struct actor *actor, size_t field)
 {
-    static const struct node in_a_script = {0}; /* so that only that field changes */
-    static const struct script_step one_field = {.node = &in_a_script};
+    static const struct script_step one_field = {.sets_one_column = true};
     if (!actor_find(generator, actor))
         return false;
     if (field == NOT_FOUND)
@@ -358,7 +356,7 @@ bool act_scripted(struct generator *generator, const struct source *source, stru
 
 void act_run(struct generator *generator)
 {
-    make_run(generator, &(struct script_step){.action = ACTION_RUN, .hazard = HAZARDS});
+    make_run(generator, &PLAIN_RUN);
 }
 
 void act_crash(struct generator *generator, struct job_point point)

@@ -25,10 +25,14 @@ static const struct edge *edge_for_clock(const struct model *model, size_t nth)
 {
     size_t left[] = {
         [EDGE_FEBRUARY] = 1, [EDGE_LEAP_DAY] = 1, [EDGE_YEAR] = 3, [EDGE_NAMED] = 3, [EDGE_CLOCK_CHANGE] = 2};
-    LIST_EACH (edge, &model->edges)
-        if (edge->time > model->today + DAYS_WATCHED * DAY && left[edge->kind] &&
-            (left[edge->kind]--, !nth--))
+    LIST_EACH (edge, &model->edges) {
+        if (edge->time <= model->today + DAYS_WATCHED * DAY || !left[edge->kind])
+            continue;
+        if (nth == 0)
             return edge;
+        nth--;
+        left[edge->kind]--;
+    }
     return NULL;
 }
 

@@ -55,7 +55,7 @@ static void change_other_fields(struct generator *generator, const struct draft_
             if (i != changed && source_field_is_in(source, i, FIELDS_ANY) &&
                 random_percent(&generator->random, percent))
                 pick_value(generator, row, i, PICK_ANY);
-    } else if (!request->step->node && random_percent(&generator->random, 25)) {
+    } else if (!request->step->sets_one_column && random_percent(&generator->random, 25)) {
         size_t second = pick_field(generator, source, FIELDS_ANY);
         if (second != NOT_FOUND && second != changed)
             pick_value(generator, row, second, PICK_ANY);
@@ -92,7 +92,7 @@ static const char *draw_update(struct generator *generator, const struct change_
 static const char *draw_change(struct generator *generator, const struct change_request *request,
                                struct step *out)
 {
-    if (!hazard_in(request->hazard, ONLY(CORRECT) | ONLY(MOVE) | ONLY(REKEY) | ONLY(DELETE)))
+    if (!hazard_in(request->hazard, UPDATE_HAZARDS | ONLY(REKEY) | ONLY(DELETE)))
         return draw_insert(generator, request, out);
     const struct live_row *old = pick_row(generator, request);
     if (!old)

@@ -69,7 +69,7 @@ static hazard_set allowed_to_parents(const struct model *model, const struct sou
 
 static bool can_make(const struct model *model, const struct source *source, enum change change)
 {
-    const hazard_set edits = ONLY(CORRECT) | ONLY(MOVE);
+    const hazard_set edits = UPDATE_HAZARDS;
     hazard_set allowed = source->allowed;
     switch (change) {
     case CHANGE_VALUE:

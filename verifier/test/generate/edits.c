@@ -39,7 +39,7 @@ static struct troupe gather_troupe(struct generator *generator, const struct sou
 /* Where rows are never edited, new ones take the value. */
 static void give(struct generator *generator, struct actor *actor, const struct value *set)
 {
-    if (!act_update(generator, actor, set) && !(actor->source->allowed & (ONLY(CORRECT) | ONLY(MOVE))))
+    if (!act_update(generator, actor, set) && !(actor->source->allowed & UPDATE_HAZARDS))
         act_insert(
             generator,
             (struct actor){actor->source, row_with(generator->arena, actor->source, actor->cells, set)},
@@ -146,15 +146,13 @@ static void edit_long_text(struct generator *generator, struct troupe *troupe, s
  * two, a retry of the older must not sway it. */
 static void add_near_twins(struct generator *generator, size_t index)
 {
-    static const struct script_step plain = {0};
     const struct source *source = generator->at.source;
-    struct change_request request = {HAZARD_INSERT, source, &plain, .field = NOT_FOUND};
     for (size_t i = 0; i < 2 * ROWS_EDITED; i++) {
         struct actor like = actor_any(generator, source);
         if (!like.cells)
             return;
         struct value *cells = row_copy(generator->arena, source, like.cells);
-        pick_value(generator, &(struct draft_row){&request, NULL, cells}, index, PICK_ANY);
+        pick_value_of_copy(generator, source, cells, index, PICK_ANY);
         act_insert(generator, (struct actor){source, cells}, ONLY_AS_DATED);
     }
     act_run(generator);
@@ -176,9 +174,12 @@ static void shift_between(struct generator *generator, struct troupe *troupe, si
     bool are_numbers = is_whole_amount(a) && is_whole_amount(b);
     if (!are_numbers && !(field_is_free_text(a) && field_is_free_text(b)))
         return;
-    const char *start = are_numbers ? "1" : a->pool.items[0].data,
-               *end = are_numbers ? "3" : b->pool.items[0].data;
-    const char *moving = are_numbers ? "2" : "s";
+    const char *start = "1", *moving = "2", *end = "3";
+    if (!are_numbers) {
+        start = a->pool.items[0].data;
+        moving = "s";
+        end = b->pool.items[0].data;
+    }
     struct cell_setting
         short_left = {left, field_read(arena, a, value_of_text(start))},
         short_right = {right, field_read(arena, b, value_of_text(end))},
@@ -202,7 +203,7 @@ void make_edits(struct generator *generator)
 {
     const struct source *source = generator->at.source;
     size_t first = generator->part * COLUMNS_PER_PART;
-    bool is_edited = source->allowed & (ONLY(CORRECT) | ONLY(MOVE));
+    bool is_edited = source->allowed & UPDATE_HAZARDS;
     send_small_seed(generator);
     for (size_t i = first; i < MIN_OF(first + COLUMNS_PER_PART, source->width) && is_going(generator); i++) {
         if (!source_field_is_in(source, i, FIELDS_ANY))

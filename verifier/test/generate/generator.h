@@ -89,7 +89,16 @@ struct generator generator_start(const struct generation *generation, const stru
                                  struct error *err);
 const struct source *pick_source(struct generator *generator, const struct script_step *step);
 
-/* pick_rows.c. These return NULL if there is no such row. */
+/* A guess at what makes a group: some of the labels, and a day, a month or no period. */
+struct grouping {
+    uint64_t ignored; /* a bit for each field, by its place modulo 64 */
+    enum grouping_period { BY_DAY, BY_MONTH, BY_NO_PERIOD, PERIODS } period;
+};
+
+/* pick_rows.c */
+bool in_one_group(const struct source *source, struct grouping grouping, const struct value *a,
+                  const struct value *b);
+/* These two return NULL if there is no such row. */
 const struct live_row *pick_row(struct generator *generator, const struct change_request *request);
 const struct live_row *pick_any_row(struct generator *generator, const struct live_rows *rows);
 /* A numeric field that is neither a key, a link nor a group, or NOT_FOUND. */
@@ -107,6 +116,9 @@ struct draft_row {
 /* pick_values.c */
 struct value pick_fresh(struct generator *generator, const struct source *source, size_t index);
 void pick_value(struct generator *generator, const struct draft_row *row, size_t index, enum value_pick how);
+/* The same for a copy that is to be sent as a new row, where no script has a say. */
+void pick_value_of_copy(struct generator *generator, const struct source *source, struct value *cells,
+                        size_t index, enum value_pick how);
 void pick_link(struct generator *generator, const struct link *link, struct value *row);
 
 /* pick_times.c. An event time for a new row, as the request's hazard has it. `like` is the row that it

@@ -53,7 +53,7 @@ static enum step_fate make_together(struct generator *generator, struct change_r
     const struct live_row *parent = link && child ? world_parent(generator->world, link, child->cells) : NULL;
     if (!parent)
         return skip_step(generator, "no row refers to a live row of another source");
-    if (way.parent == EDITED && !(link->parent->allowed & (ONLY(CORRECT) | ONLY(MOVE))))
+    if (way.parent == EDITED && !(link->parent->allowed & UPDATE_HAZARDS))
         way = (struct way){ADDED, ADDED};
     const struct value *child_row = child->cells;
     enum step_fate fate = make_fate(generator, way.parent, link->parent, parent->cells, NULL);

@@ -32,7 +32,8 @@ static struct indexes list_rival_fields(const struct source *source, struct aren
     struct indexes fields = {0};
     for (size_t i = 0; i < source->width && fields.count < MOST_KINDS_OF_RIVAL; i++) {
         const struct field *field = &source->fields[i];
-        bool is_open_label = field->grouping && !field->is_link && (field_is_free_text(field) || field->step);
+        bool is_open_label =
+            field->grouping && !field->is_link && (field_is_free_text(field) || field_is_number(field));
         if (parent_link_at(source, i) || is_open_label)
             LIST_ADD(arena, &fields, i);
     }
@@ -106,15 +107,13 @@ static struct standings list_standings(const struct league *league, enum end end
 
 static void tie_with(const struct league *league, struct actor rival)
 {
-    static const struct script_step plain = {0};
     struct generator *generator = league->generator;
-    struct change_request request = {HAZARD_INSERT, rival.source, &plain, .field = NOT_FOUND};
     const struct link *link = parent_link_at(rival.source, league->rival);
     struct value *cells = row_copy(generator->arena, rival.source, rival.cells);
     if (link && league->spare_parent.cells)
         link_point_at(link, cells, league->spare_parent.cells);
     else if (league->rival != NOT_FOUND)
-        pick_value(generator, &(struct draft_row){&request, NULL, cells}, league->rival, PICK_NEW);
+        pick_value_of_copy(generator, rival.source, cells, league->rival, PICK_NEW);
     struct actor newcomer = act_insert(generator, (struct actor){rival.source, cells}, LATER_IF_NEED_BE);
     act_run(generator);
     if (act_delete(generator, &newcomer))

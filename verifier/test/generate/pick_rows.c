@@ -17,7 +17,7 @@ size_t pick_field(struct generator *generator, const struct source *source, enum
 static bool is_measure(const struct source *source, size_t index)
 {
     const struct field *field = &source->fields[index];
-    return source_field_is_in(source, index, FIELDS_VALUE) && field->step && !field->is_link &&
+    return source_field_is_in(source, index, FIELDS_VALUE) && field_is_number(field) && !field->is_link &&
            !field->is_unique;
 }
 
@@ -37,21 +37,29 @@ const struct live_row *pick_any_row(struct generator *generator, const struct li
     return rows->count ? &rows->items[random_below(&generator->random, rows->count)] : NULL;
 }
 
-/* Periods may be days or years; months are a fair guess. */
-static bool same_group(const struct source *source, const struct value *a, const struct value *b)
+bool in_one_group(const struct source *source, struct grouping grouping, const struct value *a,
+                  const struct value *b)
 {
     for (size_t i = 0; i < source->width; i++) {
         const struct field *field = &source->fields[i];
         int64_t first, second;
-        if (!field->grouping || cells_same(field, &a[i], &b[i]))
+        if (!field->grouping || (grouping.ignored >> (i % 64) & 1) || cells_same(field, &a[i], &b[i]))
             continue;
         if (!time_read(&field->time, &a[i], &first) || !time_read(&field->time, &b[i], &second))
             return false;
         struct date one = date_from_days(first / DAY), other = date_from_days(second / DAY);
-        if (one.year != other.year || one.month != other.month)
+        bool share_month = one.year == other.year && one.month == other.month;
+        if (grouping.period != BY_NO_PERIOD &&
+            (!share_month || (grouping.period == BY_DAY && one.day != other.day)))
             return false;
     }
     return true;
+}
+
+/* Periods may be days or years; months are a fair guess. */
+static bool same_group(const struct source *source, const struct value *a, const struct value *b)
+{
+    return in_one_group(source, (struct grouping){.period = BY_MONTH}, a, b);
 }
 
 enum group_size { SMALLEST, LARGEST };

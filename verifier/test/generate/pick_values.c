@@ -68,7 +68,7 @@ static bool pick_extreme(struct generator *generator, const struct draft_row *ro
         }
     }
     int64_t extreme = how == PICK_HIGHER ? highest + field->step : lowest - field->step;
-    if (!field->step || !values_fits(field, extreme))
+    if (!field_is_number(field) || !values_fits(field, extreme))
         return false;
     row->cells[index] = values_number(generator->arena, field, extreme);
     return true;
@@ -89,7 +89,7 @@ static struct value unused_value(struct generator *generator, const struct sourc
     LIST_EACH (candidate, &field->pool)
         if (!is_live(generator, source, index, candidate))
             return *candidate;
-    if (field->pool.count == field->seen && !field->step) /* there are no others */
+    if (field->pool.count == field->seen && !field_is_number(field)) /* there are no others */
         return values_any(generator->arena, field, &generator->random);
     struct value value = pick_fresh(generator, source, index);
     for (int tries = 0; tries < TRIES && is_live(generator, source, index, &value); tries++)
@@ -202,4 +202,12 @@ void pick_value(struct generator *generator, const struct draft_row *row, size_t
          tries++)
         *cell = field->is_unique ? pick_fresh(generator, source, index)
                                  : values_any(generator->arena, field, &generator->random);
+}
+
+void pick_value_of_copy(struct generator *generator, const struct source *source, struct value *cells,
+                        size_t index, enum value_pick how)
+{
+    static const struct script_step plain = {0};
+    struct change_request request = {HAZARD_INSERT, source, &plain, .field = NOT_FOUND};
+    pick_value(generator, &(struct draft_row){&request, NULL, cells}, index, how);
 }

@@ -4,7 +4,6 @@
 
 static enum hazard draw_hazard(hazard_set among, struct random *random)
 {
-
     enum hazard drawn = HAZARD_INSERT;
     size_t total = 0;
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++) {
@@ -35,15 +34,15 @@ void generate_random_script(hazard_set possible, uint64_t seed, struct arena *ar
 
     *out = (struct script){.origin = SCRIPT_RANDOM, .name = "a random history"};
     if ((possible & ONLY(INSERT)) && random_percent(random, 12)) {
-        LIST_ADD(arena, &out->steps,
-                 (struct script_step){.action = ACTION_SEED, .set = ARENA_NEW(arena, struct node)});
+        const struct node *no_rows = ARENA_NEW(arena, struct node); /* as in `seed: {}` */
+        LIST_ADD(arena, &out->steps, (struct script_step){.action = ACTION_SEED, .set = no_rows});
         for (int i = 0; i < 3; i++)
             LIST_ADD(arena, &out->steps, (struct script_step){.hazard = HAZARD_INSERT});
         among |= ONLY(INSERT);
     }
     for (size_t left = 8 + random_below(random, 12), first = left; left; left--) {
         if (random_percent(random, left == first ? 85 : run_percent))
-            LIST_ADD(arena, &out->steps, (struct script_step){.action = ACTION_RUN, .hazard = HAZARDS});
+            LIST_ADD(arena, &out->steps, PLAIN_RUN);
         struct script_step step = {.hazard = draw_hazard(among, random)};
         if (random_percent(random, focus_percent))
             step.row = RANDOM_OF(random, rows);

@@ -246,7 +246,7 @@ static bool make_hazard_among(struct scene *scene, struct actor actor, hazard_se
     struct generator *generator = scene->generator;
     hazard_set allowed =
         among & (world_allowed(generator->world, actor.source) | world_allowed_for_job(generator->world));
-    struct script_step step = {.hazard = HAZARDS, .row = ROW_SAME};
+    struct script_step step = {.hazard = NO_HAZARD, .row = ROW_SAME};
     size_t seen = 0, changes = generator->changes;
     for (enum hazard hazard = 0; hazard < HAZARDS; hazard++)
         if (hazard_in(hazard, allowed) && !random_below(&generator->random, ++seen))

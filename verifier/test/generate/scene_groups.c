@@ -14,37 +14,12 @@ static size_t pick_amount(struct generator *generator, const struct source *sour
     return chosen;
 }
 
-/* What makes a group is a guess, drawn anew each time: some of the labels, and a day, a month or no period.
- */
-struct grouping {
-    uint64_t ignored; /* a bit for each field, by its place modulo 64 */
-    enum grouping_period { BY_DAY, BY_MONTH, BY_NO_PERIOD, PERIODS } period;
-};
-
+/* Drawn anew for each move, since it is only a guess. */
 static struct grouping draw_grouping(struct random *random)
 {
     uint64_t half = random_next(random);
     uint64_t quarter = half & random_next(random);
     return (struct grouping){quarter, (enum grouping_period)random_below(random, PERIODS)};
-}
-
-static bool in_one_group(const struct source *source, struct grouping grouping, const struct value *a,
-                         const struct value *b)
-{
-    for (size_t i = 0; i < source->width; i++) {
-        const struct field *field = &source->fields[i];
-        int64_t first, second;
-        if (!field->grouping || (grouping.ignored >> (i % 64) & 1) || cells_same(field, &a[i], &b[i]))
-            continue;
-        if (!time_read(&field->time, &a[i], &first) || !time_read(&field->time, &b[i], &second))
-            return false;
-        struct date one = date_from_days(first / DAY), other = date_from_days(second / DAY);
-        bool share_month = one.year == other.year && one.month == other.month;
-        if (grouping.period != BY_NO_PERIOD &&
-            (!share_month || (grouping.period == BY_DAY && one.day != other.day)))
-            return false;
-    }
-    return true;
 }
 
 struct actor scene_pick_sibling(struct scene *scene, struct actor actor)

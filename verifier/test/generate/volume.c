@@ -96,7 +96,7 @@ static size_t find_load(const struct model *model, const struct source *source, 
            runs = beyond_counts_up_to(model, MOST_RUNS);
     loads[count++] = (struct load){ONE_GROUP, rows};
     loads[count++] = (struct load){MANY_GROUPS, rows};
-    if (changes && !waits_for_stamps && (source->allowed & (ONLY(CORRECT) | ONLY(MOVE))))
+    if (changes && !waits_for_stamps && (source->allowed & UPDATE_HAZARDS))
         loads[count++] = (struct load){ONE_ROW_OFTEN, changes};
     if (runs && !waits_for_stamps && cost != RUNS_A_PROGRAM)
         loads[count++] = (struct load){MANY_RUNS, runs};
@@ -213,8 +213,8 @@ static uint64_t spread_over_groups(const struct source *source)
     uint64_t spread = 0;
     for (size_t i = 0; i < source->width; i++) {
         const struct field *field = &source->fields[i];
-        bool is_open =
-            field->is_link || field_is_free_text(field) || field->step || field->time.unit == SECOND;
+        bool is_open = field->is_link || field_is_free_text(field) || field_is_number(field) ||
+                       field->time.unit == SECOND;
         if (field->grouping && is_open)
             spread |= spread_bit(i);
     }
@@ -226,10 +226,10 @@ static uint64_t spread_over_groups(const struct source *source)
 static void change_many(struct generator *generator, const struct source *source, enum hazard hazard,
                         size_t count)
 {
-    static const struct node in_a_script = {0};
-    act_scripted(generator, source,
-                 (struct script_step){
-                     .hazard = hazard, .node = &in_a_script, .row = ROW_LATEST, .bulk = {BULK_ROWS, count}});
+    act_scripted(
+        generator, source,
+        (struct script_step){
+            .hazard = hazard, .sets_one_column = true, .row = ROW_LATEST, .bulk = {BULK_ROWS, count}});
 }
 
 static void grow_many_groups(struct generator *generator, struct actor old, size_t count)

@@ -92,7 +92,7 @@ static enum step_fate repeat_for_points(struct generator *generator, const struc
 static enum step_fate repeat_for_choices(struct generator *generator, const struct script_step *loop,
                                          const struct field *field)
 {
-    size_t labels = field->step || field->time.form ? 0 : MOST_CHOICES;
+    size_t labels = field_is_number(field) || field->time.form ? 0 : MOST_CHOICES;
     size_t count = MIN_OF(field->pool.count, field->edge_values + labels);
     enum step_fate fate = FATE_DONE;
     /* From the end, where the values that only the catalog or the SQL knows are. */

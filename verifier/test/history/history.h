@@ -29,6 +29,13 @@ enum hold {
 /* Ends with NULL. */
 extern const char *const hold_names[];
 
+static inline hazard_set hazards_of_hold(enum hold hold)
+{
+    if (hold == HOLD_NONE)
+        return 0;
+    return hold == HOLD_COMMIT ? ONLY(STRAGGLER) : ONLY(REORDER);
+}
+
 enum moment { MOMENT_NONE, MOMENT_AFTER, MOMENT_DURING };
 
 /* Where a run is cut off, or a second one starts. Statements count on from one run date to the next. A

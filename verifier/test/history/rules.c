@@ -164,8 +164,7 @@ static hazard_set hazards_of_any_change(const struct world *world, const struct 
         hazards |= ONLY(LATE);
     if (partner_of(world, step))
         hazards |= ONLY(TOGETHER);
-    if (step->hold != HOLD_NONE)
-        hazards |= step->hold == HOLD_COMMIT ? ONLY(STRAGGLER) : ONLY(REORDER);
+    hazards |= hazards_of_hold(step->hold);
     return hazards;
 }
 

@@ -65,6 +65,7 @@ static const char *word_for_change(const struct step *step)
     return step->hazards & ONLY(MOVE) ? "move" : "correct";
 }
 
+/* In the largest unit that holds it whole. */
 static void add_span(struct buffer *out, int64_t span)
 {
     static const struct {
@@ -136,7 +137,6 @@ static void add_run(struct buffer *out, const struct step *step)
     buffer_add_char(out, '}');
 }
 
-/* In the largest unit that holds it whole. */
 static void add_step(struct buffer *out, const struct step *step)
 {
     buffer_add_text(out, "  - ");

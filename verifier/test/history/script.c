@@ -18,16 +18,22 @@ static const char *const loop_names[] = {"time", "value",        "grouping",  "n
 static int parse_steps(const struct node *list, struct arena *arena, const char *date_parameter,
                        struct script_steps *out, struct error *err);
 
-/* `words` name the kinds from BY_NOTHING on. */
-static int parse_distance(const struct node *node, const char *what, const char *const *words,
+/* In the order of enum distance_kind, from BY_NOTHING on. */
+static const char *const distance_names[] = {"nothing", "limit",       "all", "parent",
+                                             "longest", "retry_limit", NULL};
+
+enum distance_use { OF_A_CHANGE, OF_THE_CLOCK };
+
+static int parse_distance(const struct node *node, const char *what, enum distance_use use,
                           struct script_step *step, struct error *err)
 {
     if (!node || node_expect(node, NODE_TEXT, what, err) != 0)
         return node ? -1 : 0;
     char *unit;
     long amount = strtol(node->text, &unit, 10);
-    if (*node->text && text_index(words, node->text) != NOT_FOUND) {
-        step->by = (enum distance_kind)(BY_NOTHING + text_index(words, node->text));
+    size_t word = text_index(distance_names, node->text);
+    if (word != NOT_FOUND && (use == OF_A_CHANGE || BY_NOTHING + word == BY_LONGEST)) {
+        step->by = (enum distance_kind)(BY_NOTHING + word);
     } else if (amount > 0 && amount < 1000 && (text_same(unit, "mo") || text_same(unit, "y"))) {
         step->by = BY_MONTHS;
         step->distance = *unit == 'y' ? amount * 12 : amount;
@@ -41,15 +47,14 @@ static int parse_distance(const struct node *node, const char *what, const char 
 /* `wait: 3d`, `time: {for: 30d}` or `time: {until: month_start}`. */
 static int parse_passing(const struct node *arguments, struct script_step *step, struct error *err)
 {
-    static const char *const keys[] = {"for", "until", NULL}, *const words[] = {"", "",        "",
-                                                                                "", "longest", NULL};
+    static const char *const keys[] = {"for", "until", NULL};
     const char *what = step->node->text;
     size_t until = LANDMARK_ANY;
     if (arguments && arguments->kind == NODE_TEXT)
-        return parse_distance(arguments, what, words, step, err);
+        return parse_distance(arguments, what, OF_THE_CLOCK, step, err);
     if (node_expect_keys(arguments, what, keys, err) != 0 ||
         node_read_choice(arguments, "until", landmark_names, &until, err) != 0 ||
-        parse_distance(node_get(arguments, "for"), "for", words, step, err) != 0)
+        parse_distance(node_get(arguments, "for"), "for", OF_THE_CLOCK, step, err) != 0)
         return -1;
     step->at = (enum landmark)until;
     if (step->at && step->by)
@@ -74,7 +79,7 @@ static int parse_bulk(const struct node *arguments, struct script_step *step, st
         (!step->spread || (double)bulk->apart * (double)MAX_OF(bulk->count, times) > (double)LONGEST_SPREAD))
         return FAIL_AT(step->node, err, "Write insert: {rows: 60, spread: [seen_at], apart: 30m}.",
                        "apart needs spread, and all the changes must lie within 100 years");
-    bool is_edit = hazard_in(step->hazard, ONLY(CORRECT) | ONLY(MOVE));
+    bool is_edit = hazard_in(step->hazard, UPDATE_HAZARDS);
     bool takes_rows =
         is_edit || hazard_in(step->hazard, ONLY(INSERT) | ONLY(DELETE) | ONLY(VOLUME) | ONLY(LATE));
     if (bulk->count && (times || !takes_rows || step->key))
@@ -102,8 +107,6 @@ static int parse_change(const struct node *arguments, struct script_step *step, 
 {
     static const char *const keys[] = {"source", "key",  "set",   "row",     "column", "value", "at", "by",
                                        "hold",   "rows", "times", "per_run", "spread", "apart", NULL};
-    static const char *const distances[] = {"nothing", "limit",       "all", "parent",
-                                            "longest", "retry_limit", NULL};
     size_t row = 0, value = 0, at = 0, hold = 0;
     step->key = node_get(arguments, "key");
     step->set = node_get(arguments, "set");
@@ -121,7 +124,7 @@ static int parse_change(const struct node *arguments, struct script_step *step, 
     step->value = (enum value_pick)value;
     step->at = (enum landmark)at;
     step->hold = (enum hold)hold;
-    return parse_distance(node_get(arguments, "by"), "by", distances, step, err);
+    return parse_distance(node_get(arguments, "by"), "by", OF_A_CHANGE, step, err);
 }
 
 static int parse_replay(const struct node *arguments, struct script_step *step, struct error *err)
@@ -261,7 +264,8 @@ static int parse_step(const struct node *node, struct arena *arena, const char *
     }
     if (node_choose(word, word->text, "a step", names, &index, err) != 0)
         return -1;
-    *step = (struct script_step){.node = word, .hazard = (enum hazard)MIN_OF(index, HAZARDS)};
+    *step = (struct script_step){
+        .node = word, .hazard = (enum hazard)MIN_OF(index, NO_HAZARD), .sets_one_column = true};
     if (index >= HAZARDS)
         step->action = (enum action)(index - HAZARDS + 1);
     return parse_arguments(node_is_null(arguments) ? NULL : arguments, arena, date_parameter, step, err);
@@ -297,7 +301,7 @@ int script_parse(const struct node *root, const char *date_parameter, struct are
     static const char *const keys[] = {"version",  "name",   "steps",     "send",
                                        "recorded", "hazard", "essential", NULL};
     static const char *const sendings[] = {"rows", "statements", NULL};
-    size_t sending = 0, hazard = HAZARDS;
+    size_t sending = 0, hazard = NO_HAZARD;
     *out = (struct script){.origin = SCRIPT_USER, .name = root->file, .path = root->file};
     if (node_expect_version(root, "a scenario", FORMAT_VERSION, err) != 0)
         return -1;
@@ -344,8 +348,7 @@ hazard_set script_named_hazards(const struct script_steps *steps)
     LIST_EACH (step, steps) {
         if (step->action == ACTION_HAZARD)
             named |= HAZARD_BIT(step->hazard);
-        if (step->hold != HOLD_NONE)
-            named |= step->hold == HOLD_COMMIT ? ONLY(STRAGGLER) : ONLY(REORDER);
+        named |= hazards_of_hold(step->hold);
         if (step->bulk.kind)
             named |= ONLY(VOLUME);
         named |= script_named_hazards(&step->body);

@@ -95,6 +95,7 @@ struct script_step {
     const struct node *key, *set; /* for a seed, `set` has its rows by source */
     enum row_pick row;
     enum value_pick value;
+    bool sets_one_column; /* or else an update now and then sets a second */
     enum landmark at;
     enum distance_kind by;
     int64_t distance;
@@ -110,6 +111,8 @@ struct script_step {
     struct script_steps body;
 };
 
+#define PLAIN_RUN ((struct script_step){.action = ACTION_RUN, .hazard = NO_HAZARD})
+
 enum script_origin { SCRIPT_LIBRARY, SCRIPT_RANDOM, SCRIPT_USER };
 
 struct script {
@@ -119,7 +122,8 @@ struct script {
     enum sending sending;
     const char *recorded; /* the day on which its clock started, or NULL if that does not matter */
     bool is_saved; /* from a finding. It must pass on the mended job, which may not let each step happen */
-                   /* Of a library script. */
+
+    /* Of a library script. */
     enum hazard hazard;
     bool essential; /* played even when runs are slow */
 };

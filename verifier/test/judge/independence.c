@@ -26,21 +26,13 @@ struct answer {
     uint64_t digest;
 };
 
-static uint64_t digest_in_any_order(const struct rows *rows)
-{
-    uint64_t sum = rows->count;
-    LIST_EACH (row, rows)
-        sum += cells_hash(*row, rows->width);
-    return sum;
-}
-
 /* A fault means that the rebuild's database has no such table. */
 static struct answer look_at(struct inquiry *inquiry, const struct table *table)
 {
     struct table_rows copy = {table};
     enum effect effect =
         rig_read_table(inquiry->oracle->rig, REBUILD, DECLARED_COLUMNS, &inquiry->arena, &copy, inquiry->err);
-    return (struct answer){effect, effect == EFFECT_DONE ? digest_in_any_order(&copy.rows) : 0};
+    return (struct answer){effect, effect == EFFECT_DONE ? rows_digest_in_any_order(&copy.rows) : 0};
 }
 
 static int find_suspects(struct inquiry *inquiry)
@@ -51,7 +43,7 @@ static int find_suspects(struct inquiry *inquiry)
         struct answer setup = look_at(inquiry, copy->table);
         if (setup.effect == EFFECT_ERROR)
             return -1;
-        if (setup.effect != EFFECT_DONE || setup.digest != digest_in_any_order(&copy->rows))
+        if (setup.effect != EFFECT_DONE || setup.digest != rows_digest_in_any_order(&copy->rows))
             LIST_ADD(&inquiry->arena, inquiry,
                      (struct suspect){copy, setup.effect == EFFECT_DONE, setup.digest});
     }
@@ -66,9 +58,12 @@ static struct table_set tables_with(struct inquiry *inquiry, enum lending lendin
     struct table_set tables = {.definitions = given->definitions};
     LIST_EACH (table, given)
         LIST_ADD(&inquiry->arena, &tables, *table);
-    LIST_EACH (suspect, inquiry)
-        if (!suspect->cleared && lending == (suspect == one ? LEND_ONLY : LEND_ALL_BUT))
+    LIST_EACH (suspect, inquiry) {
+        bool is_lent =
+            (lending == LEND_ONLY && suspect == one) || (lending == LEND_ALL_BUT && suspect != one);
+        if (is_lent && !suspect->cleared)
             LIST_ADD(&inquiry->arena, &tables, *suspect->jobs_copy);
+    }
     return tables;
 }
 

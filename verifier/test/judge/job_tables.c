@@ -53,14 +53,6 @@ int independence_side_reads(struct rig *rig, enum side side, const struct table 
     return surest;
 }
 
-static bool is_view_of_setup(const struct rig *rig, const struct table *table)
-{
-    LIST_EACH (known, &rig->setup_tables)
-        if (known->is_view && text_same(known->sql_name, table->sql_name))
-            return true;
-    return false;
-}
-
 static bool is_given(const struct table_set *given, const struct table *table)
 {
     LIST_EACH (known, given)
@@ -121,7 +113,7 @@ int independence_read_job_tables(struct rig *rig, const struct table_set *given,
     LIST_EACH (table, &tables) {
         bool is_lent = is_borrowed(rig, given, table) && !is_copied_snapshot(rig, connection, table, arena);
         int by_result = is_lent ? independence_side_reads(rig, INCREMENTAL, table, err) : READS_NOT;
-        bool is_jobs = !is_given(given, table) && !is_view_of_setup(rig, table);
+        bool is_jobs = !is_given(given, table) && !rig_is_view_of_setup(rig, table->sql_name);
         if (by_result < 0 || (is_jobs && add_table(rig, table, arena, out, err) != 0))
             return -1;
         out->result_is_lent |= by_result == READS_SURELY;

@@ -62,10 +62,13 @@ static const struct rows *no_rows_like(const struct project *one, enum side side
     struct rows *rows = ARENA_NEW(arena, struct rows);
     *rows =
         (struct rows){arena_copy(arena, other->columns, other->width * sizeof *other->columns), other->width};
-    for (size_t i = 0; i < rows->width; i++)
-        LIST_EACH (pair, &one->rules.map)
-            if (text_same_name(other->columns[i].name, side == REBUILD ? pair->column : pair->value))
-                rows->columns[i].name = side == REBUILD ? pair->value : pair->column;
+    for (size_t i = 0; i < rows->width; i++) {
+        LIST_EACH (pair, &one->rules.map) {
+            const char *names[SIDES] = {[INCREMENTAL] = pair->column, [REBUILD] = pair->value};
+            if (text_same_name(other->columns[i].name, names[!side]))
+                rows->columns[i].name = names[side];
+        }
+    }
     return rows;
 }
 
@@ -236,11 +239,15 @@ int judge_peek(struct judge *judge, const struct checkpoint *checkpoint, bool *a
 /* Of the rebuild before a replay or an edit, and after it. */
 static int judge_pair(struct judge *judge, struct checkpoint *checkpoint, struct error *err)
 {
-    if (rebuild_from(judge, checkpoint, &checkpoint->before, err) != 0 || judge->verdict.ending)
-        return judge->verdict.ending ? 0 : -1;
+    if (rebuild_from(judge, checkpoint, &checkpoint->before, err) != 0)
+        return -1;
+    if (judge->verdict.ending)
+        return 0;
     struct result_set before = result_set_copy(&checkpoint->arena, &judge->rebuild.set);
-    if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0 || judge->verdict.ending)
-        return judge->verdict.ending ? 0 : -1;
+    if (rebuild_from(judge, checkpoint, &checkpoint->input, err) != 0)
+        return -1;
+    if (judge->verdict.ending)
+        return 0;
     if (compare_digest_all(judge->shapes, &before, REBUILD) ==
         compare_digest_all(judge->shapes, &judge->rebuild.set, REBUILD))
         return 0;

@@ -10,7 +10,7 @@
 /* A cause is sought in this many of the job's earlier results. */
 #define RESULTS_REMEMBERED 12
 
-#define EDIT_HAZARDS (ONLY(CORRECT) | ONLY(MOVE) | ONLY(DELETE))
+#define EDIT_HAZARDS (UPDATE_HAZARDS | ONLY(DELETE))
 
 enum checkpoint_kind {
     AFTER_RUN,    /* the job's result must equal the rebuild */

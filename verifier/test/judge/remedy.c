@@ -89,8 +89,7 @@ static const char *for_timing(const struct consultation *about)
     if (crash && crash->where_cut && keeps_files(about->facts->model->project) &&
         !(about->needed & JOB_HAZARDS & ~ONLY(CRASH)))
         return "Write each file under a name that starts with a dot, and rename it when it is whole. Save "
-               "the position last, "
-               "and make what comes before it safe to repeat.";
+               "the position last, and make what comes before it safe to repeat.";
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
         if (about->needed & remedies[i].hazard)
             return remedies[i].remedy;
@@ -197,7 +196,7 @@ static const char *for_unread_row(const struct consultation *about)
 
 static const char *for_edit(const struct consultation *about)
 {
-    const struct step *step = last_step_with(about, ONLY(CORRECT) | ONLY(MOVE) | ONLY(REKEY));
+    const struct step *step = last_step_with(about, UPDATE_HAZARDS | ONLY(REKEY));
     if (!step)
         return NULL;
 

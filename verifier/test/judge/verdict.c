@@ -38,9 +38,9 @@ struct failure_mark verdict_mark(const struct verdict *verdict)
     if (verdict->cause == CAUSE_BOTH_COUNT_TWICE)
         return (struct failure_mark){CAUSE_BOTH_COUNT_TWICE, .result = verdict->result};
     if (verdict->diff)
-        return (struct failure_mark){CAUSES, aspects_of(verdict->diff), verdict->result};
+        return (struct failure_mark){ANY_DIFFERENCE, aspects_of(verdict->diff), verdict->result};
     if (!verdict->error)
-        return (struct failure_mark){CAUSES};
+        return (struct failure_mark){ANY_DIFFERENCE};
     uint64_t hash = 0;
     for (const char *c = verdict->error->message; verdict->cause == CAUSE_CHECK_FAILS && *c; c++)
         hash = 31 * hash + (uint64_t)*c; /* its name is all there is, and is in quotes */
@@ -51,7 +51,7 @@ bool failures_alike(struct failure_mark a, struct failure_mark b)
 {
     if (a.cause != b.cause || a.result != b.result)
         return false;
-    return a.cause == CAUSES ? (a.aspects & b.aspects) != 0 : a.aspects == b.aspects;
+    return a.cause == ANY_DIFFERENCE ? (a.aspects & b.aspects) != 0 : a.aspects == b.aspects;
 }
 
 void evidence_add(struct evidence *total, const struct evidence *more)

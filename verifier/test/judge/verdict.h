@@ -35,11 +35,14 @@ static inline bool verdict_names_result(const struct verdict *verdict)
     return verdict->diff || verdict->cause == CAUSE_CHECK_FAILS;
 }
 
+/* In a mark: the results differ. The cause of that is only a guess, so it does not count. */
+#define ANY_DIFFERENCE CAUSES
+
 /* Enough of a failure to know it again in a smaller history. */
 struct failure_mark {
-    enum cause cause; /* CAUSES for any difference between the results, whose cause is only a guess */
-    uint64_t
-        aspects; /* a bit for each kind of difference and each wrong column; or a hash of an error's words */
+    enum cause cause; /* or ANY_DIFFERENCE */
+    /* A bit for each kind of difference and each wrong column; or a hash of an error's words. */
+    uint64_t aspects;
     size_t result;
 };
 

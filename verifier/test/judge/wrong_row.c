@@ -31,14 +31,6 @@ struct wrong_rows wrong_rows_of(struct arena *arena, const struct diff_result *d
     return rows;
 }
 
-const struct wrong_cell *wrong_cells_find(const struct wrong_cells *cells, const char *column)
-{
-    LIST_EACH (cell, cells)
-        if (text_same_name(cell->column, column))
-            return cell;
-    return NULL;
-}
-
 size_t wrong_cells_shared(const struct wrong_cells *cells, const struct rows *table)
 {
     size_t shared = 0;

@@ -28,8 +28,6 @@ struct wrong_rows {
 struct wrong_rows wrong_rows_of(struct arena *arena, const struct diff_result *diff,
                                 const struct result_shape *shape);
 
-/* NULL if the column is not among them. */
-const struct wrong_cell *wrong_cells_find(const struct wrong_cells *cells, const char *column);
 /* How many of their columns the table has. */
 size_t wrong_cells_shared(const struct wrong_cells *cells, const struct rows *table);
 /* True if the value is the one that the job gave. */

@@ -27,9 +27,13 @@ static const char *in_other_case(struct arena *arena, const char *text)
 static const char *matching(struct arena *arena, const char *pattern)
 {
     struct buffer text = {0};
-    for (const char *c = pattern; *c; c++)
-        if (*c != '%')
-            buffer_add_char(&text, *(c += *c == '\\' && c[1]));
+    for (const char *c = pattern; *c; c++) {
+        if (*c == '%')
+            continue;
+        if (*c == '\\' && c[1])
+            c++;
+        buffer_add_char(&text, *c);
+    }
     return arena_take(arena, &text);
 }
 
@@ -108,11 +112,11 @@ static struct values around_dates(const struct model *model, const struct field 
 struct values edge_values_of(const struct model *model, const struct field *field, struct arena *arena)
 {
     const struct literals *literals = &model->hints.literals;
-    if (field->is_key || field->is_link || field->is_referred || field->is_unique)
+    if (field_names_a_row(field))
         return (struct values){0};
     if (field->time.form)
         return around_dates(model, field, literals, arena);
-    if (field->step)
+    if (field_is_number(field))
         return around_zero(field, literals, arena);
     return field_is_free_text(field) ? untidy_texts(field, literals, arena) : (struct values){0};
 }

@@ -7,11 +7,6 @@
 #define MOST_YEARS_BACK 40
 #define MOST_NAMED_DATES 12
 
-static void add_edge(struct model *model, struct arena *arena, struct edge edge)
-{
-    LIST_ADD(arena, &model->edges, edge);
-}
-
 static int64_t midnight_of(struct date date)
 {
     return date_to_days(date) * DAY;
@@ -34,10 +29,10 @@ static enum edge_kind kind_of_month_start(int year, int month)
 static void add_year(struct model *model, struct arena *arena, int year)
 {
     for (int month = 1; month <= 12; month++)
-        add_edge(model, arena,
+        LIST_ADD(arena, &model->edges,
                  (struct edge){kind_of_month_start(year, month), midnight_of((struct date){year, month, 1})});
     LIST_EACH (day, &model->clues.days_of_year)
-        add_edge(model, arena, (struct edge){EDGE_NAMED, time_add_months(*day, 12 * (year - 2000))});
+        LIST_ADD(arena, &model->edges, (struct edge){EDGE_NAMED, time_add_months(*day, 12 * (year - 2000))});
 }
 
 static void add_clock_changes(struct model *model, struct arena *arena, const char *zone, int64_t from,
@@ -50,9 +45,12 @@ static void add_clock_changes(struct model *model, struct arena *arena, const ch
             continue;
         while (changed - same > finest) {
             int64_t middle = time_floor((same + changed) / 2, finest);
-            *(clock_zone_offset(zone, middle) == offset ? &same : &changed) = middle;
+            if (clock_zone_offset(zone, middle) == offset)
+                same = middle;
+            else
+                changed = middle;
         }
-        add_edge(model, arena, (struct edge){EDGE_CLOCK_CHANGE, changed, zone});
+        LIST_ADD(arena, &model->edges, (struct edge){EDGE_CLOCK_CHANGE, changed, zone});
         offset = next_offset;
     }
 }
@@ -86,7 +84,7 @@ void edges_learn(struct model *model, struct arena *arena)
     /* A date beyond those years stands for "never" or "always". */
     LIST_EACH (date, &model->clues.dates)
         if (*date > from && *date < to && named++ < MOST_NAMED_DATES)
-            add_edge(model, arena, (struct edge){EDGE_NAMED, *date});
+            LIST_ADD(arena, &model->edges, (struct edge){EDGE_NAMED, *date});
     LIST_EACH (zone, &model->clues.zones)
         add_clock_changes(model, arena, *zone, from, to);
     qsort(model->edges.items, model->edges.count, sizeof *model->edges.items, compare_edges);

@@ -66,6 +66,8 @@ enum hazard_family { FAMILY_OWN, FAMILY_EDIT, FAMILY_ARRIVAL, FAMILY_DATA, FAMIL
 enum hazard { HAZARD_TABLE(HAZARD_AS_CONSTANT) HAZARDS };
 /* clang-format on */
 
+#define NO_HAZARD HAZARDS
+
 struct hazard_traits {
     enum hazard_subject subject;
     enum hazard_use use;
@@ -82,6 +84,7 @@ typedef unsigned hazard_set;
 #define HAZARD_BIT(hazard) ((hazard_set)1 << (hazard))
 #define ONLY(name) HAZARD_BIT(HAZARD_##name)
 #define ALL_HAZARDS (HAZARD_BIT(HAZARDS) - 1)
+#define UPDATE_HAZARDS (ONLY(CORRECT) | ONLY(MOVE))
 
 extern const hazard_set DEFAULT_HAZARDS, SOURCE_HAZARDS, JOB_HAZARDS, CLOCK_HAZARDS;
 

@@ -213,10 +213,8 @@ static bool is_cast_to_date(const struct dialect *dialect, const char *rest)
 /* As in `loaded_at < (SELECT read_to FROM progress) - interval '5 days'`. */
 static bool is_held_against_shifted_time(const struct dialect *dialect, const char *rest)
 {
-    static const char *const comparisons[] = {"<", "<=", ">", ">=", NULL}, *const ends[] = {"and",   "or",
-                                                                                            ";",     "group",
-                                                                                            "order", "union",
-                                                                                            "then",  NULL};
+    static const char *const comparisons[] = {"<", "<=", ">", ">=", NULL};
+    static const char *const ends[] = {"and", "or", ";", "group", "order", "union", "then", NULL};
     if (!sql_is_any(sql_next(dialect, &rest), comparisons))
         return false;
     int depth = 0;

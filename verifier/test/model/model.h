@@ -90,6 +90,11 @@ struct model {
 #define EACH_SOURCE(each, model)                                                                             \
     for (const struct source *each = (model)->sources; each < (model)->sources + (model)->count; each++)
 
+static inline bool either_side_is_program(const struct project *project)
+{
+    return job_is_program(&project->jobs[INCREMENTAL]) || job_is_program(&project->jobs[REBUILD]);
+}
+
 struct model_inputs {
     const struct project *project;
     struct connection *connection; /* to a database that has been set up */

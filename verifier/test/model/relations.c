@@ -36,7 +36,9 @@ static bool are_of_one_kind(const struct field *a, const struct field *b)
 {
     if (a->time.form || b->time.form)
         return a->time.form && b->time.form;
-    return !a->step == !b->step && (a->step || a->pool.items[0].kind == b->pool.items[0].kind);
+    if (field_is_number(a) || field_is_number(b))
+        return field_is_number(a) && field_is_number(b);
+    return a->pool.items[0].kind == b->pool.items[0].kind;
 }
 
 static bool share_a_text(const struct field *a, const struct field *b)
@@ -84,7 +86,7 @@ static void learn_from_lookup(const struct model_builder *builder, const struct 
                 sql_clues_add_setting(&builder->model->clues, rows->columns[column].name, &(*row)[column]);
         EACH_SOURCE (source, builder->model) {
             for (struct field *field = source->fields; field < source->fields + source->width; field++) {
-                if (field->use != FIELD_DATA || field->step ||
+                if (field->use != FIELD_DATA || field_is_number(field) ||
                     !is_looked_up_in(builder->model, field, rows->columns[column].name))
                     continue;
                 LIST_EACH (row, rows)

@@ -8,7 +8,6 @@
 bool row_event_time(const struct source *source, const struct value *row, int64_t *time);
 /* Shares the cells' text. */
 struct value *row_copy(struct arena *arena, const struct source *source, const struct value *row);
-/* Shares nothing. NULL stays NULL. */
 /* A row in which nothing is set. */
 struct value *row_blank(struct arena *arena, const struct source *source);
 /* The row with the cells that are set in `changes`. */

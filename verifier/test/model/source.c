@@ -55,7 +55,7 @@ bool source_field_is_in(const struct source *source, size_t index, enum field_se
         return field->column->nullable;
     case FIELDS_CHOICE:
         return field->edge_values ||
-               (!field->step && !field->time.form && !field->is_unique && !field->is_link);
+               (!field_is_number(field) && !field->time.form && !field->is_unique && !field->is_link);
     case FIELDS_DATE:
         return field->time.form && !field->is_link && index != source->roles[ROLE_EVENT_TIME];
     default:

@@ -69,6 +69,12 @@ struct field {
     char delimiter; /* between the items of a list, or 0 */
 };
 
+/* False too for numbers that are too large to do sums with. */
+static inline bool field_is_number(const struct field *field)
+{
+    return field->step != 0;
+}
+
 /* The fields that a change of some kind may set. */
 enum field_set {
     FIELDS_ANY,

@@ -161,7 +161,7 @@ int64_t time_add_months(int64_t time, int months)
     return date_to_days(moved) * DAY + (time - midnight);
 }
 
-static int64_t month_start(int64_t time)
+int64_t time_month_start(int64_t time)
 {
     int64_t midnight = time_floor(time, DAY);
     return midnight - (date_from_days(midnight / DAY).day - 1) * DAY;
@@ -169,7 +169,7 @@ static int64_t month_start(int64_t time)
 
 static int64_t next_year_start(int64_t time)
 {
-    return time_add_months(month_start(time), 13 - date_from_days(time_floor(time, DAY) / DAY).month);
+    return time_add_months(time_month_start(time), 13 - date_from_days(time_floor(time, DAY) / DAY).month);
 }
 
 static int64_t next_time_of_day(int64_t after, int64_t of_day)
@@ -190,9 +190,9 @@ int64_t time_local_landmark(struct calendar calendar, int64_t after, int64_t uni
     case LANDMARK_NIGHT:
         return next_time_of_day(after, 30 * MINUTE);
     case LANDMARK_MONTH_END:
-        return time_add_months(month_start(after + unit), 1) - unit;
+        return time_add_months(time_month_start(after + unit), 1) - unit;
     case LANDMARK_MONTH_START:
-        return time_add_months(month_start(after), 1);
+        return time_add_months(time_month_start(after), 1);
     case LANDMARK_HALF_YEAR:
         return time_add_months(after, 6);
     case LANDMARK_YEAR_END:

@@ -15,6 +15,7 @@ int64_t time_local_day(const struct model *model, const struct time_style *style
 /* A time on the project's clock, on the field's. */
 int64_t time_from_local(const struct model *model, const struct time_style *style, int64_t local);
 int64_t time_add_months(int64_t time, int months);
+int64_t time_month_start(int64_t time);
 
 /* The edges that jobs trip over. */
 enum landmark {

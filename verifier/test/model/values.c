@@ -19,23 +19,15 @@ static int64_t power_of_ten(int exponent)
     return power;
 }
 
-static bool is_numeric(const struct field *field)
-{
-    return field->step != 0;
-}
-
 bool values_scaled(const struct field *field, const struct value *value, int64_t *out)
 {
-    if (!is_numeric(field) || !value_is_finite_number(value))
+    if (!field_is_number(field) || !value_is_finite_number(value))
         return false;
     const char *at = value->data + (*value->data == '-'), *end = value->data + value->size;
-    int places = -1;
-    for (*out = 0; places < field->scale; places += places >= 0) {
-        if (places < 0 && (at == end || *at == '.')) {
-            at += at < end;
-            if ((places = 0) == field->scale)
-                break;
-        }
+    const char *point = memchr(at, '.', (size_t)(end - at));
+    size_t digits = (size_t)((point ? point : end) - at) + (size_t)field->scale;
+    for (*out = 0; digits; digits--) {
+        at += at == point;
         if (*out > LARGEST_SCALED / 10)
             return false;
         *out = *out * 10 + (at < end ? *at++ - '0' : 0);
@@ -152,7 +144,7 @@ static void add_literals(struct arena *arena, struct field *field, const struct 
         bool own = literal_is_for(literal, field);
         struct value value =
             field_read(arena, field, (struct value){literal->value.data, literal->value.size, VALUE_TEXT});
-        if (is_numeric(field)) {
+        if (field_is_number(field)) {
             add_threshold(arena, field, literal, &value);
         } else if (own && field->type == TYPE_TEXT && !field->time.form && !field->column->labels.count &&
                    literal->value.kind == VALUE_TEXT && value.size) {
@@ -169,11 +161,10 @@ static void add_texts(struct arena *arena, struct field *field, const char *cons
 
 static void add_made_up(const struct model *model, struct arena *arena, struct field *field)
 {
-    static const char *const words[] = {"a", "b", "c"}, *const documents[] = {"{\"a\": 1}",
-                                                                              "{\"a\": 2, \"b\": [1]}",
-                                                                              "{\"c\": \"x\"}"};
-    static const char *const clocks[] = {"00:00:00", "09:30:00", "23:59:59"}, *const truths[] = {"false",
-                                                                                                 "true"};
+    static const char *const words[] = {"a", "b", "c"};
+    static const char *const documents[] = {"{\"a\": 1}", "{\"a\": 2, \"b\": [1]}", "{\"c\": \"x\"}"};
+    static const char *const clocks[] = {"00:00:00", "09:30:00", "23:59:59"};
+    static const char *const truths[] = {"false", "true"};
     bool empty = !field->pool.count;
     if (field->type == TYPE_BOOLEAN) {
         add_texts(arena, field, truths, COUNT_OF(truths));
@@ -186,13 +177,11 @@ static void add_made_up(const struct model *model, struct arena *arena, struct f
             add_texts(arena, field, field->type == TYPE_JSON ? documents : clocks, COUNT_OF(documents));
     } else if (field->time.form) {
         int64_t start =
-            field->time.form == TIME_COUNTER
-                ? DAY
-                : time_add_months(model->today - (date_from_days(model->today / DAY).day - 1) * DAY, -14);
+            field->time.form == TIME_COUNTER ? DAY : time_add_months(time_month_start(model->today), -14);
         for (int64_t i = 0; empty && i < 4; i++)
             add_to_pool(arena, field, time_spell(arena, &field->time, start + i * (11 * DAY + 7 * HOUR)),
                         MOST_IN_POOL);
-    } else if (is_numeric(field)) {
+    } else if (field_is_number(field)) {
         for (int64_t i = 0; empty && i < 4; i++)
             add_to_pool(arena, field,
                         values_number(arena, field,
@@ -242,7 +231,7 @@ void values_learn(const struct model *model, const struct source *source, size_t
         (greatest && greatest->kind == VALUE_NUMBER) || (!field->is_key && is_mostly_numbers(source, index));
     if (!field->time.form && (field->type == TYPE_NUMBER || (field->type == TYPE_AUTO && seems_numeric)))
         learn_range(source, index);
-    if (!field->pool.count && is_numeric(field))
+    if (!field->pool.count && field_is_number(field))
         add_made_up(model, arena, field);
     if (!field->is_key || source->key.count > 1)
         add_literals(arena, field, &model->hints.literals);
@@ -261,7 +250,7 @@ void values_add_edge(struct arena *arena, struct field *field, struct value valu
     field->edge_values += field->pool.count - before;
 }
 
-static bool names_a_row(const struct field *field)
+bool field_names_a_row(const struct field *field)
 {
     return field->is_key || field->is_link || field->is_unique || field->is_referred;
 }
@@ -269,12 +258,12 @@ static bool names_a_row(const struct field *field)
 bool field_is_amount(const struct field *field)
 {
     bool is_named_as_id = text_same_name(field->name, "id") || text_ends(field->name, "_id");
-    return field->use == FIELD_DATA && is_numeric(field) && !names_a_row(field) && !is_named_as_id;
+    return field->use == FIELD_DATA && field_is_number(field) && !field_names_a_row(field) && !is_named_as_id;
 }
 
 bool field_is_free_text(const struct field *field)
 {
-    if (field->use != FIELD_DATA || names_a_row(field) || field->time.form)
+    if (field->use != FIELD_DATA || field_names_a_row(field) || field->time.form)
         return false;
     const struct value *first = &field->pool.items[0];
     return (field->type == TYPE_TEXT || field->type == TYPE_AUTO) && first->kind == VALUE_TEXT &&
@@ -286,8 +275,8 @@ bool values_blank(struct arena *arena, const struct field *field, struct value *
 {
     if (!field_is_amount(field) && !field_is_free_text(field))
         return false;
-    *out = is_numeric(field) ? values_number(arena, field, 0) : value_of_text("");
-    return field->column->nullable && !(is_numeric(field) && field->grouping);
+    *out = field_is_number(field) ? values_number(arena, field, 0) : value_of_text("");
+    return field->column->nullable && !(field_is_number(field) && field->grouping);
 }
 
 static struct value any_number(struct arena *arena, const struct field *field, struct value near,
@@ -313,7 +302,7 @@ struct value values_any(struct arena *arena, const struct field *field, struct r
     static const int64_t shifts[] = {SECOND, HOUR, DAY, DAY, 3 * DAY, 31 * DAY};
     struct value value = field->pool.items[random_below(random, field->pool.count)];
     int64_t time;
-    if (is_numeric(field))
+    if (field_is_number(field))
         return any_number(arena, field, value, random);
     if (!time_read(&field->time, &value, &time) || random_percent(random, 40))
         return value;
@@ -364,7 +353,7 @@ struct value values_fresh(struct arena *arena, const struct field *field, size_t
 {
     const struct value *first = field->seen ? &field->pool.items[0] : NULL;
     int64_t time;
-    if (is_numeric(field)) {
+    if (field_is_number(field)) {
         bool named = field->is_key || field->is_link || field->is_unique;
         int64_t most = named && !first ? 0 : field->most;
         return values_number(arena, field,

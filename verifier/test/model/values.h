@@ -15,6 +15,8 @@ void values_learn(const struct model *model, const struct source *source, size_t
 /* One more that scripts are to try in turn. */
 void values_add_edge(struct arena *arena, struct field *field, struct value value);
 
+/* A key, or either end of a reference. */
+bool field_names_a_row(const struct field *field);
 /* A number that measures something, rather than naming it. */
 bool field_is_amount(const struct field *field);
 /* Text of no form that a changed letter would break, and that names no row. */

@@ -16,8 +16,8 @@ struct mutant {
 
 struct mutants {
     LIST_FIELDS(struct mutant);
-    struct strings
-        shared; /* views and routines that were left alone, since the rebuild would have the fault too */
+    /* Views and routines that were left alone, since the rebuild would have the fault too. */
+    struct strings shared;
 };
 
 struct mutants mutants_make(const struct pieces *pieces, struct arena *arena);

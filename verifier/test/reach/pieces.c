@@ -81,10 +81,10 @@ static bool is_replaced(const struct pieces *pieces, const struct piece *piece, 
 {
     const struct outline *old = &piece->outline;
     for (const struct piece *later = piece + 1; later < pieces->items + pieces->count; later++) {
-        const struct outline *new = &later->outline;
+        const struct outline *newer = &later->outline;
         if (old->defines != DEFINES_TRIGGER && later->role == PIECE_OF_SETUP &&
-            new->defines == old->defines &&text_same_name(new->name, old->name) &&
-            text_same_name(tokens_text(arena, &new->tokens, parameters_of(new)),
+            newer->defines == old->defines && text_same_name(newer->name, old->name) &&
+            text_same_name(tokens_text(arena, &newer->tokens, parameters_of(newer)),
                            tokens_text(arena, &old->tokens, parameters_of(old))))
             return true;
     }

@@ -13,8 +13,8 @@ struct rig_sql {
 
     /* Of a variant with probes; otherwise NULL. */
     const struct watch_points *points;
-    size_t
-        *statement_points[SIDES]; /* for each of the runs' statements: what counts its rows, or NOT_FOUND */
+    /* For each of the runs' statements: the point that counts its rows, or NOT_FOUND. */
+    size_t *statement_points[SIDES];
 };
 
 enum piece_role { PIECE_OF_SETUP, PIECE_OF_RUN, PIECE_OF_RESULT };

@@ -4,8 +4,7 @@
 
 #define VOLATILE_WORDS                                                                                       \
     "random randomblob nextval setval gen_random_uuid uuid_generate_v4 raise set_config pg_sleep insert "    \
-    "delete "                                                                                                \
-    "pg_try_advisory_lock pg_try_advisory_xact_lock"
+    "delete pg_try_advisory_lock pg_try_advisory_xact_lock"
 
 /* False if to evaluate it once more might do something, or give another value. */
 static bool can_repeat(const struct pieces *pieces, const struct sql_tokens *tokens, struct token_span span)
@@ -154,8 +153,7 @@ static size_t point_to_share(const struct probe_plan *plan, const struct piece *
 /* An outside program runs the setup's views and triggers in sessions that have no probes. */
 static bool is_out_of_sight(const struct project *project, const struct piece *piece)
 {
-    return piece->role == PIECE_OF_SETUP &&
-           (job_is_program(&project->jobs[INCREMENTAL]) || job_is_program(&project->jobs[REBUILD]));
+    return piece->role == PIECE_OF_SETUP && either_side_is_program(project);
 }
 
 static void plan_site(struct probe_plan *plan, const struct piece *piece, const struct site *site,

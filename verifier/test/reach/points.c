@@ -26,7 +26,9 @@ static goal_set goal_if(bool was_seen, enum goal goal)
 /* A probe sets a count of rows against 1, or against the limit. */
 static goal_set goals_seen(const struct watch_point *point, const struct probe_reading *reading)
 {
-    bool fewer = reading->below<0, as_many = reading->were_equal, more = reading->above> 0;
+    bool fewer = reading->below < 0;
+    bool as_many = reading->were_equal;
+    bool more = reading->above > 0;
     switch (point->kind) {
     case POINT_JOIN:
         return goal_if(fewer, GOAL_NO_MATCH) | goal_if(as_many, GOAL_ONE_MATCH) |

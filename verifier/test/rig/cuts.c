@@ -26,11 +26,6 @@ static enum change_standing judge_path(void *context, const char *path)
     return is_in_database(run, path) ? CHANGE_COUNTED : workspace_judge_change(workspace_of(run), path);
 }
 
-static void start_rival(void *context)
-{
-    run_start_rival(context);
-}
-
 struct write_trace *cuts_plan(struct job_run *run)
 {
     const struct job_request *request = run->request;
@@ -38,7 +33,7 @@ struct write_trace *cuts_plan(struct job_run *run)
     if (!by_files && !rig_cuts_beside_commits(run->rig))
         return NULL;
     struct write_trace *trace = ARENA_NEW(run->arena, struct write_trace);
-    *trace = (struct write_trace){judge_path, start_rival, run,
+    *trace = (struct write_trace){judge_path, run_start_rival_in_pause, run,
                                   .cut_moment = by_files ? CUT_BEFORE_NEXT : CUT_AT_ONCE};
     size_t point =
         run_left_of(by_files ? request->point.statement : request->point.commit, run->result->file_points);

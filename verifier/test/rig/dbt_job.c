@@ -152,7 +152,7 @@ static int find_busy_hours(const struct job_run *run, const char **out, struct e
 {
     struct rig *rig = run->rig;
     enum side side = run->request->side;
-    struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
+    struct connection *connection = rig_reading_session(rig, side, err);
     struct strings hours = {0};
     int64_t time;
     if (!connection)

@@ -45,6 +45,11 @@ void run_start_rival(struct job_run *run)
         clock_sleep(200);
 }
 
+void run_start_rival_in_pause(void *run)
+{
+    run_start_rival(run);
+}
+
 static enum effect await_rival(struct job_run *run, enum effect own, struct error *err)
 {
     struct rival *rival = run->rival;

@@ -164,7 +164,7 @@ enum effect rig_read_results(struct rig *rig, enum side side, struct arena *aren
                              struct error *err)
 {
     size_t count = project_result_count(rig->project);
-    struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
+    struct connection *connection = rig_reading_session(rig, side, err);
     const struct reader reader = {rig,   side, connection,
                                   arena, err,  ARENA_ARRAY(arena, struct surrogates, count)};
     *out = (struct result_set){ARENA_ARRAY(arena, struct rows, count), count, count};

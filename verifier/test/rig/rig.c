@@ -45,6 +45,11 @@ struct connection *rig_session(struct rig *rig, enum session session, struct err
     return rig->sessions[session];
 }
 
+struct connection *rig_reading_session(struct rig *rig, enum side side, struct error *err)
+{
+    return rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
+}
+
 void rig_disconnect(struct rig *rig, enum sandbox_slot slot)
 {
     for (enum session session = 0; session < SESSIONS; session++) {
@@ -330,6 +335,14 @@ enum effect rig_fetch(struct rig *rig, struct connection *connection, const char
     int status = connection_fetch(connection, query, arena, out, err);
     connection->deadline = 0;
     return effect_of(connection, status);
+}
+
+bool rig_is_view_of_setup(const struct rig *rig, const char *sql_name)
+{
+    LIST_EACH (table, &rig->setup_tables)
+        if (table->is_view && text_same(table->sql_name, sql_name))
+            return true;
+    return false;
 }
 
 int rig_describe_tables(struct connection *connection, struct arena *arena, struct tables *out,

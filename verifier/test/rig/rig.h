@@ -133,6 +133,8 @@ static inline enum sandbox_slot rig_slot_of(const struct rig *rig, enum side sid
 
 /* NULL on failure. The rig owns it, and may close it at any reset or run of a program. */
 struct connection *rig_session(struct rig *rig, enum session session, struct error *err);
+/* The one through which that side's tables are read. */
+struct connection *rig_reading_session(struct rig *rig, enum side side, struct error *err);
 /* Another like the sender's, which the caller closes. */
 struct connection *rig_connect_sender(struct rig *rig, struct error *err);
 void rig_disconnect(struct rig *rig, enum sandbox_slot slot);
@@ -142,6 +144,7 @@ enum effect effect_of(const struct connection *connection, int status);
 enum effect rig_fetch(struct rig *rig, struct connection *connection, const char *query, struct arena *arena,
                       struct rows *out, struct error *err);
 
+bool rig_is_view_of_setup(const struct rig *rig, const char *sql_name);
 /* Every table and view that the connection sees. */
 int rig_describe_tables(struct connection *connection, struct arena *arena, struct tables *out,
                         struct error *err);

@@ -35,5 +35,7 @@ enum effect run_take_outcome(struct job_run *run, const struct sandbox_outcome *
 /* Starts the second of two overlapping runs. Returns when that has finished, or has taken so long that it
  * must be waiting for this one. */
 void run_start_rival(struct job_run *run);
+/* The same as a callback, for while a program is paused. */
+void run_start_rival_in_pause(void *run);
 
 #endif

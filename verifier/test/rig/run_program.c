@@ -32,11 +32,6 @@ static int redirect_variables(void *context, struct arena *arena, struct strings
     return 0;
 }
 
-static void start_rival(void *context)
-{
-    run_start_rival(context);
-}
-
 static void plan_interruption(const struct job_run *run, struct sandbox_command *command)
 {
     const struct job_point *point = &run->request->point;
@@ -81,7 +76,7 @@ struct sandbox_command run_command_for(struct job_run *run, struct strings argum
     LIST_ADD(run->arena, &arguments, NULL);
     struct sandbox_command command = {.process = {arguments.items, project->folder},
                                       .timeout = project->jobs[run->request->side].timeout,
-                                      .during_pause = start_rival,
+                                      .during_pause = run_start_rival_in_pause,
                                       .pause_context = run,
                                       .prepare = redirect_variables,
                                       .context = run};
@@ -127,8 +122,9 @@ enum effect run_in_workspace(struct job_run *run, struct strings arguments, stru
 
 enum effect run_program(struct job_run *run, struct error *err)
 {
-    const char *words[] = {"/bin/sh", "-c", run->rig->jobs[run->request->side].spec->command};
-    if (!words[2])
+    const char *command = run->rig->jobs[run->request->side].spec->command;
+    if (!command)
         return run_dbt(run, err);
+    const char *words[] = {"/bin/sh", "-c", command};
     return run_in_workspace(run, (struct strings){words, COUNT_OF(words), COUNT_OF(words)}, err);
 }

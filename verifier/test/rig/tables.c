@@ -22,6 +22,14 @@ uint64_t rows_digest(const struct rows *rows, size_t count)
     return chain[0];
 }
 
+uint64_t rows_digest_in_any_order(const struct rows *rows)
+{
+    uint64_t sum = rows->count;
+    LIST_EACH (row, rows)
+        sum += cells_hash(*row, rows->width);
+    return sum;
+}
+
 bool rows_identical(const struct rows *a, const struct rows *b)
 {
     if (a->count != b->count || a->width != b->width)
@@ -60,7 +68,7 @@ static bool shows_row_id(const struct table *table)
 enum effect rig_read_table(struct rig *rig, enum side side, enum table_columns columns, struct arena *arena,
                            struct table_rows *table, struct error *err)
 {
-    struct connection *connection = rig_session(rig, side == REBUILD ? SESSION_REBUILD : SESSION_SENDER, err);
+    struct connection *connection = rig_reading_session(rig, side, err);
     const char *name = table->table->sql_name;
     if (!connection)
         return EFFECT_ERROR;

@@ -18,6 +18,7 @@ struct table_set {
 uint64_t cells_hash(const struct value *cells, size_t count);
 /* Of the first `count` rows, in their order. */
 uint64_t rows_digest(const struct rows *rows, size_t count);
+uint64_t rows_digest_in_any_order(const struct rows *rows);
 bool rows_identical(const struct rows *a, const struct rows *b);
 /* A deep copy. */
 struct table_set table_set_copy(struct arena *arena, const struct table_set *set);
@@ -26,7 +27,8 @@ struct table_rows *table_set_find(const struct table_set *set, const char *name)
 
 enum table_columns { DECLARED_COLUMNS, WITH_ROW_ID };
 
-/* Reads set->table from that side's database into set->rows. A hidden row id comes last, where there is one.
+/* Reads table->table from that side's database into table->rows. A hidden row id comes last, where there is
+ * one.
  */
 enum effect rig_read_table(struct rig *rig, enum side side, enum table_columns columns, struct arena *arena,
                            struct table_rows *table, struct error *err);
