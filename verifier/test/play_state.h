@@ -86,7 +86,8 @@ enum step_fate play_release(struct play *play);
 
 /* play_bulk.c */
 enum step_fate play_bulk(struct play *play, struct step *step);
-/* Runs the job again while it may be working off a backlog. */
+
+/* play_backlog.c. Runs the job again while it may be working off a backlog. */
 enum step_fate play_drain(struct play *play);
 
 /* play_runs.c */

@@ -42,7 +42,7 @@ static size_t origin_of_lag(const struct history *history, size_t index, int64_t
     return NOT_FOUND;
 }
 
-struct survey {
+struct edge_search {
     const struct shrinking *shrinking;
     struct shrunk *shrunk;
     struct arena *arena, scratch;
@@ -56,137 +56,137 @@ struct survey {
 
 enum trial_result { PASSES, FAILS, NOT_PLAYED };
 
-static void set_time(struct survey *survey, struct step *step, int64_t time)
+static void set_time(struct edge_search *search, struct step *step, int64_t time)
 {
-    struct value *set = row_copy(&survey->scratch, step->source, step->set);
+    struct value *set = row_copy(&search->scratch, step->source, step->set);
     set[step->source->roles[ROLE_EVENT_TIME]] =
-        time_spell(&survey->scratch, source_time_style(step->source), time);
+        time_spell(&search->scratch, source_time_style(step->source), time);
     step->set = set;
 }
 
-static struct history at_distance(struct survey *survey, int64_t days)
+static struct history at_distance(struct edge_search *search, int64_t days)
 {
-    struct history copy = history_copy(&survey->scratch, &survey->start);
-    set_time(survey, &copy.items[survey->origin], survey->newest - days * DAY);
+    struct history copy = history_copy(&search->scratch, &search->start);
+    set_time(search, &copy.items[search->origin], search->newest - days * DAY);
     return copy;
 }
 
 /* If it fails in the same way and `kept` is not NULL, that gets it as it was played. */
-static enum trial_result try_history(struct survey *survey, const struct history *history,
+static enum trial_result try_history(struct edge_search *search, const struct history *history,
                                      struct history *kept)
 {
-    const struct shrinking *shrinking = survey->shrinking;
+    const struct shrinking *shrinking = search->shrinking;
     struct outcome outcome = {0};
     enum trial_result result = NOT_PLAYED;
-    if (survey->broken || (shrinking->deadline && clock_elapsed() > shrinking->deadline))
+    if (search->broken || (shrinking->deadline && clock_elapsed() > shrinking->deadline))
         return NOT_PLAYED;
-    survey->broken =
-        shrinking->play(shrinking->context, history, survey->shrunk->limits, &outcome, survey->err) != 0;
-    if (!survey->broken && outcome.verdict.ending == ENDING_FAILURE)
+    search->broken =
+        shrinking->play(shrinking->context, history, search->shrunk->limits, &outcome, search->err) != 0;
+    if (!search->broken && outcome.verdict.ending == ENDING_FAILURE)
         result = FAILS;
-    else if (!survey->broken && !outcome.verdict.ending && outcome.played.count >= history->count)
+    else if (!search->broken && !outcome.verdict.ending && outcome.played.count >= history->count)
         result = PASSES;
-    if (result == FAILS && kept && failures_alike(outcome.mark, survey->shrunk->mark))
-        *kept = history_copy(survey->arena, &outcome.played);
+    if (result == FAILS && kept && failures_alike(outcome.mark, search->shrunk->mark))
+        *kept = history_copy(search->arena, &outcome.played);
     outcome_free(&outcome);
     return result;
 }
 
-static enum trial_result try_distance(struct survey *survey, int64_t days, struct history *kept)
+static enum trial_result try_distance(struct edge_search *search, int64_t days, struct history *kept)
 {
-    struct history history = at_distance(survey, days);
-    return try_history(survey, &history, kept);
+    struct history history = at_distance(search, days);
+    return try_history(search, &history, kept);
 }
 
 /* True if it ends at a distance that passes. */
-static bool halve(struct survey *survey)
+static bool halve(struct edge_search *search)
 {
     bool has_passed = false;
-    for (int64_t days = 1; survey->wrong - survey->safe > 1; days = (survey->safe + survey->wrong) / 2) {
-        enum trial_result result = try_distance(survey, days, &survey->shrunk->history);
+    for (int64_t days = 1; search->wrong - search->safe > 1; days = (search->safe + search->wrong) / 2) {
+        enum trial_result result = try_distance(search, days, &search->shrunk->history);
         if (result == FAILS) {
-            survey->wrong = days;
+            search->wrong = days;
         } else {
-            survey->safe = days;
+            search->safe = days;
             has_passed = result == PASSES;
         }
     }
     return has_passed;
 }
 
-static bool is_only_edge(struct survey *survey)
+static bool is_only_edge(struct edge_search *search)
 {
-    int64_t wrong = survey->wrong, further[] = {wrong + 1, wrong + 7, wrong + 40, 2 * wrong + 100};
+    int64_t wrong = search->wrong, further[] = {wrong + 1, wrong + 7, wrong + 40, 2 * wrong + 100};
     for (size_t i = 0; i < COUNT_OF(further); i++)
-        if (try_distance(survey, further[i], NULL) == PASSES)
+        if (try_distance(search, further[i], NULL) == PASSES)
             return false;
-    for (int64_t days = survey->safe - 1; days > 1; days -= 1 + survey->safe / MOST_NEARER_TRIED)
-        if (try_distance(survey, days, NULL) == FAILS)
+    for (int64_t days = search->safe - 1; days > 1; days -= 1 + search->safe / MOST_NEARER_TRIED)
+        if (try_distance(search, days, NULL) == FAILS)
             return false;
     return true;
 }
 
 /* The other old rows come a day nearer too, so all stay in their order. */
-static bool is_free_of_other_rows(struct survey *survey)
+static bool is_free_of_other_rows(struct edge_search *search)
 {
-    struct history history = at_distance(survey, survey->safe);
+    struct history history = at_distance(search, search->safe);
     int64_t time;
     for (size_t i = 0; i < history.count; i++) {
         struct step *step = &history.items[i];
-        if (i != survey->origin && step_is_change(step) && row_event_time(step->source, step->set, &time) &&
-            time < survey->newest - DAY)
-            set_time(survey, step, time + DAY);
+        if (i != search->origin && step_is_change(step) && row_event_time(step->source, step->set, &time) &&
+            time < search->newest - DAY)
+            set_time(search, step, time + DAY);
     }
-    return try_history(survey, &history, NULL) != FAILS;
+    return try_history(search, &history, NULL) != FAILS;
 }
 
-static bool fails_earlier_by(struct survey *survey, int64_t span)
+static bool fails_earlier_by(struct edge_search *search, int64_t span)
 {
-    struct history history = at_distance(survey, survey->safe);
+    struct history history = at_distance(search, search->safe);
     int64_t time;
     LIST_EACH (step, &history)
         if (step_is_change(step) && row_event_time(step->source, step->set, &time))
-            set_time(survey, step, time - span);
-    return try_history(survey, &history, NULL) == FAILS;
+            set_time(search, step, time - span);
+    return try_history(search, &history, NULL) == FAILS;
 }
 
 /* A window of weeks or months is shortest on the day that a new one starts. */
-static bool is_free_of_calendar(struct survey *survey)
+static bool is_free_of_calendar(struct edge_search *search)
 {
-    int64_t day = time_floor(survey->newest, DAY);
+    int64_t day = time_floor(search->newest, DAY);
     int64_t month = time_month_start(day);
     for (int days = 1; days < 7; days++)
-        if (fails_earlier_by(survey, days * DAY))
+        if (fails_earlier_by(search, days * DAY))
             return false;
     for (int months = 0; months < 12; months++)
-        if (fails_earlier_by(survey, day - time_add_months(month, -months)))
+        if (fails_earlier_by(search, day - time_add_months(month, -months)))
             return false;
     return true;
 }
 
-static bool is_edge_of_distance(struct survey *survey, const struct source *source)
+static bool is_edge_of_distance(struct edge_search *search, const struct source *source)
 {
     /* Dates that go by the clock cannot be shifted: that would change the distance. */
-    return halve(survey) && is_only_edge(survey) && is_free_of_other_rows(survey) &&
-           (source->spec->relative_dates || is_free_of_calendar(survey));
+    return halve(search) && is_only_edge(search) && is_free_of_other_rows(search) &&
+           (source->spec->relative_dates || is_free_of_calendar(search));
 }
 
 int boundary_find(const struct shrinking *shrinking, struct shrunk *shrunk, struct arena *arena,
                   struct boundary *out, struct error *err)
 {
-    struct survey survey = {shrinking, shrunk, arena, .start = shrunk->history, .err = err};
-    size_t index = furthest_back(&survey.start);
+    struct edge_search search = {shrinking, shrunk, arena, .start = shrunk->history, .err = err};
+    size_t index = furthest_back(&search.start);
     *out = (struct boundary){0};
     if (index == NOT_FOUND || shrunk->cut_short)
         return 0;
-    const struct step *step = &survey.start.items[index];
+    const struct step *step = &search.start.items[index];
     hazard_set kinds = step->kind == STEP_INSERT ? ONLY(LATE) : step->hazards & DISTANT_HAZARDS & ~ONLY(LATE);
-    survey.newest = history_newest_before(&survey.start, index);
-    survey.origin = origin_of_lag(&survey.start, index, survey.newest - step->lag);
-    survey.wrong = (step->lag + DAY - 1) / DAY;
-    if (survey.origin != NOT_FOUND && is_edge_of_distance(&survey, step->source) && kinds)
-        *out = (struct boundary){true, step->source, (enum hazard)__builtin_ctz(kinds), survey.safe,
-                                 survey.wrong};
-    arena_free(&survey.scratch);
-    return survey.broken ? -1 : 0;
+    search.newest = history_newest_before(&search.start, index);
+    search.origin = origin_of_lag(&search.start, index, search.newest - step->lag);
+    search.wrong = (step->lag + DAY - 1) / DAY;
+    if (search.origin != NOT_FOUND && is_edge_of_distance(&search, step->source) && kinds)
+        *out = (struct boundary){true, step->source, (enum hazard)__builtin_ctz(kinds), search.safe,
+                                 search.wrong};
+    arena_free(&search.scratch);
+    return search.broken ? -1 : 0;
 }

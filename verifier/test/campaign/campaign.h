@@ -25,7 +25,7 @@ struct campaign {
     size_t repeats;                /* failures that taught nothing new */
     bool is_settled;               /* no further history could tell more */
     struct outcome *first_failure; /* where to leave it, in a search that ends there; else NULL */
-    bool empty_start_fails, rebuild_has_failed, rebuild_was_excused;
+    bool empty_start_fails, rebuild_has_failed, has_warned_of_rebuild;
     bool has_played_all_listed;
     struct {
         LIST_FIELDS(struct history);

@@ -4,12 +4,12 @@
 
 #define FRESH_PERCENT 35
 #define STEERING_PERCENT 20
-#define RIVALS 6
+#define CANDIDATES 6
 #define MISSES_KEPT 8
-/* Beyond this, each step of a history makes it a dearer start. */
+/* Beyond this, each step of a history makes it a costlier start. */
 #define USUAL_LENGTH 20
 
-struct thing {
+struct feature {
     struct lead lead;
     size_t length;   /* of that history, without its seed */
     size_t uses;     /* by histories that reached it, and by mutations of its own */
@@ -42,22 +42,23 @@ static size_t length_to(const struct intake *intake, size_t step)
     return step + 1 - MIN_OF(step, intake->seed_rows);
 }
 
-static struct thing *thing_of(struct corpus *corpus, uint64_t hash)
+static struct feature *feature_of(struct corpus *corpus, uint64_t hash)
 {
-    return map_enter(&corpus->arena, &corpus->things, (const char *)&hash, sizeof hash, sizeof(struct thing));
+    return map_enter(&corpus->arena, &corpus->features, (const char *)&hash, sizeof hash,
+                     sizeof(struct feature));
 }
 
 /* True if it is new. */
-static bool note_thing(struct intake *intake, uint64_t hash, size_t step)
+static bool note_feature(struct intake *intake, uint64_t hash, size_t step)
 {
-    struct thing *thing = thing_of(intake->corpus, hash);
+    struct feature *feature = feature_of(intake->corpus, hash);
     size_t length = length_to(intake, step);
     /* A history of a step or two leaves a mutation little to work on. */
-    if (!thing->uses || (length < thing->length && thing->length > USUAL_LENGTH / 2)) {
-        thing->lead = lead_to(intake, step);
-        thing->length = length;
+    if (!feature->uses || (length < feature->length && feature->length > USUAL_LENGTH / 2)) {
+        feature->lead = lead_to(intake, step);
+        feature->length = length;
     }
-    return !thing->uses++;
+    return !feature->uses++;
 }
 
 /* What the run at that step had to deal with, a bit for each kind of step. */
@@ -76,12 +77,12 @@ static void note_miss(struct intake *intake, const struct sighting *sighting, do
     struct comparison_point *point =
         map_enter(&corpus->arena, &corpus->comparisons, (const char *)&sighting->point,
                   sizeof sighting->point, sizeof *point);
-    struct thing *nearest = thing_of(corpus, signal_hash(~(uint64_t)sighting->point, distance > 0));
+    struct feature *nearest = feature_of(corpus, signal_hash(~(uint64_t)sighting->point, distance > 0));
     size_t length = length_to(intake, sighting->step);
     point->uses += (sighting->seen & GOAL_BIT(GOAL_BOUNDARY)) != 0;
     bool is_nearest = !nearest->uses || fabs(distance) < nearest->distance;
     if (is_nearest)
-        *nearest = (struct thing){lead_to(intake, sighting->step), length, 1, fabs(distance)};
+        *nearest = (struct feature){lead_to(intake, sighting->step), length, 1, fabs(distance)};
     else
         nearest->uses += fabs(distance) == nearest->distance;
     bool is_sampled =
@@ -100,14 +101,14 @@ static void note_sighting(struct intake *intake, const struct sighting *sighting
         uint64_t hash = signal_hash(sighting->point, goal);
         if (!(sighting->seen & GOAL_BIT(goal)))
             continue;
-        intake->is_news |= note_thing(intake, hash, sighting->step);
+        intake->is_news |= note_feature(intake, hash, sighting->step);
         if (__builtin_popcount(kinds) == 1)
-            intake->is_news |= note_thing(intake, signal_hash(hash, kinds), sighting->step);
+            intake->is_news |= note_feature(intake, signal_hash(hash, kinds), sighting->step);
     }
     /* That a condition held for no row of a run, or for all, is more than that it held. */
-    note_thing(intake,
-               signal_hash(signal_hash(sighting->point, GOALS + sighting->seen), kinds & 1U << STEP_CRASH),
-               sighting->step);
+    note_feature(intake,
+                 signal_hash(signal_hash(sighting->point, GOALS + sighting->seen), kinds & 1U << STEP_CRASH),
+                 sighting->step);
     if (sighting->above != 0)
         note_miss(intake, sighting, sighting->above, random);
     if (sighting->below != 0)
@@ -120,7 +121,7 @@ bool corpus_add(struct corpus *corpus, const struct outcome *outcome, struct ran
     LIST_EACH (step, &outcome->played)
         intake.seed_rows += step->in_seed;
     LIST_EACH (signal, &outcome->signals)
-        intake.is_news |= note_thing(&intake, signal->hash, signal->step);
+        intake.is_news |= note_feature(&intake, signal->hash, signal->step);
     LIST_EACH (sighting, &outcome->sightings)
         note_sighting(&intake, sighting, random);
     return intake.is_news;
@@ -135,26 +136,26 @@ static void *any_of(const struct map *map, struct random *random)
 static struct lead pick_miss(struct corpus *corpus, struct random *random)
 {
     struct comparison_point *best = any_of(&corpus->comparisons, random);
-    for (int i = 1; i < RIVALS / 2; i++) {
-        struct comparison_point *rival = any_of(&corpus->comparisons, random);
-        best = rival->uses < best->uses ? rival : best;
+    for (int i = 1; i < CANDIDATES / 2; i++) {
+        struct comparison_point *candidate = any_of(&corpus->comparisons, random);
+        best = candidate->uses < best->uses ? candidate : best;
     }
     best->uses++;
     return best->misses[random_below(random, MIN_OF(best->miss_count, MISSES_KEPT))];
 }
 
-static size_t wear_of(const struct thing *thing)
+static size_t weighted_uses(const struct feature *feature)
 {
-    return thing->uses * (1 + thing->length / USUAL_LENGTH);
+    return feature->uses * (1 + feature->length / USUAL_LENGTH);
 }
 
-static struct lead pick_rare_thing(struct corpus *corpus, struct random *random)
+static struct lead pick_rare_feature(struct corpus *corpus, struct random *random)
 {
-    size_t rivals = RIVALS + random_below(random, corpus->things.count / RIVALS);
-    struct thing *best = any_of(&corpus->things, random);
-    while (rivals--) {
-        struct thing *rival = any_of(&corpus->things, random);
-        best = wear_of(rival) < wear_of(best) ? rival : best;
+    size_t candidates = CANDIDATES + random_below(random, corpus->features.count / CANDIDATES);
+    struct feature *best = any_of(&corpus->features, random);
+    while (candidates--) {
+        struct feature *candidate = any_of(&corpus->features, random);
+        best = weighted_uses(candidate) < weighted_uses(best) ? candidate : best;
     }
     best->uses += 2;
     return best->lead;
@@ -163,11 +164,11 @@ static struct lead pick_rare_thing(struct corpus *corpus, struct random *random)
 struct lead corpus_pick(struct corpus *corpus, struct random *random)
 {
     size_t draw = random_below(random, 100);
-    if (draw < FRESH_PERCENT || !corpus->things.count)
+    if (draw < FRESH_PERCENT || !corpus->features.count)
         return (struct lead){0};
     if (draw < FRESH_PERCENT + STEERING_PERCENT && corpus->comparisons.count)
         return pick_miss(corpus, random);
-    return pick_rare_thing(corpus, random);
+    return pick_rare_feature(corpus, random);
 }
 
 void corpus_free(struct corpus *corpus)

@@ -1,7 +1,7 @@
-/* What the search has reached, with the shortest history to each thing, and where to go on from.
+/* What the search has reached, with the shortest history to each feature, and where to go on from.
  *
- * A thing is a goal of the SQL, the same after a kind of change, a signal, or a comparison that came nearer
- * to its boundary than before. The rarer a thing has been, the more often its history is mutated. */
+ * A feature is a goal of the SQL, the same after a kind of change, a signal, or a comparison that came nearer
+ * to its boundary than before. The rarer a feature has been, the more often its history is mutated. */
 #ifndef LOCKSTEP_TEST_CAMPAIGN_CORPUS_H
 #define LOCKSTEP_TEST_CAMPAIGN_CORPUS_H
 
@@ -12,7 +12,7 @@
 struct corpus {
     struct shelf shelf;
     struct arena arena;
-    struct map things;      /* from a hash to a struct thing */
+    struct map features;    /* from a hash to a struct feature */
     struct map comparisons; /* from a point to a struct comparison_point */
 };
 

@@ -8,8 +8,8 @@ static int play_candidate(void *context, const struct history *history, struct h
                           struct outcome *out, struct error *err)
 {
     struct stage *stage = context;
-    bool rebuild_is_dear = job_exists(stage->rig.jobs[REBUILD].spec);
-    struct play_options options = {limits, rebuild_is_dear ? COMPARE_LAST_RUN : COMPARE_EVERY_RUN};
+    bool rebuild_is_costly = job_exists(stage->rig.jobs[REBUILD].spec);
+    struct play_options options = {limits, rebuild_is_costly ? COMPARE_LAST_RUN : COMPARE_EVERY_RUN};
     return play(stage->model, &stage->rig, history, &options, out, err);
 }
 
@@ -35,7 +35,7 @@ static int shrink(struct campaign *campaign, const struct outcome *failure, stru
 }
 
 /* Plays the shrunk history once more in full, and makes that the outcome if it still fails. */
-static int retell(struct campaign *campaign, struct shrunk *shrunk, struct outcome *outcome)
+static int play_again_in_full(struct campaign *campaign, struct shrunk *shrunk, struct outcome *outcome)
 {
     struct play_options options = {.limits.opted_in = campaign->opted_in, .seeks_dependence = true};
     struct outcome again;
@@ -88,7 +88,8 @@ int campaign_record_failure(struct campaign *campaign, struct outcome *outcome)
 {
     struct shrunk shrunk;
     struct boundary boundary;
-    if (shrink(campaign, outcome, &shrunk, &boundary) != 0 || retell(campaign, &shrunk, outcome) != 0)
+    if (shrink(campaign, outcome, &shrunk, &boundary) != 0 ||
+        play_again_in_full(campaign, &shrunk, outcome) != 0)
         return -1;
     if (outcome->dependence.on_result)
         return refuse_rebuild_of_result(campaign->result->project, campaign->err);

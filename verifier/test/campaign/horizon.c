@@ -62,7 +62,7 @@ static int digest_after(const struct survey_of_days *survey, int64_t days, uint6
     return effect == EFFECT_ERROR ? -1 : 0;
 }
 
-/* The steps are shorter near the present, and longer where a rebuild is dear. */
+/* The steps are shorter near the present, and longer where a rebuild is costly. */
 static int64_t day_to_try_before(const struct rig *rig, int64_t day)
 {
     const struct job_spec *rebuild = rig->jobs[REBUILD].spec;

@@ -85,20 +85,20 @@ static int confirm(struct phase *phase, const struct task *task, struct outcome 
 }
 
 /* The sources took a value beyond the seed's that the rebuild cannot. That says nothing of the job. */
-static void excuse_rebuild(struct campaign *campaign, struct outcome *outcome)
+static void abandon_for_rebuild(struct campaign *campaign, struct outcome *outcome)
 {
-    if (!campaign->rebuild_was_excused)
+    if (!campaign->has_warned_of_rebuild)
         LIST_ADD(
             campaign->arena, &campaign->result->warnings,
             arena_printf(
                 campaign->arena,
                 "some histories ended early, since the rebuild fails on input that the sources accept: %s",
                 outcome->verdict.error->message));
-    campaign->rebuild_was_excused = true;
+    campaign->has_warned_of_rebuild = true;
     outcome->verdict.ending = ENDING_ABANDONED;
 }
 
-static int look_into(struct phase *phase, const struct task *task, struct outcome *outcome)
+static int examine_outcome(struct phase *phase, const struct task *task, struct outcome *outcome)
 {
     struct campaign *campaign = phase->campaign;
     bool is_watched = phase_is_watched(phase);
@@ -110,7 +110,7 @@ static int look_into(struct phase *phase, const struct task *task, struct outcom
     if (is_watched && outcome->verdict.ending && confirm(phase, task, outcome) != 0)
         return -1;
     if (outcome->verdict.ending == ENDING_NO_REBUILD && plan_options(&phase->plan, task).blames_input)
-        excuse_rebuild(campaign, outcome);
+        abandon_for_rebuild(campaign, outcome);
     return 0;
 }
 
@@ -126,7 +126,7 @@ static int take_outcome(struct phase *phase, struct task task, size_t end)
     else
         campaign->result->random_histories++;
     if (crew_take_first(phase->crew, &outcome, campaign->err) != 0 ||
-        look_into(phase, &task, &outcome) != 0) {
+        examine_outcome(phase, &task, &outcome) != 0) {
         outcome_free(&outcome);
         return -1;
     }

@@ -15,7 +15,7 @@ static bool holds_times(const struct source *source)
            source_count_fields(source, FIELDS_DATE);
 }
 
-/* Passing time is dear, so it is done for the sources that have any, or else for the first. */
+/* Passing time is costly, so it is done for the sources that have any, or else for the first. */
 static bool is_worth_passing_time_for(const struct model *model, const struct source *source)
 {
     EACH_SOURCE (other, model)
@@ -159,7 +159,7 @@ static bool is_guided(const struct plan_of_test *plan)
 }
 
 /* Those send values beyond the seed's, which the sources may take and neither side can. */
-static bool is_adventurous(const struct plan_of_test *plan, size_t number)
+static bool sends_unusual_values(const struct plan_of_test *plan, size_t number)
 {
     const struct plan_entry *entry = entry_of(plan, number);
     return entry ? entry->generation.recipe != RECIPE_SCRIPT : is_guided(plan);
@@ -168,7 +168,7 @@ static bool is_adventurous(const struct plan_of_test *plan, size_t number)
 struct play_options plan_options(const struct plan_of_test *plan, const struct task *task)
 {
     return (struct play_options){task->limits, .takes_signals = is_guided(plan),
-                                 .blames_input = is_adventurous(plan, task->number),
+                                 .blames_input = sends_unusual_values(plan, task->number),
                                  .deadline = plan->deadline};
 }
 

@@ -15,10 +15,12 @@ struct probe {
 
 /* access.c. Which tables reach the rebuild. The job's database must be as it was set up. */
 int probe_access(struct probe *probe, const char *scenario_sql);
-/* Refuses a rebuild that is the job over again, or that only repeats a source which is the job's result. */
-int probe_echo(struct probe *probe);
 /* Lets the rig roll a rebuild back, if that gives the rows that it gave on the seed. */
 int probe_undoing(struct probe *probe);
+
+/* echo.c. Refuses a rebuild that is the job over again, or that only repeats a source which is the job's
+ * result. */
+int probe_echo(struct probe *probe);
 int refuse_rebuild_of_result(const struct project *project, struct error *err);
 
 /* grouping.c. Which columns of a source decide a row's group or period: a change to one of those is a move,

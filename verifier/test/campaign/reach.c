@@ -2,7 +2,7 @@
 #include "verifier/test/campaign/campaign.h"
 
 /* What happened after the last comparison at which the results agreed has shown nothing. */
-static bool was_vouched_for(const struct outcome *outcome, const struct sighting *sighting)
+static bool was_followed_by_agreement(const struct outcome *outcome, const struct sighting *sighting)
 {
     return outcome->evidence.comparisons &&
            (!outcome->verdict.ending || sighting->step < outcome->verdict.step);
@@ -15,7 +15,7 @@ void watching_add(struct watching *watching, const struct outcome *outcome)
         struct point_total *total = &watching->totals[sighting->point];
         watching->reached[sighting->point] |= sighting->seen;
         total->has_distance |= sighting->above != 0 || sighting->below != 0;
-        if (was_vouched_for(outcome, sighting))
+        if (was_followed_by_agreement(outcome, sighting))
             total->shown |= sighting->seen;
     }
     LIST_EACH (sighting, &outcome->of_overlaps)

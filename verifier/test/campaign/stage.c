@@ -66,7 +66,7 @@ static int play_baseline(struct stage *stage, struct probe *probe)
         if (dependence->on_result)
             return refuse_rebuild_of_result(probe->model->project, probe->err);
         strings_add_copies(arena, &access->borrowed, &dependence->tables);
-        strings_add_copies(arena, &stage->unvouched, &dependence->tables);
+        strings_add_copies(arena, &stage->untrusted, &dependence->tables);
         strings_add_copies(arena, &access->own_copies, &dependence->own_copies);
     }
     return 0;

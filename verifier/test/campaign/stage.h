@@ -16,7 +16,7 @@ struct stage {
     struct rig rig;
     const struct model *model; /* in the caller's arena: it outlives the stage */
     struct outcome baseline;   /* of the seed and one run */
-    struct strings unvouched;  /* tables that the rebuild has to borrow, and that it does not trust */
+    struct strings untrusted;  /* tables that the rebuild has to borrow, and that it does not trust */
 };
 
 /* Whatever fails on the seed is a mistake in the project, unless the results just differ. Close it on failure

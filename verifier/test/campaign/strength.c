@@ -15,8 +15,8 @@
 #define MOST_EFFORT ((size_t)8)
 #define LEAST_EFFORT ((size_t)400)
 /* A mutant may loop for ever. It is stopped after this long, or so many times the job's longest run. */
-#define LEAST_PATIENCE (2 * SECOND)
-#define PATIENCE_IN_RUNS 20
+#define LEAST_TIMEOUT (2 * SECOND)
+#define TIMEOUT_IN_RUNS 20
 
 enum mutant_fate { UNTRIED, INVALID, ALIVE, CAUGHT };
 
@@ -25,22 +25,22 @@ struct candidate {
     size_t rank; /* among those with the same hazards */
     size_t catches;
     bool was_checked;
-    bool is_fair;  /* it passes again on the job itself */
-    bool is_quick; /* there, so that a mutant which runs out of time is not merely slower */
+    bool passes_on_job; /* when it is played again */
+    bool is_quick;      /* on the job, so that a mutant which runs out of time is not merely slower */
 };
 
 struct subject {
     const struct mutant *mutant;
     enum mutant_fate fate;
-    bool *has_met; /* for each of the campaign's histories */
-    bool has_met_all;
+    bool *was_played; /* for each of the campaign's histories */
+    bool has_played_all;
 };
 
-struct assay {
+struct measuring {
     struct campaign *campaign;
     struct rig_sql plain;
-    struct rig sibling;      /* for mutants of the setup */
-    struct job_spec hurried; /* the job's, with a shorter timeout */
+    struct rig sibling;            /* for mutants of the setup */
+    struct job_spec short_timeout; /* the job's, with a shorter timeout */
     struct {
         LIST_FIELDS(struct candidate);
     } candidates;
@@ -66,9 +66,9 @@ static bool is_of_model(const struct model *model, const struct history *history
     return true;
 }
 
-static void gather_candidates(struct assay *assay)
+static void gather_candidates(struct measuring *measuring)
 {
-    struct campaign *campaign = assay->campaign;
+    struct campaign *campaign = measuring->campaign;
     struct map counts = {0};
     LIST_EACH (history, &campaign->passed) {
         hazard_set hazards = history_hazards(history);
@@ -76,30 +76,30 @@ static void gather_candidates(struct assay *assay)
             map_enter(campaign->arena, &counts, (const char *)&hazards, sizeof hazards, sizeof *count);
         size_t rank = (*count)++;
         if (is_of_model(campaign->stage.model, history))
-            LIST_ADD(campaign->arena, &assay->candidates, (struct candidate){history, rank});
+            LIST_ADD(campaign->arena, &measuring->candidates, (struct candidate){history, rank});
     }
 }
 
 /* Gives the rig that is to run the mutant. Returns 1 if its setup fails. */
-static int prepare_rig(struct assay *assay, const struct mutant *mutant, struct rig **out)
+static int prepare_rig(struct measuring *measuring, const struct mutant *mutant, struct rig **out)
 {
-    struct rig *rig = &assay->campaign->stage.rig;
-    *out = mutant->changes_setup && rig->sandbox->ops->copy ? &assay->sibling : rig;
-    return rig_open_variant(rig, &mutant->sql, *out, assay->campaign->err);
+    struct rig *rig = &measuring->campaign->stage.rig;
+    *out = mutant->changes_setup && rig->sandbox->ops->copy ? &measuring->sibling : rig;
+    return rig_open_variant(rig, &mutant->sql, *out, measuring->campaign->err);
 }
 
 /* Plays it on a mutant, or else on the job itself. Returns 1 if it could not be played. */
-static int play_on(struct assay *assay, const struct mutant *mutant, const struct history *history,
+static int play_on(struct measuring *measuring, const struct mutant *mutant, const struct history *history,
                    struct verdict *out)
 {
-    struct campaign *campaign = assay->campaign;
+    struct campaign *campaign = measuring->campaign;
     const struct job_spec *spec = campaign->stage.rig.jobs[INCREMENTAL].spec;
     struct rig *rig = &campaign->stage.rig;
     struct outcome outcome = {0};
-    int status = mutant ? prepare_rig(assay, mutant, &rig) : 0;
+    int status = mutant ? prepare_rig(measuring, mutant, &rig) : 0;
     if (status == 0) {
         int64_t longest_run = rig->jobs[INCREMENTAL].longest_run;
-        rig->jobs[INCREMENTAL].spec = &assay->hurried;
+        rig->jobs[INCREMENTAL].spec = &measuring->short_timeout;
         status = play(campaign->stage.model, rig, history,
                       &(struct play_options){.limits.opted_in = campaign->opted_in}, &outcome, campaign->err);
         rig->jobs[INCREMENTAL].spec = spec;
@@ -107,69 +107,70 @@ static int play_on(struct assay *assay, const struct mutant *mutant, const struc
     }
     *out = (struct verdict){outcome.verdict.ending, .cause = outcome.verdict.cause};
     outcome_free(&outcome);
-    assay->plays++;
+    measuring->plays++;
     rig = &campaign->stage.rig;
-    rig_open_variant(rig, &assay->plain, rig, campaign->err); /* which only swaps the SQL back */
+    rig_open_variant(rig, &measuring->plain, rig, campaign->err); /* which only swaps the SQL back */
     return status < 0 && !interrupt_pending() ? 1 : status;
 }
 
 /* A history that fails on the job too, if only by the shorter timeout, would seem to catch anything. */
-static int check_candidate(struct assay *assay, struct candidate *candidate)
+static int check_candidate(struct measuring *measuring, struct candidate *candidate)
 {
     struct verdict verdict;
     if (candidate->was_checked)
         return 0;
     int64_t started = clock_elapsed();
-    int status = play_on(assay, NULL, candidate->history, &verdict);
-    candidate->is_quick = clock_elapsed() - started < assay->hurried.timeout / 4;
+    int status = play_on(measuring, NULL, candidate->history, &verdict);
+    candidate->is_quick = clock_elapsed() - started < measuring->short_timeout.timeout / 4;
     candidate->was_checked = true;
-    candidate->is_fair = status == 0 && !verdict.ending;
+    candidate->passes_on_job = status == 0 && !verdict.ending;
     return status < 0 ? -1 : 0;
 }
 
 static bool can_tell(const struct mutant *mutant, const struct candidate *candidate)
 {
-    if (candidate->was_checked && !candidate->is_fair)
+    if (candidate->was_checked && !candidate->passes_on_job)
         return false;
     return !mutant->needs_interruption || history_hazards(candidate->history) & (ONLY(CRASH) | ONLY(OVERLAP));
 }
 
 /* Plays up to so many more histories on it. */
-static int hunt(struct assay *assay, struct subject *subject, size_t most)
+static int play_until_caught(struct measuring *measuring, struct subject *subject, size_t most)
 {
-    struct campaign *campaign = assay->campaign;
-    qsort(assay->candidates.items, assay->candidates.count, sizeof(struct candidate), compare_candidates);
-    LIST_EACH (candidate, &assay->candidates) {
-        bool *has_met = &subject->has_met[candidate->history - campaign->passed.items];
+    struct campaign *campaign = measuring->campaign;
+    qsort(measuring->candidates.items, measuring->candidates.count, sizeof(struct candidate),
+          compare_candidates);
+    LIST_EACH (candidate, &measuring->candidates) {
+        bool *was_played = &subject->was_played[candidate->history - campaign->passed.items];
         struct verdict verdict;
-        if (*has_met || !can_tell(subject->mutant, candidate))
+        if (*was_played || !can_tell(subject->mutant, candidate))
             continue;
         if (!most-- || campaign_is_out_of_time(campaign))
             return 0;
-        *has_met = true;
-        int64_t patient_until = clock_elapsed() + assay->hurried.timeout;
-        if (play_on(assay, subject->mutant, candidate->history, &verdict) < 0)
+        *was_played = true;
+        int64_t timeout_at = clock_elapsed() + measuring->short_timeout.timeout;
+        if (play_on(measuring, subject->mutant, candidate->history, &verdict) < 0)
             return -1;
         if (verdict.ending != ENDING_FAILURE)
             continue;
-        bool may_have_timed_out = verdict.cause == CAUSE_JOB_FAILS && clock_elapsed() > patient_until;
-        if (check_candidate(assay, candidate) != 0)
+        bool may_have_timed_out = verdict.cause == CAUSE_JOB_FAILS && clock_elapsed() > timeout_at;
+        if (check_candidate(measuring, candidate) != 0)
             return -1;
-        if (candidate->is_fair && (candidate->is_quick || !may_have_timed_out)) {
+        if (candidate->passes_on_job && (candidate->is_quick || !may_have_timed_out)) {
             candidate->catches++;
             subject->fate = CAUGHT;
             return 0;
         }
     }
-    subject->has_met_all = true;
+    subject->has_played_all = true;
     return 0;
 }
 
 /* The first history that passed, cut off after its first run: the seed, as a rule. */
-static struct history first_run_of(const struct assay *assay)
+static struct history first_run_of(const struct measuring *measuring)
 {
-    const struct history *first = assay->campaign->passed.items;
-    while (!is_of_model(assay->campaign->stage.model, first))
+    const struct history *first = measuring->campaign->passed.items;
+    while (!is_of_model(measuring->campaign->stage.model, first))
         first++;
     struct history start = *first;
     for (start.count = 0; start.count < first->count && !step_is_run(&first->items[start.count]);)
@@ -177,11 +178,11 @@ static struct history first_run_of(const struct assay *assay)
     return start;
 }
 
-static int meet(struct assay *assay, struct subject *subject)
+static int play_first_round(struct measuring *measuring, struct subject *subject)
 {
-    struct history start = first_run_of(assay);
+    struct history start = first_run_of(measuring);
     struct verdict verdict;
-    int status = play_on(assay, subject->mutant, &start, &verdict);
+    int status = play_on(measuring, subject->mutant, &start, &verdict);
     if (status < 0)
         return -1;
     bool is_wrong = verdict.ending == ENDING_FAILURE && verdict.cause != CAUSE_JOB_FAILS;
@@ -190,11 +191,11 @@ static int meet(struct assay *assay, struct subject *subject)
         return 0;
     }
     subject->fate = ALIVE;
-    subject->has_met = ARENA_ARRAY(assay->campaign->arena, bool, assay->campaign->passed.count);
-    return hunt(assay, subject, FIRST_ROUND);
+    subject->was_played = ARENA_ARRAY(measuring->campaign->arena, bool, measuring->campaign->passed.count);
+    return play_until_caught(measuring, subject, FIRST_ROUND);
 }
 
-static size_t count_fated(const struct subject *subjects, size_t count, enum mutant_fate fate)
+static size_t count_with_fate(const struct subject *subjects, size_t count, enum mutant_fate fate)
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
@@ -202,21 +203,22 @@ static size_t count_fated(const struct subject *subjects, size_t count, enum mut
     return found;
 }
 
-static int play_rounds(struct assay *assay, struct subject *subjects, size_t count)
+static int play_rounds(struct measuring *measuring, struct subject *subjects, size_t count)
 {
-    struct campaign *campaign = assay->campaign;
+    struct campaign *campaign = measuring->campaign;
     for (size_t i = 0; i < count && !campaign_is_out_of_time(campaign); i++) {
         campaign_show_progress(campaign, "breaking the job on purpose", i, count);
-        if (meet(assay, &subjects[i]) != 0)
+        if (play_first_round(measuring, &subjects[i]) != 0)
             return -1;
     }
-    size_t last_play = assay->plays + MAX_OF(MOST_EFFORT * assay->candidates.count, LEAST_EFFORT);
+    size_t last_play = measuring->plays + MAX_OF(MOST_EFFORT * measuring->candidates.count, LEAST_EFFORT);
     for (size_t i = 0; i < count; i++) {
-        size_t waiting = count_fated(subjects + i, count - i, ALIVE);
+        size_t waiting = count_with_fate(subjects + i, count - i, ALIVE);
         if (subjects[i].fate != ALIVE)
             continue;
         campaign_show_progress(campaign, "hunting the surviving faults", i, count);
-        if (hunt(assay, &subjects[i], (last_play - MIN_OF(assay->plays, last_play)) / waiting) != 0)
+        if (play_until_caught(measuring, &subjects[i],
+                              (last_play - MIN_OF(measuring->plays, last_play)) / waiting) != 0)
             return -1;
     }
     return 0;
@@ -229,10 +231,10 @@ static void sum_up(const struct subject *subjects, const struct mutants *mutants
         if (each->fate == ALIVE)
             LIST_ADD(arena, &out->survivors,
                      (struct survivor){each->mutant->file, each->mutant->line, each->mutant->change,
-                                       each->mutant->text, !each->has_met_all});
-    out->mutants = out->survivors.count + count_fated(subjects, mutants->count, CAUGHT);
-    out->invalid = count_fated(subjects, mutants->count, INVALID);
-    out->untried = count_fated(subjects, mutants->count, UNTRIED);
+                                       each->mutant->text, !each->has_played_all});
+    out->mutants = out->survivors.count + count_with_fate(subjects, mutants->count, CAUGHT);
+    out->invalid = count_with_fate(subjects, mutants->count, INVALID);
+    out->untried = count_with_fate(subjects, mutants->count, UNTRIED);
     if (!out->mutants)
         out->gap = out->untried ? "--budget ran out" : "the job's SQL has nothing to change and still run";
     else if (mutants->shared.count)
@@ -240,33 +242,33 @@ static void sum_up(const struct subject *subjects, const struct mutants *mutants
                                 strings_join(arena, &mutants->shared, ", "));
 }
 
-static const char *find_obstacle(const struct assay *assay)
+static const char *find_obstacle(const struct measuring *measuring)
 {
-    const struct test_result *result = assay->campaign->result;
+    const struct test_result *result = measuring->campaign->result;
     if (job_is_program(&result->project->jobs[INCREMENTAL]))
         return "the job is a command or a dbt model, and only SQL that Lockstep runs itself can be changed";
     if (result->verdict == TEST_FAIL)
         return "the job fails as it is";
-    return assay->candidates.count ? NULL : "no history passed";
+    return measuring->candidates.count ? NULL : "no history passed";
 }
 
 int campaign_measure_strength(struct campaign *campaign)
 {
     const struct rig_job *job = &campaign->stage.rig.jobs[INCREMENTAL];
     struct strength *strength = &campaign->result->strength;
-    struct assay assay = {campaign, rig_sql_of(&campaign->stage.rig), .hurried = *job->spec};
-    gather_candidates(&assay);
-    *strength = (struct strength){.was_asked = true, .gap = find_obstacle(&assay)};
+    struct measuring measuring = {campaign, rig_sql_of(&campaign->stage.rig), .short_timeout = *job->spec};
+    gather_candidates(&measuring);
+    *strength = (struct strength){.was_asked = true, .gap = find_obstacle(&measuring)};
     if (strength->gap)
         return 0;
-    assay.hurried.timeout =
-        MIN_OF(job->spec->timeout, MAX_OF(LEAST_PATIENCE, PATIENCE_IN_RUNS * job->longest_run));
+    measuring.short_timeout.timeout =
+        MIN_OF(job->spec->timeout, MAX_OF(LEAST_TIMEOUT, TIMEOUT_IN_RUNS * job->longest_run));
     struct mutants mutants = mutants_make(stage_read_pieces(&campaign->stage), campaign->arena);
     struct subject *subjects = ARENA_ARRAY(campaign->arena, struct subject, mutants.count);
     for (size_t i = 0; i < mutants.count; i++)
         subjects[i].mutant = &mutants.items[i];
-    int status = play_rounds(&assay, subjects, mutants.count);
-    rig_close(&assay.sibling);
+    int status = play_rounds(&measuring, subjects, mutants.count);
+    rig_close(&measuring.sibling);
     campaign->stage.rig.options.sql = NULL;
     sum_up(subjects, &mutants, campaign->arena, strength);
     return status;

@@ -98,7 +98,7 @@ static int open_stage(struct campaign *campaign, const struct scripts *scripts, 
     note_dbt(campaign);
     strings_add_copies(campaign->arena, &result->warnings, &stage->model->warnings);
     strings_add_copies(campaign->arena, &result->unverified, &project->jobs[REBUILD].trusts);
-    LIST_EACH (table, &stage->unvouched)
+    LIST_EACH (table, &stage->untrusted)
         campaign_doubt_table(campaign, *table);
     return 0;
 }

@@ -66,7 +66,7 @@ struct test_result {
     struct strength strength;
 };
 
-/* Where each run is dear. */
+/* Where each run is costly. */
 bool test_is_quick_by_default(const struct project *project, const struct test_options *options);
 int test_run(const struct project *project, const struct test_options *options, struct arena *arena,
              struct test_result *out, struct error *err);

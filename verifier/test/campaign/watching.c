@@ -9,15 +9,15 @@
 #define MOST_TRIALS 64
 
 /* A history, and how it ended without probes. */
-struct witness {
+struct control {
     struct history history;
     enum ending ending;
     size_t step, comparisons;
     uint64_t digest;
 };
 
-struct witnesses {
-    LIST_FIELDS(struct witness);
+struct controls {
+    LIST_FIELDS(struct control);
 };
 
 struct opening {
@@ -27,19 +27,19 @@ struct opening {
     size_t trials;
 };
 
-static struct witness witness_of(const struct outcome *outcome, struct history history)
+static struct control control_of(const struct outcome *outcome, struct history history)
 {
-    return (struct witness){history, outcome->verdict.ending, outcome->verdict.step,
+    return (struct control){history, outcome->verdict.ending, outcome->verdict.step,
                             outcome->evidence.comparisons, outcome->last_digest};
 }
 
 /* Returns 1 if it ends on that rig as it did before, or 0, or -1. */
-static int replays_alike(struct campaign *campaign, struct rig *rig, const struct witness *before)
+static int replays_alike(struct campaign *campaign, struct rig *rig, const struct control *before)
 {
     struct outcome outcome;
     int status = play(campaign->stage.model, rig, &before->history, &(struct play_options){0}, &outcome,
                       campaign->err);
-    struct witness now = witness_of(&outcome, before->history);
+    struct control now = control_of(&outcome, before->history);
     outcome_free(&outcome);
     if (status != 0)
         return interrupt_pending() ? -1 : 0;
@@ -48,7 +48,7 @@ static int replays_alike(struct campaign *campaign, struct rig *rig, const struc
 }
 
 /* Each kind of change is sent, since a trigger is not compiled until it fires. */
-static int add_witness(struct campaign *campaign, const struct source *source, struct witnesses *out)
+static int add_control(struct campaign *campaign, const struct source *source, struct controls *out)
 {
     struct script_step run = PLAIN_RUN;
     struct script_step steps[] = {run, {.hazard = HAZARD_INSERT}, {.hazard = HAZARD_CORRECT},
@@ -57,12 +57,12 @@ static int add_witness(struct campaign *campaign, const struct source *source, s
     struct trial trial = {{&script, campaign->options->seed, source}};
     struct outcome outcome;
     int status = trial_play(campaign->stage.model, &campaign->stage.rig, &trial, &outcome, campaign->err);
-    struct witness witness = witness_of(&outcome, history_copy(campaign->arena, &outcome.played));
+    struct control control = control_of(&outcome, history_copy(campaign->arena, &outcome.played));
     outcome_free(&outcome);
     if (status == 0) /* one that does not end alike twice can tell nothing */
-        status = replays_alike(campaign, &campaign->stage.rig, &witness);
+        status = replays_alike(campaign, &campaign->stage.rig, &control);
     if (status > 0)
-        LIST_ADD(campaign->arena, out, witness);
+        LIST_ADD(campaign->arena, out, control);
     return status < 0 ? -1 : 0;
 }
 
@@ -78,8 +78,8 @@ static int try_probes(struct opening *opening)
     int status = rig_open_variant(plain, sql, opening->rig, campaign->err);
     if (status != 0)
         return status < 0 ? -1 : 0;
-    LIST_EACH (witness, campaign->watching.witnesses)
-        if ((status = replays_alike(campaign, opening->rig, witness)) <= 0)
+    LIST_EACH (control, campaign->watching.controls)
+        if ((status = replays_alike(campaign, opening->rig, control)) <= 0)
             return status;
     return 1;
 }
@@ -117,9 +117,9 @@ static int start_watching(struct campaign *campaign)
     watching->points = watching->plan->points;
     watching->reached = ARENA_ARRAY(arena, goal_set, watching->points.count);
     watching->totals = ARENA_ARRAY(arena, struct point_total, watching->points.count);
-    watching->witnesses = ARENA_NEW(arena, struct witnesses);
+    watching->controls = ARENA_NEW(arena, struct controls);
     EACH_SOURCE (source, campaign->stage.model)
-        if (watching->points.count && add_witness(campaign, source, watching->witnesses) != 0)
+        if (watching->points.count && add_control(campaign, source, watching->controls) != 0)
             return -1;
     return 0;
 }

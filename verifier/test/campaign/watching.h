@@ -25,7 +25,7 @@ struct watching {
     struct point_total *totals; /* likewise */
     size_t histories;           /* in which anything was seen */
     struct probe_plan *plan;
-    struct witnesses *witnesses; /* that probes are checked by */
+    struct controls *controls; /* that probes are checked by */
 };
 
 struct campaign;

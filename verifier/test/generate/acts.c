@@ -60,7 +60,7 @@ static void consider_parents(struct generator *generator, struct actor child, st
     }
     for (size_t i = 0; i < child.source->width; i++) {
         const struct field *field = &child.source->fields[i];
-        LIST_EACH (place, &field->kin) {
+        LIST_EACH (place, &field->joined_to) {
             const struct source *other = &generator->world->model->sources[place->source];
             LIST_EACH (row, &state_of(generator, other)->live)
                 if (row->cells != child.cells && child.cells[i].kind != VALUE_NULL &&
@@ -143,7 +143,7 @@ static struct value *stranger_like(struct generator *generator, struct actor lik
     for (size_t i = 0; !has_new_parent && i < source->width; i++) {
         const struct field *field = &source->fields[i];
         bool is_open = field_is_free_text(field) || field_is_number(field);
-        if (field->grouping && is_open && !field->is_link && !field->kin.count &&
+        if (field->grouping && is_open && !field->is_link && !field->joined_to.count &&
             !random_below(&generator->random, ++candidates))
             group = i;
     }

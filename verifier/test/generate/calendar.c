@@ -48,89 +48,89 @@ size_t count_calendar_parts(const struct model *model, const struct source *sour
     return source->allowed & ONLY(INSERT) ? tours + watched : 0;
 }
 
-struct traveller {
+struct tour_row {
     struct generator *generator;
     struct actor like;
     size_t field;
     const struct time_style *style;
 };
 
-static struct actor visit(const struct traveller *traveller, int64_t time)
+static struct actor visit(const struct tour_row *tour_row, int64_t time)
 {
-    struct actor row = {traveller->like.source,
-                        cells_redated(traveller->generator, traveller->like, traveller->field,
-                                      time_floor(time, traveller->style->unit))};
-    return act_insert(traveller->generator, row, ONLY_AS_DATED);
+    struct actor row = {tour_row->like.source,
+                        cells_redated(tour_row->generator, tour_row->like, tour_row->field,
+                                      time_floor(time, tour_row->style->unit))};
+    return act_insert(tour_row->generator, row, ONLY_AS_DATED);
 }
 
-static void visit_and_run(const struct traveller *traveller, int64_t time)
+static void visit_and_run(const struct tour_row *tour_row, int64_t time)
 {
-    visit(traveller, time);
-    act_run(traveller->generator);
+    visit(tour_row, time);
+    act_run(tour_row->generator);
 }
 
 /* A row comes at each time. Then one from before the edge is edited, and one goes back over it. */
-static void cross(const struct traveller *traveller, const struct edge *edge)
+static void cross(const struct tour_row *tour_row, const struct edge *edge)
 {
-    struct generator *generator = traveller->generator;
-    struct instants times = edge_times(generator->world->model, edge, traveller->style, generator->arena);
+    struct generator *generator = tour_row->generator;
+    struct instants times = edge_times(generator->world->model, edge, tour_row->style, generator->arena);
     struct actor middle = {0}, last = {0};
-    bool is_dear = generator->cost == RUNS_A_PROGRAM;
-    if (is_dear && edge->kind == EDGE_MONTH)
+    bool is_costly = generator->cost == RUNS_A_PROGRAM;
+    if (is_costly && edge->kind == EDGE_MONTH)
         return;
     for (size_t i = 0; i < times.count; i++) {
-        last = visit(traveller, times.items[i]);
+        last = visit(tour_row, times.items[i]);
         if (i == (times.count - 1) / 2)
             middle = last;
-        if (!is_dear || last.cells == middle.cells)
+        if (!is_costly || last.cells == middle.cells)
             act_run(generator);
     }
     act_run(generator);
-    if (edge->kind == EDGE_MONTH || is_dear)
+    if (edge->kind == EDGE_MONTH || is_costly)
         return;
     if (act_edit(generator, &middle, NOT_FOUND))
         act_run(generator);
     if (last.cells &&
-        act_update(generator, &last, cells_redated(generator, last, traveller->field, times.items[0])))
+        act_update(generator, &last, cells_redated(generator, last, tour_row->field, times.items[0])))
         act_run(generator);
 }
 
-static void tour_near_edges(const struct traveller *traveller, int64_t start)
+static void tour_near_edges(const struct tour_row *tour_row, int64_t start)
 {
-    LIST_EACH (edge, &traveller->generator->world->model->edges) {
+    LIST_EACH (edge, &tour_row->generator->world->model->edges) {
         bool is_named_before = edge->kind == EDGE_NAMED && edge->time <= start && start - edge->time < NEAR;
         if (is_named_before || (edge->time > start && edge->time < start + NEAR))
-            cross(traveller, edge);
+            cross(tour_row, edge);
     }
 }
 
-static void tour_far_edges(struct traveller traveller, int64_t start)
+static void tour_far_edges(struct tour_row tour_row, int64_t start)
 {
-    struct generator *generator = traveller.generator;
-    struct actor first = traveller.like;
+    struct generator *generator = tour_row.generator;
+    struct actor first = tour_row.like;
     size_t clock_changes = 0;
     LIST_EACH (edge, &generator->world->model->edges) {
         bool is_common = edge->kind == EDGE_MONTH || edge->kind == EDGE_FEBRUARY;
         if (is_common || edge->time < start || edge->time > start + FAR ||
             (edge->kind == EDGE_CLOCK_CHANGE && clock_changes++ >= 2))
             continue;
-        traveller.like.cells = cells_of_stranger(generator, first);
-        cross(&traveller, edge);
+        tour_row.like.cells = cells_of_stranger(generator, first);
+        cross(&tour_row, edge);
     }
 }
 
 /* The same week, the same date and the same month of another year; and a return after more than a year. */
-static void tour_years_apart(const struct traveller *traveller, int64_t start)
+static void tour_years_apart(const struct tour_row *tour_row, int64_t start)
 {
-    struct generator *generator = traveller->generator;
-    struct actor first = visit(traveller, start + traveller->style->unit);
+    struct generator *generator = tour_row->generator;
+    struct actor first = visit(tour_row, start + tour_row->style->unit);
     act_run(generator);
-    visit_and_run(traveller, start + 52 * 7 * DAY);
-    visit_and_run(traveller, time_add_months(start, 12));
+    visit_and_run(tour_row, start + 52 * 7 * DAY);
+    visit_and_run(tour_row, time_add_months(start, 12));
     act_edit(generator, &first, NOT_FOUND);
     act_run(generator);
-    visit_and_run(traveller, time_add_months(start, 27));
-    visit_and_run(traveller, time_add_months(start, -12));
+    visit_and_run(tour_row, time_add_months(start, 27));
+    visit_and_run(tour_row, time_add_months(start, -12));
     act_delete(generator, &first);
     act_run(generator);
 }
@@ -144,56 +144,55 @@ static bool holds_text(struct actor actor, const char *text)
 }
 
 /* Each row, or its parent, may name its own zone. */
-static struct traveller traveller_in(struct traveller traveller, const char *zone)
+static struct tour_row tour_row_in(struct tour_row tour_row, const char *zone)
 {
-    const struct source *source = traveller.like.source;
-    LIST_EACH (row, &state_of(traveller.generator, source)->live) {
+    const struct source *source = tour_row.like.source;
+    LIST_EACH (row, &state_of(tour_row.generator, source)->live) {
         struct actor actor = {source, row->cells};
-        if (holds_text(actor, zone) || holds_text(actor_parent(traveller.generator, actor), zone))
-            traveller.like = actor;
+        if (holds_text(actor, zone) || holds_text(actor_parent(tour_row.generator, actor), zone))
+            tour_row.like = actor;
     }
-    return traveller;
+    return tour_row;
 }
 
 /* A zone may be half an hour off, so that its days begin within others' hours. */
-static void visit_local_midnights(const struct traveller *travellers, int64_t day)
+static void visit_local_midnights(const struct tour_row *tour_rows, int64_t day)
 {
-    const struct strings *zones = &travellers->generator->world->model->clues.zones;
+    const struct strings *zones = &tour_rows->generator->world->model->clues.zones;
     for (size_t i = 0; i < zones->count; i++) {
-        int64_t midnight =
-            clock_from_local(zones->items[i], time_floor(day, DAY)) + travellers->style->offset;
-        visit(&travellers[i], midnight - SECOND);
-        visit(&travellers[i], midnight);
+        int64_t midnight = clock_from_local(zones->items[i], time_floor(day, DAY)) + tour_rows->style->offset;
+        visit(&tour_rows[i], midnight - SECOND);
+        visit(&tour_rows[i], midnight);
     }
 }
 
 /* Weeks, streaks and billing days need no naming, nor do shifts and business days. */
-static void tour_days_and_hours(const struct traveller *traveller, int64_t start)
+static void tour_days_and_hours(const struct tour_row *tour_row, int64_t start)
 {
     enum { DAYS = 32, HOURS = 24 };
-    const struct model *model = traveller->generator->world->model;
-    int64_t day = time_from_local(model, traveller->style, time_local_day(model, traveller->style, start));
-    size_t zones = traveller->style->unit == DAY ? 0 : model->clues.zones.count;
-    struct traveller *in_zones = ARENA_ARRAY(traveller->generator->arena, struct traveller, zones + 1);
+    const struct model *model = tour_row->generator->world->model;
+    int64_t day = time_from_local(model, tour_row->style, time_local_day(model, tour_row->style, start));
+    size_t zones = tour_row->style->unit == DAY ? 0 : model->clues.zones.count;
+    struct tour_row *in_zones = ARENA_ARRAY(tour_row->generator->arena, struct tour_row, zones + 1);
     for (size_t i = 0; i < zones; i++)
-        in_zones[i] = traveller_in(*traveller, model->clues.zones.items[i]);
+        in_zones[i] = tour_row_in(*tour_row, model->clues.zones.items[i]);
     for (int i = 0; i < DAYS; i++) {
         day += DAY;
         if (zones)
             visit_local_midnights(in_zones, day + DAY / 2);
-        visit_and_run(traveller, day + DAY / 2);
+        visit_and_run(tour_row, day + DAY / 2);
     }
-    if (traveller->style->unit == DAY)
+    if (tour_row->style->unit == DAY)
         return;
     struct instants times = {0};
     for (int64_t hour = 0; hour < HOURS; hour++)
-        LIST_ADD(traveller->generator->arena, &times, hour * HOUR);
+        LIST_ADD(tour_row->generator->arena, &times, hour * HOUR);
     LIST_EACH (named, &model->clues.times_of_day)
-        LIST_ADD(traveller->generator->arena, &times, *named);
+        LIST_ADD(tour_row->generator->arena, &times, *named);
     instants_sort(&times);
     LIST_EACH (time, &times) {
-        visit(traveller, day + DAY + *time - SECOND);
-        visit_and_run(traveller, day + DAY + *time);
+        visit(tour_row, day + DAY + *time - SECOND);
+        visit_and_run(tour_row, day + DAY + *time);
     }
 }
 
@@ -202,18 +201,17 @@ static void take_tour(struct generator *generator, size_t field, enum tour tour)
     static const int64_t lengths[TOURS] = {NEAR, 2 * NEAR, FAR, 40 * DAY};
     const struct source *source = generator->at.source;
     int64_t start = act_begin_with_room(generator, field, lengths[tour]);
-    struct traveller traveller = {generator, actor_any(generator, source), field,
-                                  &source->fields[field].time};
-    if (!traveller.like.cells || !is_going(generator))
+    struct tour_row tour_row = {generator, actor_any(generator, source), field, &source->fields[field].time};
+    if (!tour_row.like.cells || !is_going(generator))
         return;
     if (tour == TOUR_NEAR_EDGES)
-        tour_near_edges(&traveller, start);
+        tour_near_edges(&tour_row, start);
     else if (tour == TOUR_YEARS_APART)
-        tour_years_apart(&traveller, start);
+        tour_years_apart(&tour_row, start);
     else if (tour == TOUR_FAR_EDGES)
-        tour_far_edges(traveller, start);
+        tour_far_edges(tour_row, start);
     else
-        tour_days_and_hours(&traveller, start);
+        tour_days_and_hours(&tour_row, start);
 }
 
 /* The job runs on its schedule while the edge goes by, with rows of each day. */

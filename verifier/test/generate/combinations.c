@@ -62,7 +62,7 @@ static hazard_set allowed_to_parents(const struct model *model, const struct sou
     LIST_EACH (link, &source->links)
         allowed |= link->parent ? link->parent->allowed : 0;
     for (size_t i = 0; i < source->width; i++)
-        LIST_EACH (place, &source->fields[i].kin)
+        LIST_EACH (place, &source->fields[i].joined_to)
             allowed |= place->source == source->index ? 0 : model->sources[place->source].allowed;
     return allowed;
 }

@@ -11,7 +11,7 @@
 /* Of the columns after it, so many may be its neighbour in a hash. */
 #define NEIGHBOURS 3
 
-struct troupe {
+struct sample {
     struct actor actors[ROWS_EDITED];
     size_t count;
 };
@@ -24,16 +24,16 @@ size_t count_edits_parts(const struct model *model, const struct source *source,
 }
 
 /* New rows, which no bound puts out of reach; or else old ones. */
-static struct troupe gather_troupe(struct generator *generator, const struct source *source)
+static struct sample gather_sample(struct generator *generator, const struct source *source)
 {
-    struct troupe troupe = {0};
+    struct sample sample = {0};
     for (size_t i = 0; i < ROWS_EDITED; i++) {
         struct actor old = actor_any(generator, source), copy = act_insert(generator, old, LATER_IF_NEED_BE);
         if (old.cells)
-            troupe.actors[troupe.count++] = copy.cells ? copy : old;
+            sample.actors[sample.count++] = copy.cells ? copy : old;
     }
     act_run(generator);
-    return troupe;
+    return sample;
 }
 
 /* Where rows are never edited, new ones take the value. */
@@ -51,10 +51,10 @@ struct cell_setting {
     struct value value;
 };
 
-static void give_all(struct generator *generator, struct troupe *troupe, struct cell_setting one,
+static void give_all(struct generator *generator, struct sample *sample, struct cell_setting one,
                      struct cell_setting other)
 {
-    for (struct actor *actor = troupe->actors; actor < troupe->actors + troupe->count; actor++) {
+    for (struct actor *actor = sample->actors; actor < sample->actors + sample->count; actor++) {
         struct value *set = row_blank(generator->arena, actor->source);
         set[one.field] = one.value;
         set[other.field] = other.value;
@@ -63,51 +63,51 @@ static void give_all(struct generator *generator, struct troupe *troupe, struct 
     act_run(generator);
 }
 
-static void set_all(struct generator *generator, struct troupe *troupe, size_t field, struct value value)
+static void set_all(struct generator *generator, struct sample *sample, size_t field, struct value value)
 {
-    give_all(generator, troupe, (struct cell_setting){field, value}, (struct cell_setting){field, value});
+    give_all(generator, sample, (struct cell_setting){field, value}, (struct cell_setting){field, value});
 }
 
-static void edit_all(struct generator *generator, struct troupe *troupe, size_t field)
+static void edit_all(struct generator *generator, struct sample *sample, size_t field)
 {
-    for (size_t i = 0; i < troupe->count; i++)
-        act_edit(generator, &troupe->actors[i], field);
+    for (size_t i = 0; i < sample->count; i++)
+        act_edit(generator, &sample->actors[i], field);
     act_run(generator);
 }
 
-static void edit_between_null_and_blank(struct generator *generator, struct troupe *troupe, size_t index)
+static void edit_between_null_and_blank(struct generator *generator, struct sample *sample, size_t index)
 {
     const struct source *source = generator->at.source;
     struct value blank;
     if (!values_blank(generator->arena, &source->fields[index], &blank) ||
         !may_send(generator, source, HAZARD_NULL))
         return;
-    set_all(generator, troupe, index, (struct value){0});
-    set_all(generator, troupe, index, blank);
-    set_all(generator, troupe, index, (struct value){0});
-    set_all(generator, troupe, index, source->fields[index].pool.items[0]);
+    set_all(generator, sample, index, (struct value){0});
+    set_all(generator, sample, index, blank);
+    set_all(generator, sample, index, (struct value){0});
+    set_all(generator, sample, index, source->fields[index].pool.items[0]);
 }
 
 /* Each edit starts from the row's first value, and is undone before the next. */
-static void edit_within(struct generator *generator, struct troupe *troupe, size_t index)
+static void edit_within(struct generator *generator, struct sample *sample, size_t index)
 {
     const struct source *source = generator->at.source;
     struct values edits[ROWS_EDITED];
     struct value first[ROWS_EDITED];
     size_t most = 0;
-    for (size_t i = 0; i < troupe->count; i++) {
-        first[i] = troupe->actors[i].cells[index];
+    for (size_t i = 0; i < sample->count; i++) {
+        first[i] = sample->actors[i].cells[index];
         edits[i] = inner_edits(generator->world->model, &source->fields[index], &first[i], generator->arena);
         most = MAX_OF(most, edits[i].count);
     }
     size_t rounds =
         MIN_OF(most, generator->cost == RUNS_A_PROGRAM ? MOST_INNER_EDITS_FOR_A_PROGRAM : MOST_INNER_EDITS);
     for (size_t round = 0; round < 2 * rounds; round++) {
-        for (size_t i = 0; i < troupe->count; i++) {
+        for (size_t i = 0; i < sample->count; i++) {
             struct value *set = row_blank(generator->arena, source);
             size_t turn = round / 2 + (rounds < most ? i * rounds : 0);
             set[index] = round % 2 || !edits[i].count ? first[i] : edits[i].items[turn % edits[i].count];
-            give(generator, &troupe->actors[i], set);
+            give(generator, &sample->actors[i], set);
         }
         act_run(generator);
     }
@@ -115,7 +115,7 @@ static void edit_within(struct generator *generator, struct troupe *troupe, size
 
 /* Text that fills its column, or passes the length at which the job cuts some text off. The end of it
  * changes, and then each other column. */
-static void edit_long_text(struct generator *generator, struct troupe *troupe, size_t index)
+static void edit_long_text(struct generator *generator, struct sample *sample, size_t index)
 {
     enum { SHORTEST_CUT = 12, LONGEST_FILLED = 300 };
     const struct source *source = generator->at.source;
@@ -134,12 +134,12 @@ static void edit_long_text(struct generator *generator, struct troupe *troupe, s
         for (size_t i = characters + 1; i < length; i++)
             buffer_add_char(&text, 'x');
         buffer_add_char(&text, *last);
-        set_all(generator, troupe, index, value_of_text(arena_take(generator->arena, &text)));
+        set_all(generator, sample, index, value_of_text(arena_take(generator->arena, &text)));
     }
     for (size_t i = 0; cut && i < source->width; i++)
         if (i != index && source_field_is_in(source, i, FIELDS_ANY))
-            edit_all(generator, troupe, i);
-    set_all(generator, troupe, index, *start);
+            edit_all(generator, sample, i);
+    set_all(generator, sample, index, *start);
 }
 
 /* Rows that are the same as old ones in all but their key and that field. Where a job must choose between the
@@ -167,7 +167,7 @@ static bool is_whole_amount(const struct field *field)
 }
 
 /* Joined without a separator, "ab" and "c" read as "a" and "bc" do. */
-static void shift_between(struct generator *generator, struct troupe *troupe, size_t left, size_t right)
+static void shift_between(struct generator *generator, struct sample *sample, size_t left, size_t right)
 {
     struct arena *arena = generator->arena;
     const struct field *a = &generator->at.source->fields[left], *b = &generator->at.source->fields[right];
@@ -185,17 +185,17 @@ static void shift_between(struct generator *generator, struct troupe *troupe, si
         short_right = {right, field_read(arena, b, value_of_text(end))},
         long_left = {left, field_read(arena, a, value_of_text(arena_printf(arena, "%s%s", start, moving)))},
         long_right = {right, field_read(arena, b, value_of_text(arena_printf(arena, "%s%s", moving, end)))};
-    give_all(generator, troupe, long_left, short_right);
-    give_all(generator, troupe, short_left, long_right);
+    give_all(generator, sample, long_left, short_right);
+    give_all(generator, sample, short_left, long_right);
     /* The two swap, which keeps their sum. */
-    give_all(generator, troupe, (struct cell_setting){left, long_right.value},
+    give_all(generator, sample, (struct cell_setting){left, long_right.value},
              (struct cell_setting){right, short_left.value});
     if (a->column->nullable && b->column->nullable) { /* some ways of joining skip NULL */
-        give_all(generator, troupe, short_left, (struct cell_setting){right});
-        give_all(generator, troupe, (struct cell_setting){left},
+        give_all(generator, sample, short_left, (struct cell_setting){right});
+        give_all(generator, sample, (struct cell_setting){left},
                  (struct cell_setting){right, short_left.value});
     }
-    give_all(generator, troupe, (struct cell_setting){left, a->pool.items[0]},
+    give_all(generator, sample, (struct cell_setting){left, a->pool.items[0]},
              (struct cell_setting){right, b->pool.items[0]});
 }
 
@@ -208,16 +208,16 @@ void make_edits(struct generator *generator)
     for (size_t i = first; i < MIN_OF(first + COLUMNS_PER_PART, source->width) && is_going(generator); i++) {
         if (!source_field_is_in(source, i, FIELDS_ANY))
             continue;
-        struct troupe troupe = gather_troupe(generator, source);
-        edit_all(generator, &troupe, i);
-        edit_within(generator, &troupe, i);
-        edit_between_null_and_blank(generator, &troupe, i);
+        struct sample sample = gather_sample(generator, source);
+        edit_all(generator, &sample, i);
+        edit_within(generator, &sample, i);
+        edit_between_null_and_blank(generator, &sample, i);
         if (generator->cost != RUNS_A_PROGRAM) {
-            edit_long_text(generator, &troupe, i);
+            edit_long_text(generator, &sample, i);
             add_near_twins(generator, i);
         }
         size_t neighbours = generator->cost == RUNS_A_PROGRAM ? 1 : NEIGHBOURS;
         for (size_t other = i + 1; is_edited && other <= i + neighbours && other < source->width; other++)
-            shift_between(generator, &troupe, i, other);
+            shift_between(generator, &sample, i, other);
     }
 }

@@ -22,7 +22,7 @@ struct renaming {
     struct value from, to;
 };
 
-struct mutant {
+struct mutating {
     struct scene scene;
     struct miss miss;
     struct {
@@ -30,33 +30,33 @@ struct mutant {
     } renamings;
 };
 
-static struct value renamed(const struct mutant *mutant, struct field_place place, struct value value)
+static struct value renamed(const struct mutating *mutating, struct field_place place, struct value value)
 {
-    LIST_EACH (renaming, &mutant->renamings)
+    LIST_EACH (renaming, &mutating->renamings)
         if (renaming->place.source == place.source && renaming->place.field == place.field &&
             value_equal(&renaming->from, &value))
             return renaming->to;
     return value;
 }
 
-static struct value *renamed_row(const struct mutant *mutant, const struct source *source,
+static struct value *renamed_row(const struct mutating *mutating, const struct source *source,
                                  const struct value *row)
 {
-    struct value *cells = row_copy(mutant->scene.generator->arena, source, row);
+    struct value *cells = row_copy(mutating->scene.generator->arena, source, row);
     for (size_t i = 0; i < source->width; i++)
-        cells[i] = renamed(mutant, (struct field_place){source->index, i}, row[i]);
+        cells[i] = renamed(mutating, (struct field_place){source->index, i}, row[i]);
     LIST_EACH (link, &source->links)
         for (size_t i = 0; link->parent && i < link->fields.count; i++)
             cells[link->fields.items[i]] =
-                renamed(mutant, (struct field_place){link->parent->index, link->parent_fields.items[i]},
+                renamed(mutating, (struct field_place){link->parent->index, link->parent_fields.items[i]},
                         row[link->fields.items[i]]);
     return cells;
 }
 
 /* A row that was put in may have taken the key. Keys only ever rise, so this one gets the next. */
-static void take_fresh_keys(struct mutant *mutant, const struct step *original, struct value *cells)
+static void take_fresh_keys(struct mutating *mutating, const struct step *original, struct value *cells)
 {
-    struct generator *generator = mutant->scene.generator;
+    struct generator *generator = mutating->scene.generator;
     const struct source *source = original->source;
     for (size_t i = 0; i < source->width; i++) {
         const struct field *field = &source->fields[i];
@@ -65,35 +65,35 @@ static void take_fresh_keys(struct mutant *mutant, const struct step *original, 
             !world_has_used(generator->world, source, i, &cells[i]))
             continue;
         cells[i] = pick_fresh(generator, source, i);
-        LIST_ADD(generator->arena, &mutant->renamings,
+        LIST_ADD(generator->arena, &mutating->renamings,
                  (struct renaming){{source->index, i}, original->set[i], cells[i]});
     }
 }
 
-static struct step step_as_given(struct mutant *mutant, const struct step *original)
+static struct step step_as_given(struct mutating *mutating, const struct step *original)
 {
     struct step step = *original;
     if (step.kind == STEP_REPLAY)
-        step.batch = batches_find(&mutant->scene.generator->world->batches, step.batch);
+        step.batch = batches_find(&mutating->scene.generator->world->batches, step.batch);
     if (!step_is_change(&step) || step.in_seed)
         return step;
     if (step.key)
-        step.key = renamed_row(mutant, step.source, step.key);
+        step.key = renamed_row(mutating, step.source, step.key);
     if (!step.set)
         return step;
-    struct value *cells = renamed_row(mutant, step.source, step.set);
+    struct value *cells = renamed_row(mutating, step.source, step.set);
     if (step.kind == STEP_INSERT && !(step.hazards & ONLY(RESURRECT)))
-        take_fresh_keys(mutant, original, cells);
+        take_fresh_keys(mutating, original, cells);
     step.set = cells;
     return step;
 }
 
 /* The compared value may be the cell's own, a sum with it, or its product with another. */
-static bool steer_amount(struct mutant *mutant, const struct source *source, struct value *cells,
+static bool steer_amount(struct mutating *mutating, const struct source *source, struct value *cells,
                          size_t index, double distance)
 {
     static const int64_t sides[] = {0, 0, 0, 0, -1, 1};
-    struct generator *generator = mutant->scene.generator;
+    struct generator *generator = mutating->scene.generator;
     const struct field *field = &source->fields[index];
     const struct value *factor = &cells[random_below(&generator->random, source->width)];
     int64_t amount;
@@ -112,12 +112,13 @@ static bool steer_amount(struct mutant *mutant, const struct source *source, str
 }
 
 /* A number that comes of times may count any unit. */
-static bool steer_time(struct mutant *mutant, const struct field *field, struct value *cell, double distance)
+static bool steer_time(struct mutating *mutating, const struct field *field, struct value *cell,
+                       double distance)
 {
     static const int64_t units[] = {DAY, DAY, SECOND, MINUTE, HOUR};
-    struct generator *generator = mutant->scene.generator;
+    struct generator *generator = mutating->scene.generator;
     int64_t time;
-    if (!mutant->miss.of_times)
+    if (!mutating->miss.of_times)
         distance *= (double)(field->time.unit == DAY ? DAY : RANDOM_OF(&generator->random, units));
     if (fabs(distance) > (double)(3 * LONGEST_SPAN) || !time_read(&field->time, cell, &time))
         return false;
@@ -128,34 +129,34 @@ static bool steer_time(struct mutant *mutant, const struct field *field, struct 
 
 /* Which cell the comparison depends on, and on which of its sides, is a guess. NULL if none could be moved.
  */
-static const struct value *steered(struct mutant *mutant, struct actor actor)
+static const struct value *steered(struct mutating *mutating, struct actor actor)
 {
-    struct generator *generator = mutant->scene.generator;
+    struct generator *generator = mutating->scene.generator;
     const struct source *source = actor.source;
     for (size_t tries = 0; actor.cells && tries < 2 * source->width; tries++) {
         struct value *cells = row_copy(generator->arena, source, actor.cells);
         size_t index = random_below(&generator->random, source->width);
         const struct field *field = &source->fields[index];
         double distance =
-            random_percent(&generator->random, 65) ? -mutant->miss.distance : mutant->miss.distance;
-        if (field_is_amount(field) && !mutant->miss.of_times &&
-            steer_amount(mutant, source, cells, index, distance))
+            random_percent(&generator->random, 65) ? -mutating->miss.distance : mutating->miss.distance;
+        if (field_is_amount(field) && !mutating->miss.of_times &&
+            steer_amount(mutating, source, cells, index, distance))
             return cells;
         if (field->time.form && field->use == FIELD_DATA && !field->is_link &&
-            steer_time(mutant, field, &cells[index], distance))
+            steer_time(mutating, field, &cells[index], distance))
             return cells;
     }
     return NULL;
 }
 
-static void steer_afterwards(struct mutant *mutant)
+static void steer_afterwards(struct mutating *mutating)
 {
-    struct scene *scene = &mutant->scene;
+    struct scene *scene = &mutating->scene;
     struct generator *generator = scene->generator;
     struct actor actor = scene_actor(scene);
     if (actor.cells && random_percent(&generator->random, 30))
         actor = actor_any(generator, actor.source);
-    const struct value *cells = steered(mutant, actor);
+    const struct value *cells = steered(mutating, actor);
     if (cells && !act_update(generator, &actor, cells))
         actor = act_insert(generator, (struct actor){actor.source, cells}, ONLY_AS_DATED);
     scene_join(scene, actor);
@@ -163,11 +164,11 @@ static void steer_afterwards(struct mutant *mutant)
 }
 
 /* Gives the step those of the cells that it does not leave as they were. */
-static void alter_step(struct mutant *mutant, struct step *step, const struct value *original,
+static void alter_step(struct mutating *mutating, struct step *step, const struct value *original,
                        const struct value *altered)
 {
     const struct source *source = step->source;
-    struct value *set = row_copy(mutant->scene.generator->arena, source, step->set);
+    struct value *set = row_copy(mutating->scene.generator->arena, source, step->set);
     for (size_t i = 0; altered && i < source->width; i++)
         if (!cells_same(&source->fields[i], &original[i], &altered[i]) &&
             (step->kind == STEP_INSERT || !source->fields[i].is_key))
@@ -176,18 +177,18 @@ static void alter_step(struct mutant *mutant, struct step *step, const struct va
 }
 
 /* False if the step is not to be played. */
-static bool mutate_at(struct mutant *mutant, enum mutation mutation, struct step *step)
+static bool mutate_at(struct mutating *mutating, enum mutation mutation, struct step *step)
 {
-    struct scene *scene = &mutant->scene;
+    struct scene *scene = &mutating->scene;
     struct generator *generator = scene->generator;
     if (mutation == STEER_A_STEP && step->set)
-        alter_step(mutant, step, step->after, steered(mutant, (struct actor){step->source, step->after}));
+        alter_step(mutating, step, step->after, steered(mutating, (struct actor){step->source, step->after}));
     size_t field =
         mutation == VARY_A_CELL && step->set ? pick_field(generator, step->source, FIELDS_ANY) : NOT_FOUND;
     if (field != NOT_FOUND) {
         struct value *cells = row_copy(generator->arena, step->source, step->after);
         scene_vary(scene, step->source, cells, field);
-        alter_step(mutant, step, step->after, cells);
+        alter_step(mutating, step, step->after, cells);
     }
     return mutation != DROP_A_STEP;
 }
@@ -238,15 +239,15 @@ static enum mutation pick_mutation(struct miss miss, struct random *random)
 
 void make_mutation(struct generator *generator, const struct history *parent, struct miss miss)
 {
-    struct mutant mutant = {scene_start(generator), miss};
-    struct scene *scene = &mutant.scene;
+    struct mutating mutating = {scene_start(generator), miss};
+    struct scene *scene = &mutating.scene;
     enum mutation mutation = pick_mutation(miss, &generator->random);
     size_t place = pick_step(parent, mutation, &generator->random);
     for (size_t i = 0; i < parent->count && is_going(generator); i++) {
         if (i == place)
             put_in_before(scene, mutation);
-        struct step step = step_as_given(&mutant, &parent->items[i]);
-        if (i == place && !mutate_at(&mutant, mutation, &step))
+        struct step step = step_as_given(&mutating, &parent->items[i]);
+        if (i == place && !mutate_at(&mutating, mutation, &step))
             continue;
         if (step.kind == STEP_RUN && generator->world->job == JOB_UP_TO_DATE && !(step.hazards & ONLY(RERUN)))
             continue;
@@ -255,13 +256,13 @@ void make_mutation(struct generator *generator, const struct history *parent, st
             scene_join(scene, (struct actor){played->source, played->after ? played->after : played->before});
     }
     if (mutation == STEER_AFTERWARDS)
-        steer_afterwards(&mutant);
+        steer_afterwards(&mutating);
     /* What was reached may hold only until the next change, so that is tried several ways. */
     for (size_t left = random_below(&generator->random, 4); left && is_going(generator); left--) {
         size_t first = generator->changes;
         scene_move(scene);
         act_run(generator);
-        struct actor last = scene->cast[0];
+        struct actor last = scene->actors[0];
         if (generator->changes == first + 1 && generator->last.step.kind == STEP_RUN &&
             act_revert(generator, &last))
             act_run(generator);

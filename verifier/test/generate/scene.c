@@ -8,14 +8,14 @@ void scene_join(struct scene *scene, struct actor actor)
     size_t place = 0;
     if (!actor.cells)
         return;
-    while (place < scene->cast_count &&
-           !(scene->cast[place].source == actor.source &&
-             rows_agree(actor.source, &actor.source->key, scene->cast[place].cells, actor.cells)))
+    while (place < scene->actor_count &&
+           !(scene->actors[place].source == actor.source &&
+             rows_agree(actor.source, &actor.source->key, scene->actors[place].cells, actor.cells)))
         place++;
-    if (place == scene->cast_count && place < scene->cast_size)
-        scene->cast_count++;
-    memmove(scene->cast + 1, scene->cast, MIN_OF(place, scene->cast_count - 1) * sizeof *scene->cast);
-    scene->cast[0] = actor;
+    if (place == scene->actor_count && place < scene->most_actors)
+        scene->actor_count++;
+    memmove(scene->actors + 1, scene->actors, MIN_OF(place, scene->actor_count - 1) * sizeof *scene->actors);
+    scene->actors[0] = actor;
 }
 
 static const struct source *any_source(struct generator *generator)
@@ -27,12 +27,12 @@ static const struct source *any_source(struct generator *generator)
 struct actor scene_actor(struct scene *scene)
 {
     struct generator *generator = scene->generator;
-    if (!scene->cast_count)
+    if (!scene->actor_count)
         return actor_any(generator, any_source(generator));
     size_t place =
-        random_percent(&generator->random, 35) ? 0 : random_below(&generator->random, scene->cast_count);
-    actor_find(generator, &scene->cast[place]);
-    return scene->cast[place];
+        random_percent(&generator->random, 35) ? 0 : random_below(&generator->random, scene->actor_count);
+    actor_find(generator, &scene->actors[place]);
+    return scene->actors[place];
 }
 
 static bool may_vary(const struct source *source, size_t index)
@@ -57,8 +57,9 @@ static struct value *draft_like(struct scene *scene, struct actor like)
                               scene_time(scene, source_time_style(source), time));
     }
     for (size_t i = 0; i < source->width; i++) {
-        unsigned percent = source->fields[i].grouping || source->fields[i].kin.count ? scene->vary_percent / 4
-                                                                                     : scene->vary_percent;
+        unsigned percent = source->fields[i].grouping || source->fields[i].joined_to.count
+                               ? scene->vary_percent / 4
+                               : scene->vary_percent;
         if (may_vary(source, i) && random_percent(&generator->random, percent))
             scene_vary(scene, source, cells, i);
     }
@@ -100,7 +101,7 @@ static bool add_siblings(struct scene *scene, struct actor like)
     bool done = true;
     for (size_t left = 2 + random_below(&scene->generator->random, 4); done && left; left--) {
         done = add_sibling(scene, like);
-        like = scene->cast[0];
+        like = scene->actors[0];
     }
     return done;
 }
@@ -134,7 +135,7 @@ static bool join_to(struct scene *scene, struct actor other, const struct source
     }
     for (size_t i = 0; i < source->width; i++) {
         const struct field *field = &source->fields[i];
-        LIST_EACH (place, &field->kin) {
+        LIST_EACH (place, &field->joined_to) {
             const struct value *theirs = &other.cells[place->field];
             if (place->source != other.source->index || field->time.form || !may_vary(source, i) ||
                 theirs->kind == VALUE_NULL)
@@ -318,12 +319,12 @@ struct scene scene_start(struct generator *generator)
     unsigned weights[COUNT_OF(moves)];
     for (size_t i = 0; i < COUNT_OF(moves); i++)
         weights[i] = moves[i].weight;
-    scene.cast_size = 2 + random_below(random, LARGEST_CAST - 1);
-    scene.moves = leanings_draw(weights, COUNT_OF(moves), random);
+    scene.most_actors = 2 + random_below(random, MOST_ACTORS - 1);
+    scene.moves = odds_draw(weights, COUNT_OF(moves), random);
     scene.run_percent = RANDOM_OF(random, run_percents);
     scene.vary_percent = RANDOM_OF(random, vary_percents);
     scene.palette_size = RANDOM_OF(random, palette_sizes);
-    scene_draw_value_leanings(&scene);
+    scene_draw_value_odds(&scene);
     EACH_SOURCE (source, model)
         scene.palettes[source->index] = ARENA_ARRAY(generator->arena, struct values, source->width);
     return scene;
@@ -331,12 +332,12 @@ struct scene scene_start(struct generator *generator)
 
 void scene_move(struct scene *scene)
 {
-    enum { TRIES_AS_INCLINED = 4, TRIES = 8 };
+    enum { TRIES_BY_ODDS = 4, TRIES = 8 };
     struct generator *generator = scene->generator;
     for (int tries = 0; tries < TRIES && is_going(generator); tries++) {
         struct actor actor = scene_actor(scene);
-        size_t move = tries < TRIES_AS_INCLINED ? leanings_pick(&scene->moves, &generator->random)
-                                                : random_below(&generator->random, COUNT_OF(moves));
+        size_t move = tries < TRIES_BY_ODDS ? odds_pick(&scene->moves, &generator->random)
+                                            : random_below(&generator->random, COUNT_OF(moves));
         if (actor.cells && moves[move].make(scene, actor))
             return;
     }
@@ -366,8 +367,8 @@ static void start_almost_empty(struct scene *scene)
         if (!like.cells || random_percent(&generator->random, 15))
             continue;
         struct value *cells = row_copy(generator->arena, like.source, like.cells);
-        for (size_t i = 0; i < scene->cast_count; i++)
-            join_to(scene, scene->cast[i], like.source, cells);
+        for (size_t i = 0; i < scene->actor_count; i++)
+            join_to(scene, scene->actors[i], like.source, cells);
         scene_insert(scene, like.source, cells);
     }
 }
@@ -390,9 +391,9 @@ void make_scene(struct generator *generator)
         scene_join(&scene, random_percent(random, 30) ? actor_latest(generator, source)
                                                       : actor_any(generator, source));
     }
-    if (scene.cast_count && random_percent(random, 30)) {
-        scene.cast_count = 0;
-        add_stranger(&scene, scene.cast[0]);
+    if (scene.actor_count && random_percent(random, 30)) {
+        scene.actor_count = 0;
+        add_stranger(&scene, scene.actors[0]);
     }
     if (random_percent(random, 85))
         act_run(generator);

@@ -10,7 +10,7 @@ enum amount_way {
     AMOUNT_AT_THRESHOLD,
     AMOUNT_PART_OF_THRESHOLD,
     AMOUNT_NUDGED,
-    AMOUNT_OF_CAST,
+    AMOUNT_OF_ACTOR,
     AMOUNT_OF_TWO,
     AMOUNT_ODD,
     AMOUNT_SMALL,
@@ -31,35 +31,35 @@ enum pace {
     PACE_MONTHS,
     PACE_YEAR,
     PACE_TO_EDGE,
-    PACE_OF_CAST,
+    PACE_OF_ACTOR,
     PACE_BACK,
     PACES
 };
 
-struct leanings leanings_draw(const unsigned *usual, size_t count, struct random *random)
+struct odds odds_draw(const unsigned *usual, size_t count, struct random *random)
 {
     static const unsigned factors[] = {0, 0, 0, 1, 1, 1, 3};
-    struct leanings leanings = {0};
-    while (!leanings.total)
+    struct odds odds = {0};
+    while (!odds.total)
         for (size_t i = 0; i < count; i++)
-            leanings.total += leanings.weights[i] = usual[i] * RANDOM_OF(random, factors);
-    return leanings;
+            odds.total += odds.weights[i] = usual[i] * RANDOM_OF(random, factors);
+    return odds;
 }
 
-size_t leanings_pick(const struct leanings *leanings, struct random *random)
+size_t odds_pick(const struct odds *odds, struct random *random)
 {
     size_t way = 0;
-    for (size_t left = random_below(random, leanings->total); left >= leanings->weights[way]; way++)
-        left -= leanings->weights[way];
+    for (size_t left = random_below(random, odds->total); left >= odds->weights[way]; way++)
+        left -= odds->weights[way];
     return way;
 }
 
-void scene_draw_value_leanings(struct scene *scene)
+void scene_draw_value_odds(struct scene *scene)
 {
     static const unsigned amounts[AMOUNT_WAYS] = {4, 4, 3, 2, 3, 2, 3, 2, 1, 2, 1};
     static const unsigned paces[PACES] = {6, 2, 4, 4, 2, 3, 2, 2, 1, 2, 4, 3};
-    scene->amounts = leanings_draw(amounts, AMOUNT_WAYS, &scene->generator->random);
-    scene->paces = leanings_draw(paces, PACES, &scene->generator->random);
+    scene->amounts = odds_draw(amounts, AMOUNT_WAYS, &scene->generator->random);
+    scene->paces = odds_draw(paces, PACES, &scene->generator->random);
 }
 
 /* Mostly on the mark, or else just to one side. */
@@ -69,8 +69,8 @@ static int64_t draw_side(struct random *random)
     return RANDOM_OF(random, sides);
 }
 
-/* Any amount of any of the cast, at the field's scale; or `otherwise`. */
-static int64_t amount_of_cast(struct scene *scene, const struct field *field, int64_t otherwise)
+/* Any amount of any of the actors, at the field's scale; or `otherwise`. */
+static int64_t amount_of_actor(struct scene *scene, const struct field *field, int64_t otherwise)
 {
     struct actor actor = scene_actor(scene);
     int64_t number, chosen = otherwise;
@@ -96,11 +96,11 @@ static int64_t draw_amount(struct scene *scene, const struct field *field, enum 
         return threshold / RANDOM_OF(random, divisors) + draw_side(random) * field->step;
     case AMOUNT_NUDGED:
         return own + RANDOM_OF(random, nudges) * field->step;
-    case AMOUNT_OF_CAST:
-        return amount_of_cast(scene, field, own) + draw_side(random) * field->step;
+    case AMOUNT_OF_ACTOR:
+        return amount_of_actor(scene, field, own) + draw_side(random) * field->step;
     case AMOUNT_OF_TWO:
-        own = amount_of_cast(scene, field, own);
-        threshold = amount_of_cast(scene, field, own);
+        own = amount_of_actor(scene, field, own);
+        threshold = amount_of_actor(scene, field, own);
         return random_percent(random, 50) ? own + threshold : llabs(own - threshold);
     case AMOUNT_ODD:
         return field->step + (int64_t)random_below(random, (size_t)size);
@@ -119,7 +119,7 @@ static int64_t draw_amount(struct scene *scene, const struct field *field, enum 
 static struct value any_amount(struct scene *scene, const struct field *field, const struct value *cell)
 {
     struct generator *generator = scene->generator;
-    enum amount_way way = (enum amount_way)leanings_pick(&scene->amounts, &generator->random);
+    enum amount_way way = (enum amount_way)odds_pick(&scene->amounts, &generator->random);
     int64_t own = field->most;
     values_scaled(field, cell, &own);
     int64_t number = draw_amount(scene, field, way, own);
@@ -131,7 +131,7 @@ static struct value any_amount(struct scene *scene, const struct field *field, c
     return values_number(generator->arena, field, number);
 }
 
-static int64_t time_of_cast(struct scene *scene, const struct time_style *style, int64_t otherwise)
+static int64_t time_of_actor(struct scene *scene, const struct time_style *style, int64_t otherwise)
 {
     struct actor actor = scene_actor(scene);
     struct random *random = &scene->generator->random;
@@ -213,8 +213,8 @@ static int64_t time_by_pace(struct scene *scene, const struct time_style *style,
         return time_add_months(from, 12 + (int)random_below(random, 3)) + aside;
     case PACE_TO_EDGE:
         return time_at_edge(scene, style, from);
-    case PACE_OF_CAST:
-        return time_of_cast(scene, style, from) + aside;
+    case PACE_OF_ACTOR:
+        return time_of_actor(scene, style, from) + aside;
     case PACE_BACK:
         return 2 * from -
                time_by_pace(scene, style, from, (enum pace)(PACE_UNIT + random_below(random, PACE_YEAR)));
@@ -225,7 +225,7 @@ static int64_t time_by_pace(struct scene *scene, const struct time_style *style,
 
 int64_t scene_time(struct scene *scene, const struct time_style *style, int64_t from)
 {
-    enum pace pace = (enum pace)leanings_pick(&scene->paces, &scene->generator->random);
+    enum pace pace = (enum pace)odds_pick(&scene->paces, &scene->generator->random);
     return time_floor(time_by_pace(scene, style, from, pace), style->unit);
 }
 
@@ -244,12 +244,12 @@ static struct value any_time(struct scene *scene, const struct source *source, c
     return time_spell(generator->arena, &field->time, scene_time(scene, &field->time, from));
 }
 
-/* That of a row that the SQL may join this one to: of the cast, if it has one; or of one that is yet to come.
- */
-static bool value_of_kin(struct scene *scene, const struct field *field, struct value *out)
+/* That of a row that the SQL may join this one to: an actor if one fits, or a row that is yet to come. */
+static bool value_to_join(struct scene *scene, const struct field *field, struct value *out)
 {
     struct generator *generator = scene->generator;
-    struct field_place place = field->kin.items[random_below(&generator->random, field->kin.count)];
+    struct field_place place =
+        field->joined_to.items[random_below(&generator->random, field->joined_to.count)];
     const struct source *source = &generator->world->model->sources[place.source];
     struct actor actor = scene_actor(scene);
     if (actor.source != source)
@@ -296,8 +296,8 @@ static struct value any_value(struct scene *scene, const struct source *source, 
         return value;
     if (takes_null && random_percent(&generator->random, 8) && values_blank(generator->arena, field, &value))
         return value;
-    if (field->kin.count && random_percent(&generator->random, field->time.form ? 25 : 65) &&
-        value_of_kin(scene, field, &value))
+    if (field->joined_to.count && random_percent(&generator->random, field->time.form ? 25 : 65) &&
+        value_to_join(scene, field, &value))
         return value;
     if (field->time.form)
         return any_time(scene, source, cells, index);

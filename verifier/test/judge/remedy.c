@@ -4,7 +4,7 @@
 
 #define RESENDS (ONLY(REPLAY) | ONLY(RESNAPSHOT))
 
-struct consultation {
+struct remedy_case {
     struct arena *arena;
     const struct failure_facts *facts;
     enum cause cause;
@@ -12,7 +12,7 @@ struct consultation {
     hazard_set needed; /* by the failure, as far as is known */
 };
 
-static const struct step *last_step_with(const struct consultation *about, hazard_set hazards)
+static const struct step *last_step_with(const struct remedy_case *about, hazard_set hazards)
 {
     const struct step *found = NULL;
     LIST_EACH (step, about->facts->history)
@@ -22,7 +22,7 @@ static const struct step *last_step_with(const struct consultation *about, hazar
 }
 
 /* True unless a column of the first wrong row's key shows that the source's row is of another group. */
-static bool may_belong(const struct consultation *about, const struct source *source, const struct value *row)
+static bool may_belong(const struct remedy_case *about, const struct source *source, const struct value *row)
 {
     LIST_EACH (cell, &about->facts->rows.items[0].key) {
         size_t field = source_find_field(source, cell->column);
@@ -32,7 +32,7 @@ static bool may_belong(const struct consultation *about, const struct source *so
     return true;
 }
 
-static const char *for_what_is_no_difference(const struct consultation *about)
+static const char *for_what_is_no_difference(const struct remedy_case *about)
 {
     if (about->cause == CAUSE_CHECK_FAILS)
         return "Mend the rebuild and the job, or the check. If the sender never sends such a change, say so "
@@ -47,7 +47,7 @@ static const char *for_what_is_no_difference(const struct consultation *about)
     return NULL;
 }
 
-static const char *for_what_was_seen(const struct consultation *about)
+static const char *for_what_was_seen(const struct remedy_case *about)
 {
     if (about->fault == FAULT_NULL_POSITION)
         return "Keep the old position when a run finds no rows, so that it never becomes NULL.";
@@ -67,7 +67,7 @@ static bool keeps_files(const struct project *project)
 }
 
 /* These hazards break a job in one way each. */
-static const char *for_timing(const struct consultation *about)
+static const char *for_timing(const struct remedy_case *about)
 {
     static const struct {
         hazard_set hazard;
@@ -96,7 +96,7 @@ static const char *for_timing(const struct consultation *about)
     return NULL;
 }
 
-static const char *for_time(const struct consultation *about)
+static const char *for_time(const struct remedy_case *about)
 {
     const struct history *history = about->facts->history;
     const struct step *last = &history->items[history->count - 1];
@@ -108,7 +108,7 @@ static const char *for_time(const struct consultation *about)
            "whatever has crossed a line since the last one, with the same bounds as the rebuild.";
 }
 
-static const char *for_repeats(const struct consultation *about)
+static const char *for_repeats(const struct remedy_case *about)
 {
     const struct step *resend = last_step_with(about, RESENDS);
     bool counts_twice = about->cause == CAUSE_DOUBLE_COUNTING;
@@ -131,7 +131,7 @@ static const char *for_repeats(const struct consultation *about)
 }
 
 /* The one column in which the history needs a NULL, or NULL. */
-static const struct field *field_with_null(const struct consultation *about)
+static const struct field *field_with_null(const struct remedy_case *about)
 {
     const struct step *step = last_step_with(about, ONLY(NULL));
     const struct field *found = NULL;
@@ -146,7 +146,7 @@ static const struct field *field_with_null(const struct consultation *about)
     return found;
 }
 
-static const char *for_null(const struct consultation *about)
+static const char *for_null(const struct remedy_case *about)
 {
     const struct failure_facts *facts = about->facts;
     const struct field *field = field_with_null(about);
@@ -170,7 +170,7 @@ static const char *for_null(const struct consultation *about)
     return NULL;
 }
 
-static const char *for_first_run(const struct consultation *about)
+static const char *for_first_run(const struct remedy_case *about)
 {
     if (about->facts->first_run != FIRST_RUN_WRONG)
         return NULL;
@@ -178,7 +178,7 @@ static const char *for_first_run(const struct consultation *about)
            "next. Hold the job's conditions and expressions against the rebuild's.";
 }
 
-static const char *for_unread_row(const struct consultation *about)
+static const char *for_unread_row(const struct remedy_case *about)
 {
     const struct failure_facts *facts = about->facts;
     const struct step *step = last_step_with(about, ONLY(LATE) | ONLY(TIE));
@@ -194,7 +194,7 @@ static const char *for_unread_row(const struct consultation *about)
     return NULL;
 }
 
-static const char *for_edit(const struct consultation *about)
+static const char *for_edit(const struct remedy_case *about)
 {
     const struct step *step = last_step_with(about, UPDATE_HAZARDS | ONLY(REKEY));
     if (!step)
@@ -220,7 +220,7 @@ static bool is_emptied(const struct diff_result *diff)
     return first->kind == KIND_EXTRA && diff->key_count < diff->column_count;
 }
 
-static const char *for_later_run(const struct consultation *about)
+static const char *for_later_run(const struct remedy_case *about)
 {
     bool is_miscounted = about->cause == CAUSE_DOUBLE_COUNTING || about->cause == CAUSE_UNDERCOUNT;
     if (about->facts->rows.items[0].kind == KIND_DUPLICATED)
@@ -241,13 +241,13 @@ static const char *for_later_run(const struct consultation *about)
 const char *remedy_for(struct arena *arena, const struct failure_facts *facts,
                        const struct diagnosis *diagnosis)
 {
-    static const char *(*const advisers[])(const struct consultation *) = {
+    static const char *(*const advisers[])(const struct remedy_case *) = {
         for_what_was_seen, for_timing, for_time, for_repeats, for_null, for_first_run};
     /* These hold only where a first run is right. */
-    static const char *(*const later_advisers[])(const struct consultation *) = {for_unread_row, for_edit,
-                                                                                 for_later_run};
-    struct consultation about = {arena, facts, diagnosis->cause, diagnosis->suspect.fault,
-                                 facts->is_least ? facts->hazards : 0};
+    static const char *(*const later_advisers[])(const struct remedy_case *) = {for_unread_row, for_edit,
+                                                                                for_later_run};
+    struct remedy_case about = {arena, facts, diagnosis->cause, diagnosis->suspect.fault,
+                                facts->is_least ? facts->hazards : 0};
     if (!facts->rows.count) {
         const char *remedy = for_what_is_no_difference(&about);
         return remedy ? remedy : for_timing(&about);

@@ -146,14 +146,14 @@ static int find_what_changed(struct replay_trial *trial, struct diff_result **ou
         trial->carries_stamp[i] = differs_in(trial, &other, i);
     if (diff_rebuilds(trial, out, err) != 0)
         return -1;
-    bool is_excused = (*out)->equal;
+    bool is_expected = (*out)->equal;
     /* A rebuild that goes by the day of loading rightly changes when rows come again on another. */
-    if (!is_excused && trial->checkpoint->batch_is_older) {
+    if (!is_expected && trial->checkpoint->batch_is_older) {
         if (rebuild_restamped(trial, LARGE_SHIFT, &other, err) != 0)
             return -1;
-        is_excused = differs_in(trial, &other, ALL_COLUMNS);
+        is_expected = differs_in(trial, &other, ALL_COLUMNS);
     }
-    if (is_excused)
+    if (is_expected)
         *out = NULL;
     return 0;
 }

@@ -51,7 +51,7 @@ static bool share_a_text(const struct field *a, const struct field *b)
     return false;
 }
 
-static bool are_kin(const struct model *model, struct field_place one, struct field_place other)
+static bool may_be_joined(const struct model *model, struct field_place one, struct field_place other)
 {
     const struct source *first = &model->sources[one.source], *second = &model->sources[other.source];
     const struct field *a = &first->fields[one.field], *b = &second->fields[other.field];
@@ -63,12 +63,12 @@ static bool are_kin(const struct model *model, struct field_place one, struct fi
     return first != second && (text_same_name(a->name, b->name) || (are_seeded && share_a_text(a, b)));
 }
 
-static void learn_kin(const struct model_builder *builder, struct field_place place, struct field *field)
+static void learn_joins(const struct model_builder *builder, struct field_place place, struct field *field)
 {
     EACH_SOURCE (other, builder->model)
         for (size_t i = 0; i < other->width; i++)
-            if (are_kin(builder->model, place, (struct field_place){other->index, i}))
-                LIST_ADD(builder->arena, &field->kin, (struct field_place){other->index, i});
+            if (may_be_joined(builder->model, place, (struct field_place){other->index, i}))
+                LIST_ADD(builder->arena, &field->joined_to, (struct field_place){other->index, i});
 }
 
 static bool is_looked_up_in(const struct model *model, const struct field *field, const char *column)
@@ -157,7 +157,7 @@ static void learn_field(const struct model_builder *builder, struct field_place 
     struct field *field = &model->sources[place.source].fields[place.field];
     if (field_is_amount(field))
         learn_thresholds(builder, field);
-    learn_kin(builder, place, field);
+    learn_joins(builder, place, field);
     field->delimiter = inner_find_delimiter(&model->clues, field);
     for (size_t i = 0; i < field->seen && !field->time.form; i++) /* a column may name each row's zone */
         if (field->pool.items[i].kind == VALUE_TEXT && is_letter(*field->pool.items[i].data))

@@ -65,7 +65,7 @@ struct field {
     } thresholds; /* numbers in the SQL that it, or a sum of it, may be held against */
     struct {
         LIST_FIELDS(struct field_place);
-    } kin;          /* fields that the SQL may join it to, though no reference says so */
+    } joined_to;    /* fields that the SQL may join it to, though no reference says so */
     char delimiter; /* between the items of a list, or 0 */
 };
 
