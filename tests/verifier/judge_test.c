@@ -1,5 +1,6 @@
 /* Judging: what the rebuild is given, how failures are named and known again, and what counts as evidence. */
 #include "tests/support/sqlite_rig.h"
+#include "verifier/test/campaign/test.h"
 #include "verifier/test/history/rules.h"
 #include "verifier/test/judge/merge.h"
 #include "verifier/test/rig/delivery.h"
@@ -393,6 +394,34 @@ TEST(a_run_starts_past_a_near_midnight_and_stamps_only_rise)
     assert_int_equal(shown, instant_of("2025-03-21T00:00:02+09:00"));
 }
 
+/* Of a job that does nothing. */
+static enum test_verdict verdict_of_scenario(const char *rebuild, const char *scenario)
+{
+    struct test_options options = {.state = folder.path, .now = instant_of(TODAY " 12:00:00"), .seed = 1};
+    struct test_result result;
+    write_file("job.sql", "SELECT 1");
+    write_file("t.csv", "id,region,amount\n1,north,10\n");
+    write_file("scenario.yml", scenario);
+    load_project(
+        TABLES,
+        arena_printf(&arena,
+                     "incremental: {run: job.sql, result: totals}\nrebuild: {result: \"%s\"}\n" APPENDED,
+                     rebuild));
+    LIST_ADD(&arena, &options.scenarios, path_join(&arena, folder.path, "scenario.yml"));
+    succeed(test_run(&project, &options, &arena, &result, &err));
+    return result.verdict;
+}
+
+TEST(a_scenario_whose_results_are_always_empty_shows_nothing)
+{
+    const char *empty = "SELECT region, amount AS total FROM t WHERE region = 'nowhere'";
+    assert_int_equal(verdict_of_scenario(empty, "steps: [run, {insert: {set: {region: south}}}, run]"),
+                     TEST_INCONCLUSIVE);
+    assert_int_equal(verdict_of_scenario(empty, "steps: [run, {insert: {set: {region: nowhere}}}, run]"),
+                     TEST_FAIL);
+    assert_int_equal(verdict_of_scenario(empty, "name: extra row after insert\nsteps: [run]"), TEST_PASS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -407,6 +436,7 @@ int main(void)
         ON_RIG(a_rebuild_that_fails_is_no_verdict_on_the_job),
         ON_RIG(evidence_counts_each_comparison_that_a_hazard_came_before),
         ON_RIG(what_never_happened_is_no_evidence),
+        ON_RIG(a_scenario_whose_results_are_always_empty_shows_nothing),
         ON_RIG(the_rebuild_gets_the_rows_that_the_job_has_purged),
         ON_RIG(a_job_cannot_agree_with_the_rebuild_by_changing_its_input),
         ON_RIG(time_runs_the_job_on_its_schedule_and_a_wait_does_not),

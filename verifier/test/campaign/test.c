@@ -7,6 +7,8 @@
 #include "verifier/test/campaign/safe_distance.h"
 #include "verifier/test/campaign/trial.h"
 
+#define CHECK_ITS_SOURCES "Check that it reads these sources, and that their seeds pass its filters."
+
 struct scripts {
     LIST_FIELDS(struct script);
     struct strings identities;
@@ -191,7 +193,6 @@ static int play_library(struct campaign *campaign)
 /* One among several may be a fixed table, such as a calendar. */
 static void doubt_what_never_changed(struct campaign *campaign)
 {
-    static const char advice[] = "Check that it reads these sources, and that their seeds pass its filters.";
     const struct model *model = campaign->stage.model;
     size_t count = project_result_count(model->project);
     struct strings empty = {0}, *unchanged = &campaign->result->unchanged;
@@ -204,18 +205,31 @@ static void doubt_what_never_changed(struct campaign *campaign)
             LIST_ADD(campaign->arena, &empty, name);
     }
     if (unchanged->count == count) {
-        campaign_doubt(campaign,
-                       "Nothing that was sent changed the rebuild, so agreeing with it shows nothing. %s",
-                       advice);
+        campaign_doubt(campaign, "Nothing that was sent changed the rebuild, so agreeing with it shows "
+                                 "nothing. " CHECK_ITS_SOURCES);
         *unchanged = (struct strings){0};
         return;
     }
     LIST_EACH (name, &empty)
-        campaign_doubt(campaign, "The rebuild of %s never had a row, so agreeing with it shows nothing. %s",
-                       *name, advice);
+        campaign_doubt(
+            campaign,
+            "The rebuild of %s never had a row, so agreeing with it shows nothing. " CHECK_ITS_SOURCES,
+            *name);
 }
 
-static int conclude(struct campaign *campaign)
+/* A scenario need not change the rebuild, but two results that are always empty agree whatever the job does.
+ */
+static void doubt_scenarios_without_rows(struct campaign *campaign)
+{
+    const struct model *model = campaign->stage.model;
+    for (size_t i = 0; i < project_result_count(model->project); i++)
+        if (model->shapes[i].seed_rows || evidence_shows_change(&campaign->coverage.total, i))
+            return;
+    campaign_doubt(campaign,
+                   "The rebuild never had a row, so agreeing with it shows nothing. " CHECK_ITS_SOURCES);
+}
+
+static int conclude(struct campaign *campaign, const struct scripts *scripts)
 {
     struct test_result *result = campaign->result;
     bool failed = false;
@@ -223,8 +237,11 @@ static int conclude(struct campaign *campaign)
     watching_sum_up(campaign, &result->reach);
     LIST_EACH (finding, &result->findings)
         failed |= !finding->accepted;
-    if (!result->named_scenarios && !failed && !result->doubts.count)
+    bool seems_to_pass = !failed && !result->doubts.count;
+    if (seems_to_pass && !result->named_scenarios)
         doubt_what_never_changed(campaign);
+    else if (seems_to_pass && !only_replays_findings(scripts)) /* a shrunk history may need no row */
+        doubt_scenarios_without_rows(campaign);
     if (failed)
         result->verdict = TEST_FAIL;
     else
@@ -267,7 +284,7 @@ int test_run(const struct project *project, const struct test_options *options, 
     if (status == 0)
         status = safe_distances_confirm(&campaign);
     if (status == 0)
-        status = conclude(&campaign);
+        status = conclude(&campaign, &scripts);
     if (status == 0 && options->strength)
         status = campaign_measure_strength(&campaign);
     if (status == 0)
