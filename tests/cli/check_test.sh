@@ -175,6 +175,14 @@ test_a_file_is_checked_too() {
     nothing_left
 }
 
+test_a_mistyped_name_in_quotes_is_no_string() {
+    lines lockstep.yml 'name: file'
+    lines result.csv 'id,"net ""price"""' 1,5 2,-7
+    checks "{holds: '\"net \"\"price\"\"\" >= 0'}" "{holds: '\"nte price\" >= 0'}" "{empty: 'SELECT * FROM file WHERE \"di\" < 2'}"
+    results 2 '[1, null, null]' result.csv
+    holds '.checks[1].message | contains("no such column: nte price")'
+}
+
 test_a_range_reads_local_spellings_and_fails_what_is_no_number() {
     lines lockstep.yml 'name: file'
     checks '{range: amount, min: 100}' '{range: day, max: 2025-05-01}' '{holds: amount < 2000}'
@@ -263,6 +271,9 @@ test_a_test_runs_the_checks_after_every_run() {
     holds '[.findings[].cause] == ["check fails"] and (.findings[0].error | contains("few sales"))'
     expect 1 test "$(jq -r '.findings[0].scenario' out)"
     mentions out 'Now the result fails the check "few sales"' "sales = 4"
+    checks "{holds: '\"slaes\" > 0'}"
+    expect 2 test
+    mentions err "cannot run" "no such column: slaes"
     checks '{not_null: regoin}'
     expect 2 test
     mentions err "cannot run" "Did you mean region?"

@@ -135,11 +135,33 @@ static int compile_matches(const struct subject *subject, const char *name, stru
     return 0;
 }
 
+/* Outside a live database, SQLite takes a mistyped "column" for a string, and a check on it would pass. It
+ * never takes [column] for one. */
+static const char *with_firm_names(const struct subject *subject, const char *sql)
+{
+    const struct connection *connection = subject->connection;
+    if (connection->purpose == PURPOSE_READ || !connection->dialect->syntax.bracket_names)
+        return sql;
+    struct buffer out = {0};
+    const char *at = sql;
+    for (struct sql_token token; (token = sql_next(connection->dialect, &at)).kind != SQL_END;) {
+        bool is_quoted = token.size > 1 && *token.text == '"' && at[-1] == '"';
+        if (!is_quoted || memchr(token.text, ']', token.size))
+            continue;
+        buffer_add(&out, sql, (size_t)(token.text - sql));
+        buffer_printf(&out, "[%s]", sql_unquote(subject->arena, token));
+        sql = at;
+    }
+    buffer_add_text(&out, sql);
+    return arena_take(subject->arena, &out);
+}
+
 /* It must not reach out of its parentheses into the checks beside it. */
 static int compile_holds(const struct subject *subject, struct compiled *out, struct error *err)
 {
     const char *condition = out->result->spec->text;
-    const char *at = out->violation = arena_printf(subject->arena, "NOT (%s\n)", condition);
+    out->violation = arena_printf(subject->arena, "NOT (%s\n)", with_firm_names(subject, condition));
+    const char *at = out->violation;
     struct sql_token previous = {0};
     size_t depth = 0, closings = 0;
     for (struct sql_token token; (token = sql_next(subject->connection->dialect, &at)).kind != SQL_END;
@@ -219,7 +241,8 @@ static int compile_empty(const struct subject *subject, struct compiled *out, st
     if (relation_resolve(subject->connection, out->result->spec->text, subject->options->project->folder,
                          NULL, subject->arena, &relation, err) != 0)
         return -1;
-    count_offenders(subject, relation.query, out);
+    count_offenders(subject, with_firm_names(subject, relation.query), out);
+    out->result->sql = relation.query;
     return 0;
 }
 
