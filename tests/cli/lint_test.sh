@@ -290,6 +290,19 @@ test_the_schema_says_what_can_be_null() {
     done
 }
 
+test_a_project_file_of_either_name_gives_its_schema() {
+    local name
+    lines schema.sql 'CREATE TABLE kept (k int); CREATE TABLE arrived (k int);'
+    lines job.sql 'INSERT INTO kept SELECT k FROM arrived WHERE k NOT IN (SELECT k FROM kept);'
+    for name in lockstep.yml lockstep.yaml; do
+        lines "$name" 'setup: schema.sql' 'incremental: {run: job.sql, result: kept}' 'rebuild: {result: arrived}'
+        expect 1 lint job.sql
+        expect 1 lint . --format json
+        holds '.files == ["job.sql"]'
+        rm "$name"
+    done
+}
+
 # routine HEAD LINE...: a schema file whose routine has its first line of body on line 6.
 routine() {
     lines schema.sql 'CREATE TABLE sales (id int PRIMARY KEY, sold_on date NOT NULL, cents int NOT NULL, loaded_at timestamptz NOT NULL);' \

@@ -1,7 +1,6 @@
 #include "verifier/cli/cost_breakeven.h"
 
 #include "common/base/secret.h"
-#include "common/os/file.h"
 #include "verifier/cli/project_options.h"
 #include "verifier/cli/recording.h"
 #include "verifier/cli/terminal.h"
@@ -196,7 +195,7 @@ int cost_breakeven_run(const struct invocation *invocation, struct report *repor
         option_quantity(invocation, "changed", &share, &changed, err) != 0)
         return -1;
     bool has_project = invocation->operands.count || option_text(invocation, "file") ||
-                       file_exists(PROJECT_FILE) || file_exists("lockstep.yaml");
+                       project_file_in(".", invocation->arena);
     if (has_project && isnan(model.scan) && isnan(model.merge))
         return fit_project(invocation, &model, changed, report, err);
     const char *missing = missing_option(&model);

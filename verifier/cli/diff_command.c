@@ -100,10 +100,9 @@ static bool names_project(const struct invocation *invocation)
     const struct strings *operands = &invocation->operands;
     if (!operands->count)
         return option_text(invocation, "file") || option_text(invocation, "result") ||
-               file_exists(PROJECT_FILE);
+               project_file_in(".", invocation->arena);
     const char *first = operands->items[0];
-    return operands->count == 1 && (text_ends(first, ".yml") || text_ends(first, ".yaml") ||
-                                    file_exists(path_join(invocation->arena, first, PROJECT_FILE)));
+    return operands->count == 1 && (path_is_yaml(first) || project_file_in(first, invocation->arena));
 }
 
 static int refuse_options_of_one(const struct invocation *invocation, struct error *err)

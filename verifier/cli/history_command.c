@@ -1,4 +1,3 @@
-#include "common/os/file.h"
 #include "verifier/cli/comparison.h"
 #include "verifier/cli/project_options.h"
 #include "verifier/cli/terminal.h"
@@ -10,7 +9,7 @@
 static bool needs_project(const struct invocation *invocation)
 {
     return !option_text(invocation, "state") || option_text(invocation, "file") ||
-           invocation->operands.count || file_exists(PROJECT_FILE);
+           invocation->operands.count || project_file_in(".", invocation->arena);
 }
 
 static int name_only_project(struct ledger *ledger, struct arena *arena, const char **name, struct error *err)

@@ -46,12 +46,10 @@ static int read_operands(const struct invocation *invocation, const char **proje
 {
     struct arena *arena = invocation->arena;
     LIST_EACH (operand, &invocation->operands) {
-        struct stat status;
         struct strings found = {0};
-        bool folder = stat(*operand, &status) == 0 && S_ISDIR(status.st_mode);
+        bool folder = path_is_folder(*operand);
         size_t before = files->count;
-        if (folder ? file_exists(path_join(arena, *operand, PROJECT_FILE))
-                   : text_ends(*operand, ".yml") || text_ends(*operand, ".yaml")) {
+        if (folder ? project_file_in(*operand, arena) != NULL : path_is_yaml(*operand)) {
             if (*project)
                 return FAIL(err, "Run it once for each.", "lint takes one project");
             *project = *operand;
@@ -77,10 +75,11 @@ static int run(const struct invocation *invocation, struct report *report, struc
     if (parser_require(err) != 0 || read_partitions(invocation, &request.partitions, err) != 0 ||
         read_operands(invocation, &path, &request.files, err) != 0)
         return -1;
-    if (!path && !request.files.count && !file_exists(PROJECT_FILE))
+    bool has_project = path || project_file_in(".", invocation->arena);
+    if (!has_project && !request.files.count)
         return FAIL(err, "Name SQL files, or a project with -f.",
                     "there is no " PROJECT_FILE " here, and no file was named");
-    if (path || file_exists(PROJECT_FILE)) {
+    if (has_project) {
         struct project *project = ARENA_NEW(invocation->arena, struct project);
         if (project_load_noted(invocation, path, USE_FINGERPRINT, project, err) != 0)
             return -1;

@@ -3,7 +3,6 @@
 #define LOCKSTEP_CLI_SEVERAL_PROJECTS_H
 
 #include "verifier/cli/project_options.h"
-#include "verifier/project/search.h"
 
 struct project_command {
     unsigned uses;

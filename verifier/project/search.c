@@ -27,6 +27,11 @@ bool path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool path_is_yaml(const char *path)
+{
+    return text_ends(path, ".yml") || text_ends(path, ".yaml");
+}
+
 static bool has_usual_name(const char *path)
 {
     return text_same(path_name(path), PROJECT_FILE) || text_same(path_name(path), OTHER_PROJECT_FILE);
@@ -154,7 +159,7 @@ static bool is_vendored(const char *parent, const char *name, struct arena *aren
 
 static void consider_file(struct search *search, const char *path)
 {
-    if (!(text_ends(path, ".yml") || text_ends(path, ".yaml")) || !file_is_project(path))
+    if (!path_is_yaml(path) || !file_is_project(path))
         return;
     struct error *trouble = NULL;
     if (!is_plain_file(path)) {

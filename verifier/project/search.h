@@ -24,6 +24,7 @@ int projects_search(const struct strings *folders, struct arena *arena, struct f
                     struct error *err);
 
 bool path_is_folder(const char *path);
+bool path_is_yaml(const char *path);
 /* The project file that a folder has under a usual name, or NULL. */
 const char *project_file_in(const char *folder, struct arena *arena);
 /* False if it has no project file, or one with only settings for others to include. */
