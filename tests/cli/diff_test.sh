@@ -255,4 +255,19 @@ test_a_partition_must_be_compared() {
     mentions err "--partition names month" "id, day"
 }
 
+test_no_file_of_a_project_is_overwritten() {
+    lines lockstep.yml 'key: [id]' 'incremental: {result: kept.csv}' 'rebuild: {result: rebuilt.csv}'
+    lines kept.csv id,total 1,2
+    lines rebuilt.csv id,total 1,3
+    expect 2 diff --rows kept.csv
+    mentions err '--rows would overwrite kept.csv'
+    expect 2 diff -o ./rebuilt.csv --format json
+    holds '.error.message | startswith("--output would overwrite")'
+    expect 2 shadow -o kept.csv
+    expect 2 shadow --record kept.csv
+    [[ $(cat kept.csv rebuilt.csv) == $'id,total\n1,2\nid,total\n1,3' ]] || fail "a result was overwritten"
+    expect 1 diff --rows wrong.csv
+    expect 1 diff --rows wrong.csv
+}
+
 main "$@"

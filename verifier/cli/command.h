@@ -22,9 +22,10 @@ struct given_option {
     const char *value;
 };
 
-/* Those that the command was about. They outlive any one round of it. */
-struct databases {
-    struct strings names;
+/* What a command finds out as it loads its projects. It outlives any one round of the command. */
+struct discoveries {
+    struct strings databases;
+    bool output_is_input; /* then the report goes to standard output */
     struct arena arena;
 };
 
@@ -37,7 +38,7 @@ struct invocation {
     } options;
     enum report_format format;
     const char *output; /* NULL: standard output */
-    struct databases *databases;
+    struct discoveries *discoveries;
 };
 
 struct command {

@@ -110,34 +110,6 @@ static int read_options(const struct invocation *invocation, struct explain_opti
     return 0;
 }
 
-/* A project's own SQL is as much an input as an operand is. */
-static int refuse_project_file(const struct invocation *invocation, const struct project *project,
-                               struct error *err)
-{
-    const char *path = option_text(invocation, "repair");
-    struct strings files = {0};
-    if (!project || !path)
-        return 0;
-    LIST_EACH (file, &project->setup)
-        LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, *file));
-    for (enum side side = 0; side < SIDES; side++) {
-        job_files(project, &project->jobs[side], invocation->arena, &files);
-        EACH_RESULT (one, project) {
-            const struct job_spec *job = &one->jobs[side];
-            if (job->result)
-                LIST_ADD(invocation->arena, &files,
-                         path_join(invocation->arena, project->folder, job->result));
-            if (job->live)
-                LIST_ADD(invocation->arena, &files, path_join(invocation->arena, project->folder, job->live));
-        }
-    }
-    LIST_EACH (file, &files)
-        if (file_same(path, *file))
-            return FAIL(err, "Choose another file.",
-                        "--repair would overwrite %s, which is part of the project", path);
-    return 0;
-}
-
 /* What one run of the command has open. */
 struct task {
     const struct invocation *invocation;
@@ -288,8 +260,6 @@ static int run(const struct invocation *invocation, struct report *report, struc
                                           .on_row = option_text(invocation, "rows") ? on_row : NULL,
                                           .context = &task.listeners};
     int status = read_options(invocation, options, err);
-    if (status == 0)
-        status = refuse_project_file(invocation, options->project, err);
     if (status == 0)
         status = has_results(options) ? explain_several(&task, report, err) : explain_one(&task, report, err);
     progress_clear(&task.listeners.progress);

@@ -121,8 +121,8 @@ static void report_failure(struct invocation *invocation, const struct error *er
 int main(int count, char **arguments)
 {
     struct arena arena = {0};
-    struct databases databases = {0};
-    struct invocation invocation = {.arena = &arena, .databases = &databases};
+    struct discoveries discoveries = {0};
+    struct invocation invocation = {.arena = &arena, .discoveries = &discoveries};
     struct report report = {0};
     struct buffer text = {0};
     struct error err;
@@ -141,7 +141,7 @@ int main(int count, char **arguments)
     enum exit_status exit_status = status == 0 ? report.status : EXIT_ERROR;
     report_free(&report);
     buffer_free(&text);
-    arena_free(&databases.arena);
+    arena_free(&discoveries.arena);
     arena_free(&arena);
     return (int)exit_status;
 }

@@ -112,10 +112,10 @@ int invocation_parse(struct invocation *invocation, char **arguments, struct err
 
 void invocation_note_database(const struct invocation *invocation, const char *url)
 {
-    struct databases *databases = invocation->databases;
+    struct discoveries *known = invocation->discoveries;
     const char *name = secret_hide(invocation->arena, url);
-    if (strings_find(&databases->names, name) == NOT_FOUND)
-        LIST_ADD(&databases->arena, &databases->names, arena_text(&databases->arena, name));
+    if (strings_find(&known->databases, name) == NOT_FOUND)
+        LIST_ADD(&known->arena, &known->databases, arena_text(&known->arena, name));
 }
 
 static bool is_database(const char *path)

@@ -3,6 +3,7 @@
 #include "common/base/secret.h"
 #include "common/os/file.h"
 #include "connectors/connector.h"
+#include "verifier/diff/side.h"
 #include "verifier/project/databases.h"
 #include "verifier/project/dbt_results.h"
 
@@ -51,10 +52,65 @@ int project_load_whole(const struct invocation *invocation, const char *path, un
     return project_consult_dbt(out, &context, invocation->arena, err);
 }
 
+static void add_relation_file(struct arena *arena, const char *relation, struct strings *files)
+{
+    struct side_spec side = side_parse(NULL, relation ? relation : "");
+    if (side.kind == SIDE_FILE || (side.kind == SIDE_QUERY && side.query.in_file))
+        LIST_ADD(arena, files, relation);
+}
+
+static struct strings files_of_project(const struct project *project, struct arena *arena)
+{
+    struct strings named = {0}, paths = {0};
+    strings_add_copies(arena, &named, &project->setup);
+    LIST_EACH (source, &project->sources)
+        if (source->seed)
+            LIST_ADD(arena, &named, source->seed);
+    for (enum side side = 0; side < SIDES; side++) {
+        job_files(project, &project->jobs[side], arena, &paths);
+        EACH_RESULT (one, project) {
+            add_relation_file(arena, one->jobs[side].result, &named);
+            add_relation_file(arena, one->jobs[side].live, &named);
+        }
+    }
+    LIST_EACH (name, &named)
+        LIST_ADD(arena, &paths, path_join(arena, project->folder, *name));
+    LIST_ADD(arena, &paths, project->path);
+    return paths;
+}
+
+static bool is_file_of_project(const struct project *project, const char *path, struct arena *arena)
+{
+    if (!path || !file_exists(path))
+        return false;
+    struct strings files = files_of_project(project, arena);
+    LIST_EACH (file, &files)
+        if (file_same(path, *file))
+            return true;
+    return false;
+}
+
+/* A project's own files are as much an input as an operand is. */
+static int refuse_overwriting(const struct invocation *invocation, const struct project *project,
+                              struct error *err)
+{
+    static const char *const options[] = {"output", "rows", "repair", "record"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *path = option_text(invocation, options[i]);
+        if (!is_file_of_project(project, path, invocation->arena))
+            continue;
+        invocation->discoveries->output_is_input |= text_same(options[i], "output");
+        return FAIL(err, "Choose another file.", "--%s would overwrite %s, which is part of the project",
+                    options[i], path);
+    }
+    return 0;
+}
+
 int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,
                        struct project *out, struct error *err)
 {
-    if (project_load_whole(invocation, path, uses, out, err) != 0)
+    if (project_load_whole(invocation, path, uses, out, err) != 0 ||
+        refuse_overwriting(invocation, out, err) != 0)
         return -1;
     if (uses & USE_SANDBOX)
         note_sandbox(invocation, out);

@@ -36,15 +36,14 @@ static const char *time_of_writing(struct arena *arena)
 int terminal_deliver(const struct invocation *invocation, const struct report *report, struct error *err)
 {
     const char *no_colour = getenv("NO_COLOR");
+    const char *path = invocation->discoveries->output_is_input ? NULL : invocation->output;
+    bool colour = !path && is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
     struct buffer text = {0};
-    struct report signed_report = *report;
-    signed_report.origin =
-        (struct report_origin){invocation->databases->names, time_of_writing(invocation->arena)};
-    report_render(&signed_report, invocation->format,
-                  !invocation->output && is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour),
-                  &text);
-    int status = invocation->output ? file_write(invocation->output, text.data, text.size, err)
-                                    : terminal_print(&text, err);
+    struct report with_origin = *report;
+    with_origin.origin =
+        (struct report_origin){invocation->discoveries->databases, time_of_writing(invocation->arena)};
+    report_render(&with_origin, invocation->format, colour, &text);
+    int status = path ? file_write(path, text.data, text.size, err) : terminal_print(&text, err);
     buffer_free(&text);
     return status;
 }
