@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define COLUMNS_IF_UNKNOWN 1000
+#define PROFILE_ROWS 10000
 #define SLOW_IN_MEDIANS 10
 #define SLOW_AT_LEAST (20 * MILLISECOND)
 
@@ -25,13 +26,13 @@ int subject_fetch(const struct subject *subject, const char *sql, size_t most, s
     struct connection *connection = subject->connection;
     struct cursor *cursor = NULL;
     struct error ignored; /* the next statement meets it too */
-    if (most && connection->dialect->checks)
+    bool engine_limits = most != EVERY_ROW && connection->dialect->checks;
+    if (engine_limits)
         sql = sql_first_rows(subject->arena, connection->dialect, sql, most);
     connection->failure = FAILURE_STATEMENT;
-    size_t wanted = most && !connection->dialect->checks ? most : SIZE_MAX;
     int status = connection_query(connection, sql, &cursor, err);
     if (status == 0)
-        status = rows_collect_some(subject->arena, cursor, wanted, out, err);
+        status = rows_collect_some(subject->arena, cursor, engine_limits ? EVERY_ROW : most, out, err);
     cursor_close(cursor);
     if (status != 0 && connection->failure != FAILURE_LINK && connection->ops->recover)
         connection->ops->recover(connection, &ignored);
@@ -43,65 +44,81 @@ static bool is_lost(const struct runner *runner)
     return runner->subject.connection->failure == FAILURE_LINK || interrupt_pending();
 }
 
-static const char *batch_sql(const struct runner *runner, const struct batch *batch, const char *from)
+static const char *batch_sql(const struct runner *runner, struct batch batch, const char *from)
 {
     struct buffer sql = {0};
     size_t column = 0;
     buffer_add_text(&sql, "SELECT count(*) AS c0");
-    LIST_EACH (check, batch)
+    LIST_EACH (check, &batch)
         LIST_EACH (aggregate, &(*check)->aggregates)
             buffer_printf(&sql, ",\n%s AS c%zu", *aggregate, ++column);
-    LIST_EACH (check, batch)
+    LIST_EACH (check, &batch)
         if (runner->without_rows && (*check)->probe)
             buffer_printf(&sql, ",\n%s AS c%zu", (*check)->probe, ++column);
     buffer_printf(&sql, "\nFROM %s%s", from, runner->without_rows ? " WHERE 1 = 0" : "");
     return arena_take(runner->subject.arena, &sql);
 }
 
-/* Returns 1 if it ran, 0 if the engine refused it, or -1. */
-static int try_batch(struct runner *runner, const struct batch *batch, struct error *err)
+/* After a fatal one, no check can run. */
+enum attempt { ATTEMPT_FATAL, ATTEMPT_REFUSED, ATTEMPT_RAN };
+
+static enum attempt try_batch(struct runner *runner, struct batch batch, struct error *err)
 {
-    const char *from = batch->count ? batch->items[0]->from : runner->subject.from;
+    const char *from = batch.count ? batch.items[0]->from : runner->subject.from;
     struct rows rows;
     runner->out->scans += !runner->without_rows;
-    if (subject_fetch(&runner->subject, batch_sql(runner, batch, from), 0, &rows, err) != 0)
-        return is_lost(runner) ? -1 : 0;
+    if (subject_fetch(&runner->subject, batch_sql(runner, batch, from), EVERY_ROW, &rows, err) != 0)
+        return is_lost(runner) ? ATTEMPT_FATAL : ATTEMPT_REFUSED;
     if (runner->without_rows)
-        return 1;
+        return ATTEMPT_RAN;
     if (rows.count != 1) {
         error_set(err, NULL, "it gives several rows, where a count was expected");
-        return 0;
+        return ATTEMPT_REFUSED;
     }
     size_t column = 1;
-    runner->known_readable |= from == runner->subject.from;
-    runner->out->rows = from == runner->subject.from ? rows_integer(&rows, 0, 0) : runner->out->rows;
-    LIST_EACH (check, batch) {
+    if (from == runner->subject.from) {
+        runner->known_readable = true;
+        runner->out->rows = rows_integer(&rows, 0, 0);
+    }
+    LIST_EACH (check, &batch) {
         (*check)->values = rows.items[0] + column;
         (*check)->result->violations = (uint64_t)rows_integer(&rows, 0, column);
         column += (*check)->aggregates.count;
     }
-    return 1;
+    return ATTEMPT_RAN;
 }
 
-/* A half that runs shows that the fault is in the other, which then need not be tried whole. */
-static int narrow_down(struct runner *runner, const struct batch *batch, bool refused, struct error *err)
+static struct batch batch_of_one(struct compiled **check)
 {
-    if (!refused || batch->count == 1) {
-        int ran = try_batch(runner, batch, err);
-        if (ran != 0 || batch->count == 1) {
-            if (ran == 0)
-                check_set_error(&runner->subject, batch->items[0]->result, err);
-            return ran;
-        }
+    return (struct batch){.items = check, .count = 1};
+}
+
+/* Runs what it can of the batch, and gives each other check its error. A half that runs shows that the fault
+ * is in the other, which then need not be tried whole. */
+static enum attempt run_batch(struct runner *runner, struct batch batch, bool is_known_faulty,
+                              struct error *err)
+{
+    if (!is_known_faulty || batch.count == 1) {
+        enum attempt whole = try_batch(runner, batch, err);
+        if (whole != ATTEMPT_REFUSED)
+            return whole;
     }
-    struct batch first = {.items = batch->items, .count = batch->count / 2},
-                 second = {.items = batch->items + first.count, .count = batch->count - first.count};
-    int ran = narrow_down(runner, &first, false, err);
+    if (batch.count == 1) {
+        check_set_error(&runner->subject, batch.items[0]->result, err);
+        return ATTEMPT_REFUSED;
+    }
+    struct batch first = {.items = batch.items, .count = batch.count / 2},
+                 second = {.items = batch.items + first.count, .count = batch.count - first.count};
+    enum attempt first_half = run_batch(runner, first, false, err);
+    if (first_half == ATTEMPT_FATAL)
+        return ATTEMPT_FATAL;
     /* If it is the result that cannot be read, every check would be tried in vain. */
-    if (ran == 0 && first.count == 1 && !runner->without_rows && !runner->known_readable &&
-        (ran = try_batch(runner, &(struct batch){0}, err) - 1) < 0)
-        return -1;
-    return ran < 0 || narrow_down(runner, &second, ran > 0, err) < 0 ? -1 : 0;
+    bool may_be_unreadable =
+        first_half == ATTEMPT_REFUSED && first.count == 1 && !runner->without_rows && !runner->known_readable;
+    if (may_be_unreadable && try_batch(runner, (struct batch){0}, err) != ATTEMPT_RAN)
+        return ATTEMPT_FATAL;
+    enum attempt second_half = run_batch(runner, second, first_half == ATTEMPT_RAN, err);
+    return second_half == ATTEMPT_FATAL ? ATTEMPT_FATAL : ATTEMPT_REFUSED;
 }
 
 static int run_batches(struct runner *runner, struct compiled *checks, struct error *err)
@@ -114,19 +131,20 @@ static int run_batches(struct runner *runner, struct compiled *checks, struct er
         if (check->result->status == CHECK_ERROR)
             continue;
         if (check->result->alone) {
-            if (narrow_down(runner, &(struct batch){.items = (struct compiled *[]){check}, .count = 1}, false,
-                            err) < 0)
+            if (run_batch(runner, batch_of_one(&check), false, err) == ATTEMPT_FATAL)
                 return -1;
             continue;
         }
-        if (width + own > most && narrow_down(runner, &batch, false, err) < 0)
-            return -1;
-        if (width + own > most)
-            batch.count = 0, width = 1;
+        if (width + own > most) {
+            if (run_batch(runner, batch, false, err) == ATTEMPT_FATAL)
+                return -1;
+            batch.count = 0;
+            width = 1;
+        }
         LIST_ADD(runner->subject.arena, &batch, check);
         width += own;
     }
-    return batch.count && narrow_down(runner, &batch, false, err) < 0 ? -1 : 0;
+    return batch.count && run_batch(runner, batch, false, err) == ATTEMPT_FATAL ? -1 : 0;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -145,15 +163,14 @@ static int time_each(struct runner *runner, struct compiled *checks, struct erro
     int64_t *times = ARENA_ARRAY(subject->arena, int64_t, runner->out->count + 1);
     size_t count = 0;
     struct rows rows;
-    if (subject_fetch(subject, batch_sql(runner, &(struct batch){0}, sample), 0, &rows, err) != 0)
+    if (subject_fetch(subject, batch_sql(runner, (struct batch){0}, sample), EVERY_ROW, &rows, err) != 0)
         return FAIL_IN(err, "cannot take a sample");
     for (struct compiled *check = checks; check < checks + runner->out->count; check++) {
         int64_t started = clock_elapsed();
         if (check->result->status == CHECK_ERROR || check->from != subject->from)
             continue;
-        const char *sql =
-            batch_sql(runner, &(struct batch){.items = (struct compiled *[]){check}, .count = 1}, sample);
-        if (subject_fetch(subject, sql, 0, &rows, err) != 0 && is_lost(runner))
+        const char *sql = batch_sql(runner, batch_of_one(&check), sample);
+        if (subject_fetch(subject, sql, EVERY_ROW, &rows, err) != 0 && is_lost(runner))
             return -1;
         times[count++] = check->result->sample_took = MAX_OF(clock_elapsed() - started, 1);
     }
@@ -187,7 +204,7 @@ static int describe(struct subject *subject, const char *query, struct error *er
 {
     subject->from = arena_printf(subject->arena, "(%s\n) checked", query);
     return subject_fetch(subject, arena_printf(subject->arena, "SELECT * FROM %s WHERE 1 = 0", subject->from),
-                         0, &subject->shape, err);
+                         EVERY_ROW, &subject->shape, err);
 }
 
 static int open_subject(struct subject *subject, const char *query, struct error *err)
@@ -197,10 +214,9 @@ static int open_subject(struct subject *subject, const char *query, struct error
         (subject->options->on_rebuild && describe(subject, with_paired_names(subject, query), err) != 0))
         return -1;
     /* In a sandbox the rows are too few for it to matter. */
-    return connection->ops->list_slow_functions && connection->purpose == PURPOSE_READ
-               ? connection->ops->list_slow_functions(connection, subject->arena, &subject->slow_functions,
-                                                      err)
-               : 0;
+    if (!connection->ops->list_slow_functions || connection->purpose != PURPOSE_READ)
+        return 0;
+    return connection->ops->list_slow_functions(connection, subject->arena, &subject->slow_functions, err);
 }
 
 int checks_run(const struct check_options *options, struct connection *connection,

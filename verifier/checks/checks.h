@@ -7,9 +7,6 @@
 
 #include <jansson.h>
 
-#define CHECK_EXAMPLES ((size_t)3)
-#define PROFILE_ROWS 10000
-
 /* In the order of exit statuses. */
 enum check_status { CHECK_PASSED, CHECK_FAILED, CHECK_ERROR, CHECK_STATUSES };
 

@@ -37,8 +37,9 @@ static int find_columns(const struct subject *subject, const struct strings *nam
     return 0;
 }
 
-static const char *each(const struct subject *subject, const struct strings *names, const char *template,
-                        const char *between)
+/* The template, filled with each name in turn. */
+static const char *join_filled(const struct subject *subject, const struct strings *names,
+                               const char *template, const char *between)
 {
     struct strings parts = {0};
     LIST_EACH (name, names)
@@ -173,33 +174,40 @@ static int compile_holds(const struct subject *subject, struct compiled *out, st
                 text_same_name(subject->slow_functions.items[i], sql_unquote(subject->arena, previous));
     }
     out->result->sql = condition;
-    return depth || closings != 1 || !sql_is(previous, ")")
-               ? FAIL(err, NULL,
-                      "it is not one whole condition: look at its parentheses, quotes and semicolons")
-               : 0;
+    if (depth || closings != 1 || !sql_is(previous, ")"))
+        return FAIL(err, NULL,
+                    "it is not one whole condition: look at its parentheses, quotes and semicolons");
+    return 0;
+}
+
+/* An aggregate that counts the rows which repeat another, or NULL if the engine needs a query for that. */
+static const char *count_of_repeats(const struct subject *subject, const struct strings *names)
+{
+    struct arena *arena = subject->arena;
+    const struct script_dialect *script = subject->connection->dialect->script;
+    const char *list = strings_join(arena, names, ", "), *row = dialect_of(subject)->row;
+    if (row && names->count == 1)
+        return arena_printf(
+            arena, "count(*) - count(DISTINCT %s) - max(CASE WHEN %s IS NULL THEN 1 ELSE 0 END)", list, list);
+    if (row)
+        return arena_printf(arena, "count(*) - count(DISTINCT %s)", text_fill(arena, row, list));
+    if (!script)
+        return NULL;
+    return arena_printf(arena, "count(*) - count(DISTINCT %s%s%s)", script->joining[0],
+                        join_filled(subject, names, script->exact_text, script->joining[1]),
+                        script->joining[2]);
 }
 
 /* NULL is a value like any other, as it is in a key. */
 static void compile_unique(const struct subject *subject, const struct strings *names, struct compiled *out)
 {
     struct arena *arena = subject->arena;
-    const struct script_dialect *script = subject->connection->dialect->script;
-    const char *list = strings_join(arena, names, ", "), *row = dialect_of(subject)->row;
+    const char *list = strings_join(arena, names, ", "), *repeats = count_of_repeats(subject, names);
     out->offenders =
         arena_printf(arena, "SELECT %s, count(*) AS copies FROM %s GROUP BY %s HAVING count(*) > 1", list,
                      subject->from, list);
-    if (row || script) {
-        row = row ? text_fill(arena, row, list)
-                  : arena_printf(arena, "%s%s%s", script->joining[0],
-                                 each(subject, names, script->exact_text, script->joining[1]),
-                                 script->joining[2]);
-        LIST_ADD(
-            arena, &out->aggregates,
-            names->count == 1 && dialect_of(subject)->row
-                ? arena_printf(arena,
-                               "count(*) - count(DISTINCT %s) - max(CASE WHEN %s IS NULL THEN 1 ELSE 0 END)",
-                               list, list)
-                : arena_printf(arena, "count(*) - count(DISTINCT %s)", row));
+    if (repeats) {
+        LIST_ADD(arena, &out->aggregates, repeats);
     } else {
         out->from = arena_printf(arena, "(%s) repeated", out->offenders);
         LIST_ADD(arena, &out->aggregates, "sum(copies - 1)");
@@ -212,7 +220,8 @@ static const char *overlapping(const struct subject *subject, const struct strin
                                const struct strings *per)
 {
     struct arena *arena = subject->arena;
-    const char *start = bounds->items[0], *end = bounds->items[1], *owner = each(subject, per, "@, ", "");
+    const char *start = bounds->items[0], *end = bounds->items[1],
+               *owner = join_filled(subject, per, "@, ", "");
     const char *earlier =
         arena_printf(arena,
                      "OVER (%s%s ORDER BY CASE WHEN %s IS NULL THEN 0 ELSE 1 END, %s ROWS BETWEEN UNBOUNDED "
@@ -269,7 +278,7 @@ static int compile(const struct subject *subject, struct compiled *out, struct e
                                          : compile_empty(subject, out, err);
     switch (spec->kind) {
     case CHECK_NOT_NULL:
-        out->violation = each(subject, &names, "@ IS NULL", " OR ");
+        out->violation = join_filled(subject, &names, "@ IS NULL", " OR ");
         return 0;
     case CHECK_UNIQUE:
         compile_unique(subject, &names, out);

@@ -37,8 +37,9 @@ int drift_judge(const struct subject *subject, const struct compiled *check, con
 /* offenders.c: a few rows for each check that failed. Returns the queries that it ran. */
 size_t find_offenders(const struct subject *subject, const struct compiled *checks, size_t count);
 
-/* Fetches at most that many rows, or all for 0. After a failure the connection is usable, unless it is lost.
- */
+#define EVERY_ROW SIZE_MAX
+
+/* Fetches at most that many rows. After a failure the connection is usable, unless it is lost. */
 int subject_fetch(const struct subject *subject, const char *sql, size_t most, struct rows *out,
                   struct error *err);
 

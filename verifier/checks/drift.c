@@ -13,7 +13,8 @@
 #define RUNS_SEARCHED 50
 #define LEAST_SPREAD 1e-6 /* of the mean: a smaller one is lost in the sum of squares */
 
-enum { ROWS, PRESENT, DISTINCT, COUNTS, MEAN = COUNTS, MEAN_SQUARE, NUMBERS };
+/* The aggregates, in their order. One for each bit of the hash follows. */
+enum { ROWS, PRESENT, DISTINCT, MEAN, MEAN_SQUARE, FIRST_BIT };
 
 /* What has no declared type may hold either. */
 static bool has_moments(const struct subject *subject, const struct column *column)
@@ -69,7 +70,7 @@ static json_t *profile_of(const struct compiled *check, const char *label)
     double mean = number_of(&values[MEAN]),
            spread = sqrt(fabs(number_of(&values[MEAN_SQUARE]) - mean * mean));
     json_t *bits = json_array();
-    for (size_t i = NUMBERS; i < check->aggregates.count; i++)
+    for (size_t i = FIRST_BIT; i < check->aggregates.count; i++)
         json_array_append_new(bits, json_integer((json_int_t)number_of(&values[i])));
     return json_pack("{s:o?, s:o?, s:I, s:I, s:I, s:o?, s:o?, s:o?}", "of", json_string(label), "column",
                      json_string(check->result->spec->columns.items[0]), "rows",
@@ -190,12 +191,13 @@ int drift_judge(const struct subject *subject, const struct compiled *check, con
     result->profile = profile_of(check, label);
     if (find_earlier(subject, result->profile, &before, err) != 0)
         return -1;
-    if (before)
-        compare(subject, result, before, &moves);
-    result->violations = moves.count;
-    if (before)
-        result->message = moves.count ? strings_join(subject->arena, &moves, "; ") : NULL;
-    else
+    if (!before) {
+        result->violations = 0;
         result->message = "no earlier run to hold it against";
+        return 0;
+    }
+    compare(subject, result, before, &moves);
+    result->violations = moves.count;
+    result->message = moves.count ? strings_join(subject->arena, &moves, "; ") : NULL;
     return 0;
 }

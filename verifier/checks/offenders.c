@@ -2,22 +2,23 @@
  */
 #include "verifier/checks/compile.h"
 
+#define CHECK_EXAMPLES ((size_t)3)
 #define ROWS_A_ROUND ((size_t)100)
 #define CHECKS_A_ROUND ((size_t)100)
 
-struct wanting {
+struct failed_checks {
     LIST_FIELDS(const struct compiled *);
 };
 
 /* One query serves many checks: each row comes with a flag for each. False if it showed nothing. */
-static bool fill_some(const struct subject *subject, const struct wanting *wanting)
+static bool fetch_examples(const struct subject *subject, const struct failed_checks *failed)
 {
     struct arena *arena = subject->arena;
     struct strings flags = {0}, conditions = {0};
     struct rows rows;
     struct error ignored;
     bool any = false;
-    LIST_EACH (check, wanting) {
+    LIST_EACH (check, failed) {
         LIST_ADD(arena, &flags,
                  arena_printf(arena, "CASE WHEN %s THEN 1 ELSE 0 END AS lockstep_%zu", (*check)->violation,
                               conditions.count));
@@ -27,11 +28,11 @@ static bool fill_some(const struct subject *subject, const struct wanting *wanti
                       arena_printf(arena, "SELECT checked.*, %s FROM %s WHERE %s",
                                    strings_join(arena, &flags, ", "), subject->from,
                                    strings_join(arena, &conditions, " OR ")),
-                      wanting->count > 1 ? ROWS_A_ROUND : CHECK_EXAMPLES, &rows, &ignored) != 0)
+                      failed->count > 1 ? ROWS_A_ROUND : CHECK_EXAMPLES, &rows, &ignored) != 0)
         return false;
-    for (size_t i = 0; i < wanting->count; i++) {
-        struct rows *examples = &wanting->items[i]->result->examples;
-        *examples = (struct rows){rows.columns, rows.width - wanting->count};
+    for (size_t i = 0; i < failed->count; i++) {
+        struct rows *examples = &failed->items[i]->result->examples;
+        *examples = (struct rows){rows.columns, rows.width - failed->count};
         for (size_t row = 0; row < rows.count && examples->count < CHECK_EXAMPLES; row++)
             if (rows_integer(&rows, row, examples->width + i))
                 LIST_ADD(arena, examples, rows.items[row]);
@@ -50,7 +51,8 @@ size_t find_offenders(const struct subject *subject, const struct compiled *chec
             continue;
         queries++;
         if (!check->offenders)
-            fill_some(subject, &(struct wanting){.items = (const struct compiled *[]){check}, .count = 1});
+            fetch_examples(subject,
+                           &(struct failed_checks){.items = (const struct compiled *[]){check}, .count = 1});
         else if (subject_fetch(
                      subject,
                      arena_printf(subject->arena, "SELECT * FROM (%s\n) offenders", check->offenders),
@@ -58,14 +60,14 @@ size_t find_offenders(const struct subject *subject, const struct compiled *chec
             check->result->examples.count = 0;
     }
     for (bool going = true; going;) {
-        struct wanting wanting = {0};
-        for (const struct compiled *check = checks; check < checks + count && wanting.count < CHECKS_A_ROUND;
+        struct failed_checks failed = {0};
+        for (const struct compiled *check = checks; check < checks + count && failed.count < CHECKS_A_ROUND;
              check++)
             if (check->result->status == CHECK_FAILED && check->violation && !check->result->alone &&
                 !check->result->examples.count)
-                LIST_ADD(subject->arena, &wanting, check);
-        queries += wanting.count > 0;
-        going = wanting.count && fill_some(subject, &wanting);
+                LIST_ADD(subject->arena, &failed, check);
+        queries += failed.count > 0;
+        going = failed.count && fetch_examples(subject, &failed);
     }
     return queries;
 }

@@ -117,13 +117,12 @@ int checks_run_on_rows(const struct check_options *options, const struct diff_in
 {
     struct sandbox *sandbox = NULL;
     struct connection *connection = NULL;
-    int status =
-        sandbox_open(FILE_ENGINE, &(struct sandbox_options){0}, &sandbox, err) == 0 &&
-                sandbox->ops->connect(sandbox, SLOT_WORK, PURPOSE_SEND, &connection, err) == 0 &&
-                load_rows(options->project, input, connection, err) == 0
-            ? checks_run(options, connection, &(struct relation){input->label, "SELECT * FROM " FILE_TABLE},
-                         arena, out, err)
-            : -1;
+    const struct relation table = {input->label, "SELECT * FROM " FILE_TABLE};
+    int status = -1;
+    if (sandbox_open(FILE_ENGINE, &(struct sandbox_options){0}, &sandbox, err) == 0 &&
+        sandbox->ops->connect(sandbox, SLOT_WORK, PURPOSE_SEND, &connection, err) == 0 &&
+        load_rows(options->project, input, connection, err) == 0)
+        status = checks_run(options, connection, &table, arena, out, err);
     connection_close(connection);
     sandbox_close(sandbox);
     return status;
