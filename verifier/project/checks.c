@@ -1,5 +1,6 @@
 #include "verifier/project/loader.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define DEFAULT_DRIFT 0.2
@@ -65,9 +66,18 @@ static int load_values(const struct loader *loader, const struct node *list, str
     return 0;
 }
 
-static const char *what_it_lacks(struct check_spec *check)
+/* NAN if it is no number. */
+static double most_drift_of(const char *max)
 {
-    char *end = NULL;
+    char *end;
+    if (!max)
+        return DEFAULT_DRIFT;
+    double most = strtod(max, &end);
+    return *end || end == max ? NAN : most;
+}
+
+static const char *what_it_lacks(const struct check_spec *check)
+{
     if (check->columns.count < shapes[check->kind].least_columns ||
         check->columns.count > shapes[check->kind].most_columns) {
         if (check->kind == CHECK_NO_OVERLAP)
@@ -85,9 +95,7 @@ static const char *what_it_lacks(struct check_spec *check)
     case CHECK_EMPTY:
         return check->text && *check->text ? NULL : "some SQL";
     case CHECK_DRIFT:
-        check->most_drift = check->max ? strtod(check->max, &end) : DEFAULT_DRIFT;
-        return (end && (*end || end == check->max)) || !(check->most_drift >= 0) ? "a share as its max"
-                                                                                 : NULL;
+        return check->most_drift >= 0 ? NULL : "a share as its max";
     default:
         return NULL;
     }
@@ -126,6 +134,8 @@ static int load_check(const struct loader *loader, const struct node *node, stru
         load_names(loader, node, "per", &out->values) != 0 ||
         node_read_flag(node, "standalone", &out->standalone, loader->err) != 0)
         return -1;
+    if (out->kind == CHECK_DRIFT)
+        out->most_drift = most_drift_of(out->max);
     const char *lack = what_it_lacks(out);
     if (lack)
         return FAIL_AT(node, loader->err, arena_printf(loader->arena, "Write %s.", shapes[out->kind].example),

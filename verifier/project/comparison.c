@@ -2,27 +2,37 @@
 #include "verifier/diff/tolerance.h"
 #include "verifier/project/loader.h"
 
-static int load_tolerances(const struct loader *loader, const struct node *map, struct diff_rules *rules)
+/* A lone amount is absolute. */
+static int load_amounts(const struct loader *loader, const struct node *map, const struct node_entry *entry,
+                        const char *amounts[2])
 {
     static const char *const kinds[] = {"abs", "rel", NULL};
-    if (!map || node_expect(map, NODE_MAP, "tolerance", loader->err) != 0)
-        return map ? -1 : 0;
+    if (entry->value->kind == NODE_TEXT)
+        return load_text(loader, map, entry->key->text, USE_ALWAYS, &amounts[0]);
+    if (node_expect_keys(entry->value, "a tolerance", kinds, loader->err) != 0 ||
+        load_text(loader, entry->value, "abs", USE_ALWAYS, &amounts[0]) != 0)
+        return -1;
+    return load_text(loader, entry->value, "rel", USE_ALWAYS, &amounts[1]);
+}
+
+static int load_tolerances(const struct loader *loader, const struct node *map, struct diff_rules *rules)
+{
+    if (!map)
+        return 0;
+    if (node_expect(map, NODE_MAP, "tolerance", loader->err) != 0)
+        return -1;
     LIST_EACH (entry, map) {
-        const char *column = entry->key->text, *amounts[2] = {NULL, NULL};
+        const char *amounts[2] = {NULL, NULL};
         struct tolerance checked;
-        if (entry->value->kind == NODE_TEXT
-                ? load_text(loader, map, column, USE_ALWAYS, &amounts[0]) != 0
-                : node_expect_keys(entry->value, "a tolerance", kinds, loader->err) != 0 ||
-                      load_text(loader, entry->value, "abs", USE_ALWAYS, &amounts[0]) != 0 ||
-                      load_text(loader, entry->value, "rel", USE_ALWAYS, &amounts[1]) != 0)
+        if (load_amounts(loader, map, entry, amounts) != 0)
             return -1;
         for (int relative = 0; relative < 2; relative++) {
-            if (amounts[relative] &&
-                tolerance_set(&checked, relative, amounts[relative], loader->arena, loader->err) != 0)
+            if (!amounts[relative])
+                continue;
+            if (tolerance_set(&checked, relative, amounts[relative], loader->arena, loader->err) != 0)
                 return FAIL_IN(loader->err, "%s, line %zu", map->file, entry->key->line);
-            if (amounts[relative])
-                LIST_ADD(loader->arena, relative ? &rules->rel : &rules->abs,
-                         (struct column_setting){column, amounts[relative]});
+            LIST_ADD(loader->arena, relative ? &rules->rel : &rules->abs,
+                     (struct column_setting){entry->key->text, amounts[relative]});
         }
     }
     return 0;

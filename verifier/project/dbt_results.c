@@ -140,11 +140,10 @@ static int complete_results(const struct completion *completion)
 /* Only `ignore` can be meant for them all. */
 static int refuse_settings_of_one(const struct completion *completion)
 {
-    static const char *const keys[] = {"key",   "columns",   "map",       "where",
-                                       "types", "tolerance", "partition", "checks"};
+    static const char *const keys[] = {COMPARISON_KEYS};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const struct node *node = node_get(completion->project->root, keys[i]);
-        if (node)
+        if (node && !text_same(keys[i], "ignore"))
             return FAIL_AT(
                 node, completion->err, "Put it under the model's name in results, or name one result.",
                 "each model that dbt keeps is a result, so the project has no %s of its own", keys[i]);
@@ -210,6 +209,14 @@ static int complete(const struct completion *completion)
     return node || names_own_result(project) ? 0 : add_kept_nodes(completion);
 }
 
+static bool needs_graph(const struct project *project, const struct dbt_spec *dbt, unsigned uses)
+{
+    /* Only the manifest can show that a target keeps to the scratch schemas. */
+    if (uses & USE_SANDBOX)
+        return !project->jobs[INCREMENTAL].result || dbt->target;
+    return !project_result(project, 0)->jobs[INCREMENTAL].result && !names_own_result(project);
+}
+
 static int load_graph(struct project *project, enum side side, const struct dbt_context *context,
                       struct arena *arena, struct error *err)
 {
@@ -223,11 +230,8 @@ static int load_graph(struct project *project, enum side side, const struct dbt_
         return 0;
     }
     dbt->why_no_graph = arena_text(arena, err->message);
-    /* Only the manifest can show that a target keeps to the scratch schemas. */
-    bool is_needed = context->uses & USE_SANDBOX ? !project->jobs[INCREMENTAL].result || dbt->target
-                                                 : !project_result(project, 0)->jobs[INCREMENTAL].result &&
-                                                       !names_own_result(project);
-    return is_needed || interrupt_pending() ? FAIL_IN(err, "%s", project->path) : 0;
+    return needs_graph(project, dbt, context->uses) || interrupt_pending() ? FAIL_IN(err, "%s", project->path)
+                                                                           : 0;
 }
 
 int project_consult_dbt(struct project *project, const struct dbt_context *context, struct arena *arena,

@@ -13,8 +13,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define LARGEST_SQL_READ (16 * MIB)
-
 const char *const project_part_names[PARTS] = {"job", "rebuild", "setup", "sources", "comparison"};
 
 enum sql_reading { SQL_AS_WRITTEN, SQL_AS_CODE };
@@ -79,7 +77,8 @@ bool fingerprint_file(const char *path, uint64_t *hash)
     return got == 0;
 }
 
-/* Engines differ in what a comment is. Unless the sandbox names one, an edit must be idle to all of them. */
+/* Engines differ in what a comment is. Unless the sandbox names one, an edit must change nothing for any of
+ * them. */
 static void add_code(struct description *description, const char *name, const char *sql)
 {
     static const struct {

@@ -8,9 +8,10 @@
 /* True if some result has a surrogate, so that the catalog may have something to add. */
 bool project_has_surrogates(const struct project *project);
 
+enum result_place { IN_SANDBOX, IN_PRODUCTION };
+
 /* Makes *out the project with each `through` that the job's catalog implies, and its results in their new
  * order. */
-enum result_place { IN_SANDBOX, IN_PRODUCTION };
 int project_follow_foreign_keys(const struct project *project, struct connection *connection,
                                 enum result_place place, struct arena *arena, struct project *out,
                                 struct error *err);

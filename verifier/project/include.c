@@ -2,6 +2,7 @@
 #include "common/os/file.h"
 #include "verifier/project/loader.h"
 
+#define PROJECT_FORMAT_VERSION 1
 #define DEEPEST_INCLUDE 16
 
 static struct node_entry *entry_named(const struct node *map, const char *key)
@@ -39,7 +40,7 @@ static int load_nested(const struct loader *loader, const char *path, size_t dep
     if (node_load(loader->arena, path, &own, loader->err) != 0 ||
         node_expect_version(own, "the project file", PROJECT_FORMAT_VERSION, loader->err) != 0)
         return -1;
-    if (own->kind == NODE_MAP && load_list(loader, own, "include", USE_ALWAYS | USE_NAME, &included) != 0)
+    if (load_list(loader, own, "include", USE_ALWAYS | USE_NAME, &included) != 0)
         return -1;
     LIST_EACH (name, &included) {
         const char *other_path = path_join(loader->arena, path_folder(loader->arena, path), *name);
@@ -51,8 +52,7 @@ static int load_nested(const struct loader *loader, const char *path, size_t dep
         if (depth == DEEPEST_INCLUDE)
             return FAIL_AT(node_get(own, "include"), loader->err, "Take one include out.",
                            "files include each other without end");
-        if (load_nested(loader, other_path, depth + 1, &other) != 0 ||
-            node_expect(other, NODE_MAP, "an included file", loader->err) != 0)
+        if (load_nested(loader, other_path, depth + 1, &other) != 0)
             return -1;
         base = merged(loader->arena, base, other);
     }

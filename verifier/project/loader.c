@@ -16,9 +16,11 @@ static const char *closing_brace(const char *at)
     return NULL;
 }
 
-/* Returns 0, or -1 for a mistake, or 1 with the error set for a variable that is not set. */
-static int expand(const struct loader *loader, const struct node *node, const char *text, size_t depth,
-                  struct buffer *out)
+/* The last two come with an error. */
+enum expansion { EXPANDED, EXPANSION_LACKS_VARIABLE, EXPANSION_MISTAKEN };
+
+static enum expansion expand(const struct loader *loader, const struct node *node, const char *text,
+                             size_t depth, struct buffer *out)
 {
     enum { DEEPEST_DEFAULT = 16 };
     for (const char *start; (start = strstr(text, "${"));) {
@@ -32,13 +34,15 @@ static int expand(const struct loader *loader, const struct node *node, const ch
         while (is_letter(*after) || is_digit(*after) || *after == '_')
             after++;
         if (!end || after == start + 2 || (after != end && !text_starts(after, ":-")) ||
-            depth > DEEPEST_DEFAULT)
-            return FAIL_AT(node, loader->err,
-                           "Write ${NAME} or ${NAME:-default}, or $${ for the two characters themselves.",
-                           "a ${ here does not name a variable");
+            depth > DEEPEST_DEFAULT) {
+            node_error(node, loader->err,
+                       "Write ${NAME} or ${NAME:-default}, or $${ for the two characters themselves.",
+                       "a ${ here does not name a variable");
+            return EXPANSION_MISTAKEN;
+        }
         const char *name = arena_copy(loader->arena, start + 2, (size_t)(after - start - 2)),
                    *value = getenv(name);
-        int status = 0;
+        enum expansion status = EXPANDED;
         if (after != end && (!value || !*value)) {
             status = expand(loader, node, arena_copy(loader->arena, after + 2, (size_t)(end - after - 2)),
                             depth + 1, out);
@@ -47,14 +51,14 @@ static int expand(const struct loader *loader, const struct node *node, const ch
         } else {
             node_error(node, loader->err, NULL, "the variable %s is not set", name);
             error_hint(loader->err, "Set it, or give a default: ${%s:-value}.", name);
-            status = 1;
+            status = EXPANSION_LACKS_VARIABLE;
         }
-        if (status != 0)
+        if (status != EXPANDED)
             return status;
         text = end + 1;
     }
     buffer_add_text(out, text);
-    return 0;
+    return EXPANDED;
 }
 
 /* In an included file, a path starts from that file's folder. */
@@ -81,13 +85,18 @@ static int load_node(const struct loader *loader, const struct node *node, const
                      unsigned needed_for, const char **out)
 {
     struct buffer expanded = {0};
-    if (!node || node_expect(node, NODE_TEXT, what, loader->err) != 0)
-        return node ? -1 : 0;
-    int status = expand(loader, node, node->text, 0, &expanded);
+    if (!node)
+        return 0;
+    if (node_expect(node, NODE_TEXT, what, loader->err) != 0)
+        return -1;
+    enum expansion status = expand(loader, node, node->text, 0, &expanded);
     const char *text = arena_take(loader->arena, &expanded);
-    if (status == 0)
-        *out = text;
-    return status < 0 || (status > 0 && (loader->uses & needed_for)) ? -1 : 0;
+    if (status == EXPANSION_MISTAKEN)
+        return -1;
+    if (status == EXPANSION_LACKS_VARIABLE)
+        return loader->uses & needed_for ? -1 : 0;
+    *out = text;
+    return 0;
 }
 
 int load_text(const struct loader *loader, const struct node *map, const char *key, unsigned needed_for,
@@ -133,8 +142,10 @@ int load_settings(const struct loader *loader, const struct node *root, const ch
                   struct column_settings *out)
 {
     const struct node *map = node_get(root, key);
-    if (!map || node_expect(map, NODE_MAP, key, loader->err) != 0)
-        return map ? -1 : 0;
+    if (!map)
+        return 0;
+    if (node_expect(map, NODE_MAP, key, loader->err) != 0)
+        return -1;
     LIST_EACH (entry, map) {
         struct column_setting setting = {entry->key->text, ""};
         enum value_type type;

@@ -4,7 +4,10 @@
 
 #include "verifier/project/project.h"
 
-#define PROJECT_FORMAT_VERSION 1
+#define LARGEST_SQL_READ (16 * MIB)
+/* Those that belong to one result, and so not at the top of a project that has several. */
+#define COMPARISON_KEYS                                                                                      \
+    "key", "columns", "ignore", "map", "where", "types", "tolerance", "partition", "checks"
 #define USE_ALWAYS (USE_SANDBOX | USE_LIVE | USE_FINGERPRINT | USE_CHECKS)
 
 struct loader {

@@ -28,20 +28,26 @@ static int load_waiver(const struct loader *loader, const struct node *hazard_na
     return 0;
 }
 
+static int load_waiver_entry(const struct loader *loader, const struct node *waive,
+                             const struct node_entry *entry, struct gate_spec *gate)
+{
+    static const char *const keys[] = {"hazard", "reason", NULL};
+    const struct node *item = entry->value;
+    if (waive->kind == NODE_MAP)
+        return load_waiver(loader, entry->key, waive, entry->key->text, gate);
+    if (item->kind == NODE_MAP && node_expect_keys(item, "a waiver", keys, loader->err) != 0)
+        return -1;
+    return load_waiver(loader, node_find(item, "hazard"), item, "reason", gate);
+}
+
 /* {crash: WHY}, or [{hazard: crash, reason: WHY}]. */
 static int load_waivers(const struct loader *loader, const struct node *node, struct gate_spec *gate)
 {
-    static const char *const keys[] = {"hazard", "reason", NULL};
-    if (node->kind == NODE_TEXT)
+    if (node->kind == NODE_TEXT) /* for the error that asks for a reason */
         return load_waiver(loader, NULL, node, "reason", gate);
-    LIST_EACH (entry, node) {
-        const struct node *item = entry->value;
-        if (entry->key
-                ? load_waiver(loader, entry->key, node, entry->key->text, gate) != 0
-                : (item->kind == NODE_MAP && node_expect_keys(item, "a waiver", keys, loader->err) != 0) ||
-                      load_waiver(loader, node_find(item, "hazard"), item, "reason", gate) != 0)
+    LIST_EACH (entry, node)
+        if (load_waiver_entry(loader, node, entry, gate) != 0)
             return -1;
-    }
     return 0;
 }
 

@@ -134,8 +134,10 @@ static int load_acceptance(const struct loader *loader, const struct node *node,
 static int load_accepted(const struct loader *loader, struct project *project)
 {
     const struct node *list = node_get(project->root, "accept");
-    if (!list || node_expect(list, NODE_LIST, "accept", loader->err) != 0)
-        return list ? -1 : 0;
+    if (!list)
+        return 0;
+    if (node_expect(list, NODE_LIST, "accept", loader->err) != 0)
+        return -1;
     LIST_EACH (entry, list) {
         struct acceptance acceptance = {0};
         if (load_acceptance(loader, entry->value, &acceptance) != 0)

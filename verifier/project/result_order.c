@@ -6,8 +6,6 @@
 #include "verifier/sql/tables.h"
 #include "verifier/sql/words.h"
 
-#define LARGEST_SQL_READ (16 * MIB)
-
 /* The engine need not be known, and a wrong reading costs only a link. */
 static const struct dialect any_engine = {.name_quote = '"', .syntax = POSTGRES_SYNTAX};
 
@@ -177,21 +175,28 @@ static size_t index_of(const struct project *project, const char *name)
     return (size_t)(project_find_result(project, name) - project->results.items);
 }
 
+static int require_order(const struct project *project, const struct graph *graph, size_t later,
+                         const char *earlier, struct error *err)
+{
+    const struct result_spec *spec = &project->results.items[later].result;
+    if (link_results(graph, later, index_of(project, earlier)))
+        return 0;
+    return FAIL_AT(spec->name_node, err, "Take one after or through out.",
+                   "%s comes both before and after %s", spec->name, earlier);
+}
+
 /* Two tables may well refer to each other, or one to itself, unless the reference is part of its key. */
 static int link_as_declared(const struct project *project, const struct graph *graph, struct error *err)
 {
     for (size_t i = 0; i < graph->count; i++) {
         const struct project *one = &project->results.items[i];
-        struct strings earlier = one->result.after;
-        for (size_t k = 0; k < earlier.count + one->result.through.count; k++) {
-            const struct column_setting *link =
-                k < earlier.count ? NULL : &one->result.through.items[k - earlier.count];
-            const char *name = link ? link->value : earlier.items[k];
-            bool is_binding = !link || names_find(&one->rules.key, link->column) != NOT_FOUND;
-            if (is_binding && !link_results(graph, i, index_of(project, name)))
-                return FAIL_AT(one->result.name_node, err, "Take one after or through out.",
-                               "%s comes both before and after %s", one->result.name, name);
-        }
+        LIST_EACH (name, &one->result.after)
+            if (require_order(project, graph, i, *name, err) != 0)
+                return -1;
+        LIST_EACH (link, &one->result.through)
+            if (names_find(&one->rules.key, link->column) != NOT_FOUND &&
+                require_order(project, graph, i, link->value, err) != 0)
+                return -1;
     }
     for (size_t i = 0; i < graph->count; i++)
         LIST_EACH (link, &project->results.items[i].result.through)

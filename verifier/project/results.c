@@ -2,9 +2,6 @@
 #include "verifier/project/loader.h"
 #include "verifier/sql/words.h"
 
-#define COMPARISON_KEYS                                                                                      \
-    "key", "columns", "ignore", "map", "where", "types", "tolerance", "partition", "checks"
-
 const struct project *project_find_result(const struct project *project, const char *name)
 {
     const struct project_list *results = project->result.name ? &project->result.siblings : &project->results;

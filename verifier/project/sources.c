@@ -26,9 +26,10 @@ static int load_operation(const struct loader *loader, const struct node *op, st
     if (!labels[OPERATION_INSERT])
         return FAIL_AT(op, loader->err, "Add the value that marks a new row, as in insert: c.",
                        "op has no insert");
-    labels[OPERATION_UPDATE] = labels[OPERATION_UPDATE] ? labels[OPERATION_UPDATE] : labels[OPERATION_INSERT];
-    labels[OPERATION_SNAPSHOT] =
-        labels[OPERATION_SNAPSHOT] ? labels[OPERATION_SNAPSHOT] : labels[OPERATION_INSERT];
+    if (!labels[OPERATION_UPDATE])
+        labels[OPERATION_UPDATE] = labels[OPERATION_INSERT];
+    if (!labels[OPERATION_SNAPSHOT])
+        labels[OPERATION_SNAPSHOT] = labels[OPERATION_INSERT];
     return 0;
 }
 
@@ -120,8 +121,8 @@ static int load_source(const struct loader *loader, const struct node *node, str
         "change_id",     "batch",  "weight",     "deleted", "op",         "delete_image",
         "references",    "never",  "also",       "within",  "affects",    "values",
         "largest_batch", "folder", "format",     NULL};
-    static const char *const datings[] = {"fixed", "relative", NULL}, *const images[] = {"full", "key_only",
-                                                                                         NULL};
+    static const char *const datings[] = {"fixed", "relative", NULL};
+    static const char *const images[] = {"full", "key_only", NULL};
     size_t delivery = NOT_FOUND, dating = 0, image = 0;
     if (node_expect_keys(node, arena_printf(loader->arena, "the source %s", source->name), keys,
                          loader->err) != 0 ||
@@ -138,8 +139,8 @@ static int load_source(const struct loader *loader, const struct node *node, str
         return FAIL_AT(node, loader->err, "Say how changes reach it: in_place, versions, signed or append.",
                        "the source %s has no delivery", source->name);
     source->delivery = (enum delivery)delivery;
-    source->relative_dates = dating;
-    source->key_only_deletes = image;
+    source->relative_dates = text_same(datings[dating], "relative");
+    source->key_only_deletes = text_same(images[image], "key_only");
     for (enum role role = 0; role < ROLE_OP; role++)
         if (load_text(loader, node, role_names[role], USE_ALWAYS, &source->roles[role]) != 0)
             return -1;
@@ -157,8 +158,10 @@ int load_sources(const struct loader *loader, struct project *project)
 {
     const struct node *map = node_get(project->root, "sources");
     hazard_set never = project->never, also = project->also;
-    if (!map || node_expect(map, NODE_MAP, "sources", loader->err) != 0)
-        return map ? -1 : 0;
+    if (!map)
+        return 0;
+    if (node_expect(map, NODE_MAP, "sources", loader->err) != 0)
+        return -1;
     LIST_EACH (entry, map) {
         struct source_spec source = {
             .name = entry->key->text, .node = entry->value, .never = never, .also = also};

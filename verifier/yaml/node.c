@@ -44,9 +44,9 @@ int node_expect(const struct node *node, enum node_kind kind, const char *what, 
         [NODE_TEXT] = "Write one value, in quotes if it holds punctuation.",
         [NODE_LIST] = "Write it as [a, b], or as lines that start with a dash.",
         [NODE_MAP] = "Write it as {key: value}, or as indented lines of key: value."};
-    return !node || node->kind == kind ? 0
-                                       : FAIL_AT(node, err, hints[kind], "%s must be %s, not %s", what,
-                                                 names[kind], names[node->kind]);
+    if (!node || node->kind == kind)
+        return 0;
+    return FAIL_AT(node, err, hints[kind], "%s must be %s, not %s", what, names[kind], names[node->kind]);
 }
 
 static void hint_at_names(const char *typed, const char *const *names, struct error *err)
@@ -65,8 +65,10 @@ static void hint_at_names(const char *typed, const char *const *names, struct er
 
 int node_expect_keys(const struct node *node, const char *what, const char *const *keys, struct error *err)
 {
-    if (!node || node_expect(node, NODE_MAP, what, err) != 0)
-        return node ? -1 : 0;
+    if (!node)
+        return 0;
+    if (node_expect(node, NODE_MAP, what, err) != 0)
+        return -1;
     LIST_EACH (entry, node) {
         if (text_index(keys, entry->key->text) == NOT_FOUND) {
             node_error(entry->key, err, NULL, "unknown key %s in %s", entry->key->text, what);
@@ -107,8 +109,10 @@ int node_read_choice(const struct node *map, const char *key, const char *const 
 int node_read_count(const struct node *map, const char *key, size_t least, size_t *out, struct error *err)
 {
     const char *text = NULL;
-    if (node_read_text(map, key, &text, err) != 0 || !text)
-        return node_get(map, key) ? -1 : 0;
+    if (node_read_text(map, key, &text, err) != 0)
+        return -1;
+    if (!text)
+        return 0;
     *out = strtoul(text, NULL, 10);
     if (!*text || strlen(text) > 9 || text[strspn(text, "0123456789")] || *out < least)
         return FAIL_AT(node_get(map, key), err,
@@ -119,6 +123,7 @@ int node_read_count(const struct node *map, const char *key, size_t least, size_
 
 int node_read_flag(const struct node *map, const char *key, bool *out, struct error *err)
 {
+    /* In pairs, the false one first. */
     static const char *const words[] = {"false", "true", "no", "yes", "False", "True", NULL};
     size_t index = *out;
     int status = node_read_choice(map, key, words, &index, err);
@@ -149,9 +154,10 @@ int node_expect_version(const struct node *root, const char *what, size_t known,
     if (node_expect(root, NODE_MAP, what, err) != 0 ||
         node_read_count(root, "version", 1, &version, err) != 0)
         return -1;
-    return version == known ? 0
-                            : FAIL_AT(node_get(root, "version"), err, "Use a newer lockstep.",
-                                      "this lockstep reads version %zu of %s, not %zu", known, what, version);
+    if (version == known)
+        return 0;
+    return FAIL_AT(node_get(root, "version"), err, "Use a newer lockstep.",
+                   "this lockstep reads version %zu of %s, not %zu", known, what, version);
 }
 
 void yaml_add_text(struct buffer *out, const char *data, size_t size)

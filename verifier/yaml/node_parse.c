@@ -176,7 +176,7 @@ int node_parse(struct arena *arena, const char *file, const char *text, const st
 int node_load(struct arena *arena, const char *path, const struct node **out, struct error *err)
 {
     const char *text;
-    return file_read_text(arena, path, LIMIT_YAML_BYTES, &text, err) == 0
-               ? node_parse(arena, path, text, out, err)
-               : -1;
+    if (file_read_text(arena, path, LIMIT_YAML_BYTES, &text, err) != 0)
+        return -1;
+    return node_parse(arena, path, text, out, err);
 }
