@@ -2,7 +2,7 @@
 
 #include "common/values/datetime.h"
 #include "verifier/sql/statements.h"
-#include "verifier/sql/words.h"
+#include "verifier/sql/tokens.h"
 
 #include <stdlib.h>
 
@@ -27,25 +27,12 @@ static struct sql_token token_at(const struct scan *scan, size_t index)
     return index < scan->count ? scan->items[index] : (struct sql_token){SQL_END, "", 0};
 }
 
-static bool is_name(struct sql_token token)
-{
-    return token.kind == SQL_WORD || token.kind == SQL_NAME;
-}
-
-static bool is_among(struct sql_token token, const char *words)
-{
-    char word[16] = "";
-    if (token.size < sizeof word && (token.kind == SQL_WORD || token.kind == SQL_SYMBOL))
-        memcpy(word, token.text, token.size);
-    return *word && word_among(word, words);
-}
-
 static struct strings neighbours_of(const struct scan *scan, size_t index, size_t after)
 {
     struct strings names = {0};
     for (size_t i = index - MIN_OF(index, TOKENS_BEFORE); i <= index + after; i++) {
         struct sql_token token = token_at(scan, i);
-        if (i != index && (is_name(token) || token.kind == SQL_STRING))
+        if (i != index && (token_is_name(token) || token.kind == SQL_STRING))
             LIST_ADD(scan->clues->arena, &names, sql_unquote(scan->clues->arena, token));
     }
     return names;
@@ -55,7 +42,7 @@ static struct strings neighbours_of(const struct scan *scan, size_t index, size_
 static bool is_plainly_no_count(const struct scan *scan, size_t index)
 {
     struct sql_token before = token_at(scan, index - 1), after = token_at(scan, index + 1);
-    return is_among(before, "* / interval then else") || is_among(after, "* /");
+    return token_among(before, "* / interval then else") || token_among(after, "* /");
 }
 
 static struct row_count *count_of_size(struct sql_clues *clues, size_t size)
@@ -71,7 +58,7 @@ static void note_count(const struct scan *scan, size_t index, const char *text)
 {
     struct sql_clues *clues = scan->clues;
     size_t size = strtoul(text, NULL, 10);
-    bool is_limit = is_among(token_at(scan, index - 1), "limit first next top offset");
+    bool is_limit = token_among(token_at(scan, index - 1), "limit first next top offset");
     if (strchr(text, '.') || size < (is_limit ? 2 : LEAST_DOUBTFUL_COUNT))
         return;
     struct row_count *count = count_of_size(clues, size);
@@ -96,7 +83,7 @@ static void note_number(const struct scan *scan, size_t index)
     struct sql_clues *clues = scan->clues;
     const char *text = sql_unquote(clues->arena, scan->items[index]);
     struct strings neighbours = neighbours_of(scan, index, TOKENS_AFTER);
-    bool is_length = is_among(function_around(scan, index), "substr substring left varchar char varying");
+    bool is_length = token_among(function_around(scan, index), "substr substring left varchar char varying");
     size_t size = strtoul(text, NULL, 10);
     if (is_length && scan->in_job && size <= LONGEST_CUT)
         clues->longest_cut = MAX_OF(clues->longest_cut, size);
@@ -153,11 +140,11 @@ static void note_comparison(const struct scan *scan, size_t index)
 {
     struct sql_clues *clues = scan->clues;
     size_t other = index + 1;
-    while (is_among(token_at(scan, other), "= < > between"))
+    while (token_among(token_at(scan, other), "= < > between"))
         other++;
     while (other > index + 1 && sql_is(token_at(scan, other + 1), "."))
         other += 2;
-    if (other == index + 1 || !is_name(token_at(scan, other)))
+    if (other == index + 1 || !token_is_name(token_at(scan, other)))
         return;
     struct name_pair pair = {sql_unquote(clues->arena, scan->items[index]),
                              sql_unquote(clues->arena, scan->items[other])};
@@ -203,7 +190,7 @@ static void scan_tokens(struct scan scan, const char *sql)
     for (size_t i = 0; i < scan.count; i++) {
         const char *body = sql_body_of(&scratch, scan.items[i]);
         scan.clues->rebuild_ranks |=
-            scan.in_rebuild && is_among(scan.items[i], "rank dense_rank row_number limit fetch top");
+            scan.in_rebuild && token_among(scan.items[i], "rank dense_rank row_number limit fetch top");
         if (body)
             scan_tokens((struct scan){scan.clues, .in_job = scan.in_job, .in_rebuild = scan.in_rebuild},
                         body);
@@ -211,7 +198,7 @@ static void scan_tokens(struct scan scan, const char *sql)
             note_number(&scan, i);
         else if (scan.items[i].kind == SQL_STRING)
             note_text(&scan, i);
-        else if (is_name(scan.items[i]))
+        else if (token_is_name(scan.items[i]))
             note_comparison(&scan, i);
     }
     arena_free(&scratch);

@@ -1,6 +1,6 @@
 #include "verifier/sql/paste.h"
 
-#include "verifier/sql/words.h"
+#include "verifier/sql/tokens.h"
 
 const struct dialect pasted_sql = {.name_quote = '"', .syntax = POSTGRES_SYNTAX};
 /* Where names are in backticks, strings are in either quote and take backslashes. */
@@ -44,11 +44,6 @@ static struct sql_token peek(const struct paster *paster, size_t ahead)
     while (ahead--)
         token = sql_next(&pasted_sql, &at);
     return token;
-}
-
-static bool is_among(const struct paster *paster, struct sql_token token, const char *words)
-{
-    return token.kind == SQL_WORD && word_among(sql_unquote(paster->arena, token), words);
 }
 
 /* Puts text for all from the current token up to `end`, keeping the line breaks. */
@@ -158,16 +153,13 @@ static bool respell_variable(struct paster *paster)
         name = token;
         token = sql_next(&pasted_sql, &at);
     }
-    if (name.kind != SQL_WORD || is_among(paster, token, "cursor binary scroll no insensitive"))
+    if (name.kind != SQL_WORD || token_among(token, "cursor binary scroll no insensitive"))
         return false;
-    const char *before = at;
     while (declares && token.kind != SQL_END && !sql_is(token, ";") && !sql_is(token, "default") &&
-           !sql_is(token, "=")) {
-        before = token.text;
+           !sql_is(token, "="))
         token = sql_next(&pasted_sql, &at);
-    }
     if (declares && (token.kind == SQL_END || sql_is(token, ";")))
-        return before && replace(paster, token.text, "");
+        return replace(paster, token.text, "");
     /* SET name = value is PostgreSQL's too, but takes no expression. */
     const char *after = at;
     struct sql_token first = sql_next(&pasted_sql, &after), second = sql_next(&pasted_sql, &after);
@@ -185,7 +177,7 @@ static bool respell_interval(struct paster *paster)
     size_t sign = sql_is(peek(paster, 1), "-"), marked = sql_is(peek(paster, 1 + sign), "@");
     struct sql_token amount = peek(paster, 1 + sign + marked), unit = peek(paster, 2 + sign + marked);
     if ((amount.kind != SQL_NUMBER && amount.kind != SQL_WORD) ||
-        !is_among(paster, unit, "second minute hour day week month quarter year seconds minutes hours days"))
+        !token_among(unit, "second minute hour day week month quarter year seconds minutes hours days"))
         return false;
     return replace(paster, end_of(unit),
                    arena_printf(paster->arena, "INTERVAL '%s%.*s %.*s'", sign ? "-" : "", (int)amount.size,
@@ -196,7 +188,7 @@ static bool respell_interval(struct paster *paster)
 static bool respell_dashed_name(struct paster *paster)
 {
     const char *start = paster->token.text, *end = paster->at;
-    if (*end != '-' || !is_among(paster, paster->previous, "from join merge into using update"))
+    if (*end != '-' || !token_among(paster->previous, "from join merge into using update"))
         return false;
     while (is_letter(*end) || is_digit(*end) || (*end == '-' && end[1] != '-'))
         end++;
@@ -209,15 +201,15 @@ static bool respell_word(struct paster *paster)
     struct sql_token token = paster->token, next = peek(paster, 1);
     bool first = paster->previous.kind == SQL_END || sql_is(paster->previous, ";");
     bool named = next.kind == SQL_WORD || next.kind == SQL_NAME || sql_is(next, "`");
-    if (is_among(paster, token, "select having"))
+    if (token_among(token, "select having"))
         paster->having = sql_is(token, "having");
-    if (named && !is_among(paster, next, "into or ignore overwrite") &&
+    if (named && !token_among(next, "into or ignore overwrite") &&
         ((first && sql_is(token, "insert")) ||
          ((first || sql_is(paster->previous, ")")) && sql_is(token, "merge"))))
         return replace(paster, paster->at, sql_is(token, "merge") ? "MERGE INTO" : "INSERT INTO");
     if (first && named && sql_is(token, "delete") && !sql_is(next, "from"))
         return replace(paster, paster->at, "DELETE FROM");
-    if (first && is_among(paster, token, "declare set"))
+    if (first && token_among(token, "declare set"))
         return respell_variable(paster);
     if (respell_dashed_name(paster))
         return true;
@@ -226,14 +218,14 @@ static bool respell_word(struct paster *paster)
     if (sql_is(token, "qualify") && !sql_is(paster->previous, ".") && (named || sql_is(next, "(")) &&
         !sql_is(next, "from"))
         return replace(paster, paster->at, paster->having ? "AND" : "HAVING");
-    if (sql_is(paster->previous, "*") && is_among(paster, token, "except exclude") && sql_is(next, "(") &&
+    if (sql_is(paster->previous, "*") && token_among(token, "except exclude") && sql_is(next, "(") &&
         !sql_is(peek(paster, 2), "select") && skip_parentheses(paster->at))
         return replace(paster, skip_parentheses(paster->at), "");
-    if (is_among(paster, token, "timestamp time") && sql_is(next, "(") && peek(paster, 2).kind != SQL_NUMBER)
+    if (token_among(token, "timestamp time") && sql_is(next, "(") && peek(paster, 2).kind != SQL_NUMBER)
         return replace(paster, paster->at, "\"timestamp\"");
     if (!paster->is_schema)
         return false;
-    if (is_among(paster, token, "autoincrement auto_increment unsigned") ||
+    if (token_among(token, "autoincrement auto_increment unsigned") ||
         (sql_is(token, "strict") && sql_is(paster->previous, ")")))
         return replace(paster, paster->at, "");
     return replace_phrase(paster, "without rowid", "") || replace_phrase(paster, "not enforced", "");

@@ -9,9 +9,8 @@
 #define BY_SOURCE "lockstep_by_source" /* marks what was WHEN NOT MATCHED BY SOURCE */
 #define ALL_COLUMNS "lockstep_all"     /* of GROUP BY ALL */
 #define FETCHED "lockstep_fetched"     /* a call around a query that a template runs itself */
-#define UNKNOWN_VALUE                                                                                        \
-    "lockstep_value" /* starts the name of a value, a table or a condition that is opaque                    \
-                      */
+/* Starts the name of a value, a table or a condition that is opaque. */
+#define UNKNOWN_VALUE "lockstep_value"
 
 /* True if the text has the name of something opaque in it. */
 static inline bool is_made_up(const char *text)

@@ -3,6 +3,7 @@
 #include "verifier/sql/parser.h"
 #include "verifier/sql/paste.h"
 #include "verifier/sql/statements.h"
+#include "verifier/sql/tokens.h"
 
 #define MOST_UNNAMED_SUBQUERIES 200
 
@@ -41,11 +42,7 @@ size_t script_line(const struct tree *tree)
 bool statement_starts(const struct statement *statement, const char *words)
 {
     const char *at = statement->text;
-    struct sql_token token = sql_next(&pasted_sql, &at);
-    char word[16] = "";
-    if (token.size < sizeof word)
-        memcpy(word, token.text, token.size);
-    return word_among(word, words);
+    return token_among(sql_next(&pasted_sql, &at), words);
 }
 
 /* These parse, but what they do is in a string or in the database. */
@@ -110,7 +107,7 @@ static void read_silences(struct arena *arena, const char *start, const char *en
                           struct statement *statement)
 {
     static const char name_letters[] = "abcdefghijklmnopqrstuvwxyz-";
-    if (!statement || !memchr(start, 'k', (size_t)(end - start)))
+    if (!statement || !memmem(start, (size_t)(end - start), "lockstep", strlen("lockstep")))
         return;
     const char *at = arena_copy(arena, start, (size_t)(end - start));
     while ((at = strstr(at, "lockstep"))) {

@@ -26,6 +26,11 @@ struct sheet_token *sheet_at(const struct sheet *sheet, size_t index)
     return &sheet->items[MIN_OF(index, sheet->count - 1)];
 }
 
+size_t sheet_last(const struct sheet *sheet, size_t index)
+{
+    return sheet_at(sheet, index)->last;
+}
+
 /* After a dot or a colon, a word is a field's name. */
 bool sheet_is(const struct sheet *sheet, size_t index, const char *words)
 {

@@ -11,8 +11,8 @@ struct sheet_token {
     struct sql_token token;
     size_t opener; /* the bracket around it, or NOT_FOUND */
     size_t last;   /* of an opening bracket, its partner; else the token itself */
-    enum sheet_clause
-        clause; /* that it continues; brackets take that around them until they start their own */
+    /* That it continues. Brackets take the clause around them, until they start their own. */
+    enum sheet_clause clause;
     const char *before, *text, *after; /* NULL where nothing changes */
 };
 
@@ -34,6 +34,8 @@ const char *sheet_write(const struct sheet *sheet);
 
 /* Past either end, these see the end of the text. */
 struct sheet_token *sheet_at(const struct sheet *sheet, size_t index);
+/* Of an opening bracket, its partner; else the token itself. */
+size_t sheet_last(const struct sheet *sheet, size_t index);
 bool sheet_is(const struct sheet *sheet, size_t index, const char *words);
 /* True for a name that is no keyword, or a literal. */
 bool sheet_is_operand(const struct sheet *sheet, size_t index);

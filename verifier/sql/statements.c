@@ -114,9 +114,7 @@ const char *sql_bind_literal(struct arena *arena, const struct dialect *dialect,
 const char *sql_bind(struct arena *arena, const struct dialect *dialect, const char *sql, const char *name,
                      const char *value)
 {
-    struct buffer literal = {0};
-    sql_add_string(&literal, dialect, value, strlen(value));
-    return sql_bind_literal(arena, dialect, sql, name, arena_take(arena, &literal));
+    return sql_bind_literal(arena, dialect, sql, name, sql_quote_string(arena, dialect, value));
 }
 
 bool sql_runs_procedure(const struct dialect *dialect, const char *statement)

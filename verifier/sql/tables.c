@@ -1,5 +1,7 @@
 #include "verifier/sql/tables.h"
 
+#include "verifier/sql/tokens.h"
+
 /* One pair of parentheses, or the whole query. */
 struct level {
     bool is_query;  /* FROM means something else in EXTRACT(… FROM …) */
@@ -27,16 +29,11 @@ static bool ends_from_list(struct sql_token token)
     return sql_is_any(token, words);
 }
 
-static bool is_name(struct sql_token token)
-{
-    return token.kind == SQL_WORD || token.kind == SQL_NAME;
-}
-
 static bool is_alias(struct sql_token token)
 {
     static const char *const words[] = {"join",  "inner",   "left", "right", "full",
                                         "cross", "natural", "on",   "using", NULL};
-    return is_name(token) && !ends_from_list(token) && !sql_is_any(token, words);
+    return token_is_name(token) && !ends_from_list(token) && !sql_is_any(token, words);
 }
 
 static struct sql_token peek(const struct scan *scan)
@@ -53,7 +50,7 @@ static bool names_a_query(const struct scan *scan)
     if (sql_is(token, "(")) {
         do
             token = sql_next(scan->dialect, &at);
-        while (is_name(token) || sql_is(token, ","));
+        while (token_is_name(token) || sql_is(token, ","));
         token = sql_next(scan->dialect, &at);
     }
     struct sql_token next = sql_next(scan->dialect, &at);
@@ -116,9 +113,9 @@ void sql_find_tables(struct arena *arena, const struct dialect *dialect, const c
             table_next = level->in_from = true;
         } else if (ends_from_list(token)) {
             level->in_from = false;
-        } else if (is_name(token) && expected) {
+        } else if (token_is_name(token) && expected) {
             take_reference(&scan, token, out);
-        } else if (is_name(token) && !level->in_from && names_a_query(&scan)) {
+        } else if (token_is_name(token) && !level->in_from && names_a_query(&scan)) {
             /* Within its own body, the name is the table's unless the query is recursive. */
             level->pending_name = sql_unquote(arena, token);
             if (level->recursive)
@@ -148,7 +145,7 @@ void sql_find_written(struct arena *arena, const struct dialect *dialect, const 
     for (struct sql_token token; (token = sql_next(dialect, &scan.at)).kind != SQL_END;) {
         if (name_next && sql_is_any(token, fillers))
             continue;
-        if (name_next && is_name(token))
+        if (name_next && token_is_name(token))
             strings_add_once(arena, out, take_name(&scan, token));
         name_next = sql_is_any(token, verbs) || (creates && sql_is(token, "table"));
         creates = sql_is(token, "create") || (creates && !name_next && !sql_is(token, ";"));
@@ -159,7 +156,7 @@ void sql_find_calls(struct arena *arena, const struct dialect *dialect, const ch
 {
     struct scan scan = {arena, dialect, sql};
     for (struct sql_token token; (token = sql_next(dialect, &scan.at)).kind != SQL_END;) {
-        const char *name = is_name(token) ? take_name(&scan, token) : NULL;
+        const char *name = token_is_name(token) ? take_name(&scan, token) : NULL;
         if (name && sql_is(peek(&scan), "("))
             strings_add_once(arena, out, name);
     }

@@ -7,11 +7,6 @@
     ", on using join inner cross left right full natural asof where group having qualify window order "      \
     "limit union intersect except minus"
 
-static size_t last_of(const struct sheet *sheet, size_t at)
-{
-    return sheet_at(sheet, at)->last;
-}
-
 /* A join with a flattened array needs no condition. */
 static void respell_join(struct sheet *sheet, size_t at)
 {
@@ -31,7 +26,7 @@ static void respell_star(struct sheet *sheet, size_t star)
     while (sheet_is(sheet, first - 1, "."))
         first -= 2;
     for (size_t at = star + 1; sheet_is(sheet, at, "except exclude rename replace");) {
-        size_t last = last_of(sheet, at + 1);
+        size_t last = sheet_last(sheet, at + 1);
         bool is_listed = sheet_is(sheet, at + 1, "(");
         if (sheet_is(sheet, at + 1, "select distinct") || sheet_is(sheet, at + 2, "select") ||
             (sheet_is(sheet, at, "replace") && !sheet_is(sheet, last - 2, "as")))
@@ -57,7 +52,7 @@ static void respell_values(struct sheet *sheet, size_t at)
     size_t end = at;
     do {
         size_t first = end + 1;
-        end = sheet_is(sheet, first, "(") ? last_of(sheet, first) + 1 : sheet_find(sheet, first, ",");
+        end = sheet_is(sheet, first, "(") ? sheet_last(sheet, first) + 1 : sheet_find(sheet, first, ",");
         if (!sheet_is(sheet, first, "(") && end > first) {
             sheet_put_before(sheet, first, "(");
             sheet_put_after(sheet, end - 1, ")");
@@ -86,11 +81,11 @@ static void respell_table_suffix(struct sheet *sheet, size_t at)
     if (sheet_is(sheet, at, "pivot unpivot match_recognize")) {
         size_t list = sheet_is(sheet, at + 2, "nulls") ? at + 3 : at + 1;
         if (sheet_is(sheet, list, "("))
-            sheet_replace(sheet, at, last_of(sheet, list), "CROSS JOIN " UNKNOWN_VALUE);
+            sheet_replace(sheet, at, sheet_last(sheet, list), "CROSS JOIN " UNKNOWN_VALUE);
     } else if (sheet_is(sheet, at, "with") && sheet_is(sheet, at + 1, "offset")) {
         sheet_replace(sheet, at, sheet_find(sheet, at + 1, AFTER_TABLE) - 1, "");
     } else if (sheet_is(sheet, at, "match_condition")) {
-        sheet_replace(sheet, at, last_of(sheet, at + 1), "");
+        sheet_replace(sheet, at, sheet_last(sheet, at + 1), "");
     } else if (sheet_is(sheet, at, "asof") && sheet_is(sheet, at + 1, "join")) {
         sheet_replace(sheet, at, at, "LEFT");
     }

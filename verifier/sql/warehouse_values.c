@@ -29,11 +29,6 @@ static enum sql_token_kind kind_at(const struct sheet *sheet, size_t at)
     return sheet_at(sheet, at)->token.kind;
 }
 
-static size_t last_of(const struct sheet *sheet, size_t at)
-{
-    return sheet_at(sheet, at)->last;
-}
-
 static void quote_word(struct sheet *sheet, size_t at)
 {
     char *name = arena_printf(sheet->arena, "\"%s\"", text_at(sheet, at));
@@ -88,7 +83,7 @@ static void respell_quoted(struct sheet *sheet, size_t at)
 static size_t end_of_type(const struct sheet *sheet, size_t at)
 {
     if (sheet_is(sheet, at + 1, "("))
-        return last_of(sheet, at + 1);
+        return sheet_last(sheet, at + 1);
     size_t depth = sheet_is(sheet, at + 1, "<"), end = at + depth;
     while (depth && end + 1 < sheet->count) {
         end++;
@@ -124,7 +119,7 @@ static void respell_path(struct sheet *sheet, size_t at)
 
 static void respell_bracket(struct sheet *sheet, size_t at)
 {
-    size_t last = last_of(sheet, at);
+    size_t last = sheet_last(sheet, at);
     /* Past a type that was dropped, as in ARRAY<INT64>[1]. */
     bool is_array = sheet_is(sheet, at - 1, "array") || text_same(sheet_at(sheet, at - 1)->text, "");
     if (sheet_is(sheet, at, "{")) {
@@ -160,7 +155,8 @@ static void respell_symbol(struct sheet *sheet, size_t at)
 /* INTERVAL amount UNIT, where the amount may be any expression. */
 static void respell_interval(struct sheet *sheet, size_t at)
 {
-    size_t unit = sheet_find(sheet, last_of(sheet, at + 1) + 1, UNITS " , as and or from then when else end");
+    size_t unit =
+        sheet_find(sheet, sheet_last(sheet, at + 1) + 1, UNITS " , as and or from then when else end");
     if (is_made_up(text_at(sheet, at + 2)) && kind_at(sheet, at + 2) == SQL_WORD)
         unit = at + 2;
     else if (!sheet_is(sheet, unit, UNITS))
@@ -181,7 +177,7 @@ static void respell_interval(struct sheet *sheet, size_t at)
 /* Words among a call's arguments that say nothing of the columns that it reads. */
 static void respell_argument(struct sheet *sheet, size_t at)
 {
-    size_t opener = sheet_at(sheet, at)->opener, last = last_of(sheet, opener) - 1;
+    size_t opener = sheet_at(sheet, at)->opener, last = sheet_last(sheet, opener) - 1;
     if (!sheet_is(sheet, opener, "(") || !sheet_is_operand(sheet, opener - 1) ||
         sheet_is(sheet, opener + 1, "select with (") || !sheet_ends_operand(sheet, at - 1))
         return;
@@ -201,7 +197,7 @@ static void respell_argument(struct sheet *sheet, size_t at)
 
 static bool has_commas(const struct sheet *sheet, size_t call)
 {
-    return sheet_find(sheet, call + 2, ",") < last_of(sheet, call + 1);
+    return sheet_find(sheet, call + 2, ",") < sheet_last(sheet, call + 1);
 }
 
 /* True for a plain function whose name PostgreSQL takes for grammar. */
@@ -217,7 +213,7 @@ static bool needs_quotes(const struct sheet *sheet, size_t at)
 static void respell_extract(struct sheet *sheet, size_t at)
 {
     if (sheet_is(sheet, at + 3, "(")) /* WEEK(MONDAY) */
-        sheet_replace(sheet, at + 3, last_of(sheet, at + 3), "");
+        sheet_replace(sheet, at + 3, sheet_last(sheet, at + 3), "");
     else if (sheet_is(sheet, at + 2, "time"))
         make_string(sheet, at + 2);
     sheet_replace(sheet, at, at, has_commas(sheet, at) ? "date_part" : "extract");
@@ -225,7 +221,7 @@ static void respell_extract(struct sheet *sheet, size_t at)
 
 static void respell_call(struct sheet *sheet, size_t at)
 {
-    size_t last = last_of(sheet, at + 1);
+    size_t last = sheet_last(sheet, at + 1);
     if (sheet_is(sheet, at, "current_date current_time current_timestamp"))
         sheet_replace(sheet, at + 1, last, "");
     else if (sheet_is(sheet, at, "table") && sheet_is(sheet, at + 2, "select with"))
@@ -235,7 +231,7 @@ static void respell_call(struct sheet *sheet, size_t at)
     else if (needs_quotes(sheet, at))
         quote_word(sheet, at);
     if (sheet_is(sheet, last + 1, "within") && sheet_is(sheet, at + 2, "distinct"))
-        sheet_replace(sheet, last + 1, last_of(sheet, last + 3), "");
+        sheet_replace(sheet, last + 1, sheet_last(sheet, last + 3), "");
 }
 
 static bool is_plain_name(const struct sheet *sheet, size_t at)
