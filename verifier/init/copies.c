@@ -4,7 +4,6 @@
 #include "verifier/init/plan.h"
 #include "verifier/sql/words.h"
 
-#define MOST_ROUTINES_READ 2000
 #define REBUILD_WORDS "rb rebuild rebuilt full reload recomputed recompute scratch expected backfill"
 #define BACKUP_WORDS "bak backup old archive archived snapshot tmp temp prev previous"
 
@@ -13,12 +12,15 @@ static size_t shared_columns(const struct table *a, const struct table *b)
 {
     size_t shared = 0, counts[2] = {0, 0};
     LIST_EACH (column, &a->columns) {
-        counts[0] += !column_is_audit(column);
-        shared += !column_is_audit(column) && table_find_column(b, column->name);
+        if (column_is_audit(column))
+            continue;
+        counts[0]++;
+        shared += table_find_column(b, column->name) != NULL;
     }
     LIST_EACH (column, &b->columns)
         counts[1] += !column_is_audit(column);
-    return shared ? 100 * shared / MAX_OF(counts[0], counts[1]) : 0;
+    size_t most = MAX_OF(counts[0], counts[1]);
+    return most ? 100 * shared / most : 0;
 }
 
 /* 0 if it cannot be the copy. The same name counts most, then a name that holds the result's, then shape. */
@@ -40,8 +42,8 @@ bool looks_like_copy(const struct live_table *table, const struct live_table *re
            shared_columns(&table->table, &result->table) >= (name_has(table->name, REBUILD_WORDS) ? 50 : 100);
 }
 
-/* The likest pair first, so that x_full goes to x, and x_y_full to x_y. Fills in a copy for each result that
- * has none, and returns how many. */
+/* The most alike pair first, so that x_full goes to x, and x_y_full to x_y. Fills in a copy for each result
+ * that has none, and returns how many. */
 static size_t pair_up(const struct plan *plan, struct live_tables candidates, struct live_table **copies)
 {
     for (size_t pairs = 0;; pairs++) {
@@ -191,7 +193,7 @@ static void find_rebuild(struct plan *plan)
     }
 }
 
-static bool echoes_results(struct plan *plan, struct live_table *view)
+static bool reads_a_result(struct plan *plan, struct live_table *view)
 {
     struct footprint footprint = {0};
     footprint_add_read(&plan->inventory, &footprint, view);
@@ -212,7 +214,7 @@ static struct live_tables find_by_name(struct plan *plan)
                 continue;
             struct live_table *table = inventory_table(&plan->inventory, *name, NULL);
             if (table && !footprint_use(&plan->jobs[INCREMENTAL].footprint, table)->table &&
-                looks_like_copy(table, result->table) && !echoes_results(plan, table))
+                looks_like_copy(table, result->table) && !reads_a_result(plan, table))
                 tables_add_once(plan->arena, &found, table);
         }
     }
@@ -255,7 +257,7 @@ static void add_view_like(struct plan *plan, const struct rebuild_query *query)
         struct live_table *view =
             best < 100 && (*code)->kind == CODE_VIEW ? inventory_table_of(&plan->inventory, *code) : NULL;
         if (view && !view->table.is_materialized && fit_of_query(query, &view->table) > best &&
-            echoes_results(plan, view)) {
+            reads_a_result(plan, view)) {
             best = fit_of_query(query, &view->table);
             chosen = view;
         }
@@ -267,13 +269,14 @@ static void add_view_like(struct plan *plan, const struct rebuild_query *query)
 /* The result that has its columns, or that it is named after. Of equals, the last that the job writes. */
 static void pair_query(struct plan *plan, const struct rebuild_query *query)
 {
+    const char *name = query->file ? path_name(query->file) : query->sql;
     struct planned_result *chosen = NULL;
     size_t best = 0;
     LIST_EACH (result, &plan->results) {
+        bool was_named_by_user = (size_t)(result - plan->results.items) < plan->options->tables.count;
         size_t score = fit_of_query(query, &result->table->table);
-        score +=
-            text_mentions(query->file ? path_name(query->file) : query->sql, result->table->bare) ? 30 : 0;
-        score += (size_t)(result - plan->results.items) < plan->options->tables.count ? 200 : 0;
+        score += text_mentions(name, result->table->bare) ? 30 : 0;
+        score += was_named_by_user ? 200 : 0;
         if (!result->copy && !result->query && score >= best) {
             best = score;
             chosen = result;
@@ -295,7 +298,7 @@ void plan_copies(struct plan *plan)
     pair_up(plan, filled, copies);
     /* A table that the rebuild is not seen to fill is its copy only if it may do so unseen. */
     bool may_fill_more =
-        rebuild->count ? rebuild->footprint.dynamic.count || rebuild->footprint.unknown.count : true;
+        !rebuild->count || rebuild->footprint.dynamic.count || rebuild->footprint.unknown.count;
     LIST_EACH (table, &by_name)
         if (may_fill_more || (*table)->table.is_view)
             LIST_ADD(plan->arena, &views, *table);

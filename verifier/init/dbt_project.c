@@ -40,8 +40,11 @@ static int choose_sandbox(const struct plan *plan, struct dbt_setting *setting, 
     if (load_graph(plan, setting, err) == 0)
         return 0;
     setting->sandbox = "postgres";
+    if (interrupt_pending())
+        return -1;
+    /* If both fail, the first error tells more, unless it only says that DuckDB's adapter is missing. */
     bool lacks_adapter = text_mentions(err->detail, "adapter type");
-    return interrupt_pending() ? -1 : load_graph(plan, setting, lacks_adapter ? err : &second);
+    return load_graph(plan, setting, lacks_adapter ? err : &second);
 }
 
 /* A model's inputs have no declared types, so they are built from the sources too. */

@@ -16,6 +16,11 @@ struct guesser {
     struct source_guess guess;
 };
 
+static size_t count_distinct(const struct guesser *guesser, const char *column)
+{
+    return sample_distinct(guesser->sample, &(struct strings){&column, 1});
+}
+
 static bool is_arrival_stamp(const struct table_column *column)
 {
     return column_holds_times(column) &&
@@ -87,9 +92,8 @@ static bool sample_allows(struct guesser *guesser, const char *column, enum role
         return holds_only(guesser, column, "1 -1");
     if (role == ROLE_OP)
         return read_operations(guesser, column);
-    struct strings own = one_name(&column);
     if (role == ROLE_CHANGE_ID && name_has(column, "seq sequence"))
-        return 2 * sample_distinct(guesser->sample, &own) >= guesser->sample->rows.count;
+        return 2 * count_distinct(guesser, column) >= guesser->sample->rows.count;
     return true;
 }
 
@@ -137,7 +141,6 @@ static bool acts_as_load_stamp(const struct guesser *guesser, const struct table
                                const char *event)
 {
     const char *name = column->name;
-    struct strings own = one_name(&name);
     int64_t stamp, happened;
     if (column->type != TYPE_TIMESTAMP || column->date_only || !column->has_default || text_same(name, event))
         return false;
@@ -149,7 +152,7 @@ static bool acts_as_load_stamp(const struct guesser *guesser, const struct table
         if (event_text && instant_parse(event_text, &happened) && happened > stamp + DAY)
             return false;
     }
-    return 2 * sample_distinct(guesser->sample, &own) < guesser->sample->rows.count;
+    return 2 * count_distinct(guesser, name) < guesser->sample->rows.count;
 }
 
 /* A test renews the stamp of a row that changes in place. If production does not, a job that misses every
@@ -259,8 +262,7 @@ static void guess_key_of_log(struct guesser *guesser)
         return;
     bool repeats = marks_changes(guesser) || is_named_for_changes(guesser);
     LIST_EACH (name, &candidates) {
-        struct strings own = one_name(name);
-        if (!repeats && sample_distinct(guesser->sample, &own) == messages) {
+        if (!repeats && count_distinct(guesser, *name) == messages) {
             LIST_ADD(guesser->arena, key, *name);
             return;
         }

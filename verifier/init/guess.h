@@ -11,8 +11,8 @@ struct source_guess {
     struct strings key;
     const char *roles[ROLES];
     const char *operation_labels[OPERATIONS]; /* those seen; without one for insert, they are not known */
-    int64_t
-        lateness; /* how far a new row was seen behind those before it; UNBOUNDED if that cannot be told */
+    /* How far a new row was seen behind those before it; UNBOUNDED if that cannot be told. */
+    int64_t lateness;
 };
 
 struct source_guess guess_source(struct inventory *inventory, struct live_table *table);

@@ -37,7 +37,8 @@ void inventory_note(struct inventory *inventory, const char *format, ...)
     strings_add_once(inventory->arena, &inventory->notes, arena_take(inventory->arena, &text));
 }
 
-static void survive(struct inventory *inventory, const struct error *why)
+/* After a statement that failed. */
+static void recover_or_give_up(struct inventory *inventory, const struct error *why)
 {
     struct connection *connection = inventory->connection;
     if (connection->failure == FAILURE_LINK) {
@@ -62,7 +63,7 @@ bool inventory_fetch(struct inventory *inventory, const char *sql, struct rows *
     connection->deadline = 0;
     if (status != 0) {
         *out = (struct rows){0};
-        survive(inventory, why);
+        recover_or_give_up(inventory, why);
     }
     return status == 0;
 }
@@ -132,7 +133,7 @@ static bool describe(struct inventory *inventory, const char *name, struct table
         return false;
     if (connection_describe(inventory->connection, name, inventory->arena, out, &why) == 0)
         return true;
-    survive(inventory, &why);
+    recover_or_give_up(inventory, &why);
     if (text_mentions(why.message, "denied"))
         inventory_note(inventory, "This user may not look at %s, so that was left out.", name);
     return false;

@@ -9,8 +9,11 @@
 void add_value(struct buffer *out, const char *text)
 {
     struct buffer escaped = {0};
-    for (; *text; text++)
-        buffer_add(&escaped, text_starts(text, "${") ? "$$" : text, text_starts(text, "${") ? 2 : 1);
+    for (; *text; text++) {
+        if (text_starts(text, "${"))
+            buffer_add_char(&escaped, '$');
+        buffer_add_char(&escaped, *text);
+    }
     yaml_add_text(out, escaped.data, escaped.size);
     buffer_free(&escaped);
 }

@@ -6,6 +6,8 @@
 #include "verifier/init/guess.h"
 #include "verifier/init/init.h"
 
+#define MOST_ROUTINES_READ 2000
+
 /* The user's own file, or a statement for which init writes one. */
 struct job_step {
     const char *file, *statement;

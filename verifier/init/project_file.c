@@ -183,9 +183,9 @@ static void add_one_result(struct plan *plan, struct buffer *out)
         rebuild =
             placeholder(plan, "rebuild.sql",
                         "-- One SELECT goes here: the whole result, computed from the sources alone.\n");
-    add_line(out, "  result", rebuild ? rebuild : result->table->name,
-             runs ? "guess: the table that it fills"
-                  : "the same result from scratch; it may have a run or command too");
+    const char *comment = runs ? "guess: the table that it fills"
+                               : "the same result from scratch; it may have a run or command too";
+    add_line(out, "  result", rebuild ? rebuild : result->table->name, comment);
 }
 
 static void add_results(struct plan *plan, struct buffer *out)
@@ -236,7 +236,6 @@ static const char *project_name(const struct plan *plan)
 int plan_project_file(struct plan *plan, const char *schema_file, struct error *err)
 {
     struct buffer text = {0};
-    bool is_one = plan->results.count == 1;
 
     buffer_add_text(&text, "# Written from the live database. Check each line that is marked as a guess, and "
                            "run `lockstep test`.\n"
@@ -249,7 +248,10 @@ int plan_project_file(struct plan *plan, const char *schema_file, struct error *
         add_line(&text, "timezone", plan->inventory.timezone,
                  "guess: the job's session has the zone that init's had");
     add_search_path(plan);
-    (is_one ? add_one_result : add_results)(plan, &text);
+    if (plan->results.count == 1)
+        add_one_result(plan, &text);
+    else
+        add_results(plan, &text);
     int status = plan_add_source_lines(plan, &text, err);
     plan_add_note_lines(plan, &text);
     plan_file(plan, path_name(plan->options->path), arena_take(plan->arena, &text));

@@ -23,14 +23,20 @@ static bool is_alone_unique(const struct table *table, const char *column)
     return table->primary_key.count == 1 && text_same(table->primary_key.items[0], column);
 }
 
+/* The job adds rows, and gives that column no value. */
+static bool is_left_to_engine(const struct plan *plan, const struct planned_result *result,
+                              const struct table_column *column)
+{
+    const struct table_use *use = footprint_use(&plan->jobs[INCREMENTAL].footprint, result->table);
+    return use_adds_rows(use) && !use->inserts_whole_rows &&
+           names_find(&use->listed, column->name) == NOT_FOUND;
+}
+
 static bool is_surrogate_key(const struct plan *plan, const struct planned_result *result,
                              const struct table_column *column)
 {
-    const struct table_use *use = footprint_use(&plan->jobs[INCREMENTAL].footprint, result->table);
     bool is_unique = is_alone_unique(&result->table->table, column->name);
-    bool is_left_to_engine =
-        use_adds_rows(use) && !use->inserts_whole_rows && names_find(&use->listed, column->name) == NOT_FOUND;
-    if (is_left_to_engine &&
+    if (is_left_to_engine(plan, result, column) &&
         (column->identity || (is_unique && column->has_default && column->type == TYPE_UUID)))
         return true;
     /* date_key = 20250304 is worked out, and not made up. */
@@ -48,26 +54,29 @@ static bool is_compared(const struct planned_result *result, const char *column)
     return !text_same(column, result->surrogate) && strings_find(&result->ignore, column) == NOT_FOUND;
 }
 
-static bool try_key(struct plan *plan, struct planned_result *result, const struct strings *key,
-                    const char *why)
+/* A key that is only guessed must not repeat in the sample. */
+enum key_basis { KEY_DECLARED, KEY_GUESSED };
+
+/* Takes it, unless the result has a key already. */
+static void try_key(struct plan *plan, struct planned_result *result, const struct strings *key,
+                    enum key_basis basis, const char *why)
 {
     struct strings own = {0};
+    if (!key->count || result->key.count)
+        return;
     LIST_EACH (name, key) {
         const struct table_column *column = table_find_column(&result->table->table, *name);
         if (!column || !is_compared(result, column->name))
-            return false;
+            return;
         LIST_ADD(plan->arena, &own, column->name);
     }
-    if (!own.count || result->key.count)
-        return false;
-    if (text_starts(why, "guess")) {
+    if (basis == KEY_GUESSED) {
         const struct sample *sample = sample_of(&plan->inventory, result->table);
         if (sample_distinct(sample, &own) != sample->rows.count)
-            return false;
+            return;
     }
     result->key = own;
     result->why_key = why;
-    return true;
 }
 
 /* customer_id in dim_customer, with valid_from where the table keeps versions. */
@@ -103,7 +112,7 @@ static struct strings grouping(const struct plan *plan, const struct planned_res
     return result->surrogate ? key : (struct strings){0};
 }
 
-static bool has_all_but_stamps(const struct table *table, const struct planned_source *source)
+static bool has_most_columns_from(const struct table *table, const struct planned_source *source)
 {
     size_t shared = 0;
     LIST_EACH (column, &source->table->table.columns)
@@ -115,27 +124,26 @@ static void choose_key(struct plan *plan, struct planned_result *result)
 {
     const struct table *table = &result->table->table;
     struct strings natural = natural_key(plan, result), groups = grouping(plan, result);
-    try_key(plan, result, &table->primary_key, "the result's primary key");
+    try_key(plan, result, &table->primary_key, KEY_DECLARED, "the result's primary key");
     LIST_EACH (key, &table->unique_keys)
-        try_key(plan, result, key, "a unique key of the result");
+        try_key(plan, result, key, KEY_DECLARED, "a unique key of the result");
     if (result->copy)
-        try_key(plan, result, &result->copy->table.primary_key,
+        try_key(plan, result, &result->copy->table.primary_key, KEY_GUESSED,
                 "guess: the primary key of the rebuild's copy");
-    try_key(plan, result, &natural, "guess: it names a row, and no value was seen twice");
+    try_key(plan, result, &natural, KEY_GUESSED, "guess: it names a row, and no value was seen twice");
     LIST_EACH (source, &plan->sources)
-        if (has_all_but_stamps(table, source))
-            try_key(plan, result, &source->guess.key, "guess: a source's key, and no value was seen twice");
-    try_key(plan, result, &groups, "guess: what its figures are grouped by");
+        if (has_most_columns_from(table, source))
+            try_key(plan, result, &source->guess.key, KEY_GUESSED,
+                    "guess: a source's key, and no value was seen twice");
+    try_key(plan, result, &groups, KEY_GUESSED, "guess: what its figures are grouped by");
 }
 
 static bool is_write_stamp(const struct plan *plan, const struct planned_result *result,
                            const struct table_column *column)
 {
-    const struct table_use *use = footprint_use(&plan->jobs[INCREMENTAL].footprint, result->table);
-    bool is_left_to_engine =
-        use_adds_rows(use) && !use->inserts_whole_rows && names_find(&use->listed, column->name) == NOT_FOUND;
     bool is_stamp = guess_role(column) == ROLE_LOADED_AT || name_is(column->name, "created_at");
-    return column_is_audit(column) || (is_stamp && column->has_default && is_left_to_engine);
+    return column_is_audit(column) ||
+           (is_stamp && column->has_default && is_left_to_engine(plan, result, column));
 }
 
 /* The result's own, where the rebuild's columns are not known. */

@@ -4,7 +4,6 @@
 #include "verifier/init/plan.h"
 
 #define MOST_POSITION_ROWS 50
-#define MOST_ROUTINES_READ 2000
 
 struct planned_result *plan_result_of(const struct plan *plan, const struct live_table *table)
 {
@@ -73,8 +72,8 @@ static bool has_own_rebuild(const struct planned_result *result)
     return result->query || (result->copy && result->copy != result->table);
 }
 
-/* True if it is to stay a result. */
-static bool sort_out(struct plan *plan, const struct planned_result *result, bool any_has_rebuild)
+/* True if it is to stay a result. Otherwise it goes to the list where it belongs, if any. */
+static bool classify(struct plan *plan, const struct planned_result *result, bool any_has_rebuild)
 {
     struct live_table *table = result->table;
     const struct table_use *use = footprint_use(&plan->jobs[INCREMENTAL].footprint, table);
@@ -123,7 +122,7 @@ static void keep_true_results(struct plan *plan, size_t named)
         any_has_rebuild |= result->copy || result->query;
     for (size_t i = named; i < plan->results.count; i++) {
         struct planned_result result = plan->results.items[i];
-        if (!sort_out(plan, &result, any_has_rebuild))
+        if (!classify(plan, &result, any_has_rebuild))
             continue;
         if (!named || is_dimension_of_named(plan, &result, named))
             plan->results.items[kept++] = result;

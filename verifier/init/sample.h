@@ -26,9 +26,4 @@ struct strings sample_values(const struct sample *sample, const char *column, si
 bool sample_is_within(const struct sample *child, const char *column, const struct sample *parent,
                       const char *key);
 
-static inline struct strings one_name(const char **name)
-{
-    return (struct strings){name, 1};
-}
-
 #endif

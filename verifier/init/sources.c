@@ -29,8 +29,8 @@ static void add_source(struct plan *plan, struct live_table *table, const char *
     footprint_add_triggers(&plan->inventory, &plan->sending, table);
 }
 
-/* True if something other than the sender puts its rows there. */
-static bool is_spoken_for(const struct plan *plan, const struct live_table *table)
+/* Something other than the sender puts its rows there. */
+static bool cannot_be_source(const struct plan *plan, const struct live_table *table)
 {
     for (enum side side = 0; side < SIDES; side++)
         if (use_adds_rows(footprint_use(&plan->jobs[side].footprint, table)))
@@ -77,7 +77,7 @@ static bool is_lookup(struct plan *plan, struct live_table *table)
 
 static void add_input(struct plan *plan, struct live_table *table, const char *why)
 {
-    if (is_spoken_for(plan, table) || plan_source_of(plan, table))
+    if (cannot_be_source(plan, table) || plan_source_of(plan, table))
         return;
     if (is_lookup(plan, table))
         LIST_ADD(plan->arena, &plan->lookups, table);
@@ -107,7 +107,7 @@ static void add_tables_with_triggers(struct plan *plan)
         LIST_EACH (use, &fired)
             feeds |= use_adds_rows(*use) && is_wanted(plan, (*use)->table);
         struct live_table *table = feeds ? inventory_table_of(&plan->inventory, *code) : NULL;
-        if (table && !is_spoken_for(plan, table))
+        if (table && !cannot_be_source(plan, table))
             add_source(plan, table, "a trigger passes its changes on");
     }
     size_t kept = 0;
@@ -167,7 +167,7 @@ static void add_parents_of_source(struct plan *plan, size_t child)
     const struct table *table = &plan->sources.items[child].table->table;
     LIST_EACH (key, &table->foreign_keys) {
         struct live_table *parent = inventory_table(&plan->inventory, key->parent, NULL);
-        bool is_free = parent && !is_spoken_for(plan, parent) && !plan_source_of(plan, parent);
+        bool is_free = parent && !cannot_be_source(plan, parent) && !plan_source_of(plan, parent);
         if (is_free && is_lookup(plan, parent))
             LIST_ADD(plan->arena, &plan->lookups, parent);
         else if (is_free && (must_be_set(table, key) || plan->options->seed_rows))
@@ -183,7 +183,7 @@ static void add_fixed_parents(struct plan *plan, const struct live_table *child,
 {
     LIST_EACH (key, &child->table.foreign_keys) {
         struct live_table *parent = inventory_table(&plan->inventory, key->parent, NULL);
-        if (!parent || is_spoken_for(plan, parent) || plan_source_of(plan, parent))
+        if (!parent || cannot_be_source(plan, parent) || plan_source_of(plan, parent))
             continue;
         if (is_lookup(plan, parent) || (is_fixed && sample_of(&plan->inventory, parent)->is_whole))
             LIST_ADD(plan->arena, &plan->lookups, parent);

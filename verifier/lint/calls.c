@@ -110,17 +110,17 @@ static void follow(struct routines *routines, struct lint_job *job, const struct
         place = (struct script_source){call->statement->file, "", call->statement->line};
     call->callee->was_read = call->callee->is_being_read = true;
     for (size_t i = 0; i < routine->parameters.count; i++) {
+        const char *value = values[i] ? values[i] : "$1"; /* to the rules, a value from outside */
         /* A routine in an argument is followed where the call's own statement is. */
         struct statement *binding = ARENA_NEW(job->arena, struct statement);
-        *binding =
-            (struct statement){.file = place.file,
-                               .written = "",
-                               .line = place.line,
-                               .generated = NOT_FOUND,
-                               .is_called = true,
-                               .scope = call->statement ? call->statement->scope : 0,
-                               .text = variable_assignment(job->arena, scope, routine->parameters.items[i],
-                                                           values[i] ? values[i] : "$1")};
+        *binding = (struct statement){
+            .file = place.file,
+            .written = "",
+            .line = place.line,
+            .generated = NOT_FOUND,
+            .is_called = true,
+            .scope = call->statement ? call->statement->scope : 0,
+            .text = variable_assignment(job->arena, scope, routine->parameters.items[i], value)};
         statement_parse(job->arena, binding);
         if (binding->tree)
             job_add(job, binding);

@@ -41,11 +41,11 @@ void job_visit(struct lint_job *job, void (*visit)(struct lint_job *job, const s
 {
     LIST_EACH (statement, &job->statements) {
         job->steps = 0;
-        job->refused = false;
+        job->gave_up = false;
         TREE_WALK (node, (*statement)->tree)
             if (*node->kind && !(*statement)->tangled) {
                 visit(job, node);
-                (*statement)->tangled = job->refused;
+                (*statement)->tangled = job->gave_up;
             }
     }
 }
@@ -62,7 +62,7 @@ bool job_enter(struct lint_job *job, const struct tree *at)
                    (struct sql_gap){at->statement->file, at->statement->line,
                                     "its columns pass through too many queries to be followed"});
     job->steps = MOST_STEPS;
-    job->refused = true;
+    job->gave_up = true;
     return false;
 }
 

@@ -24,7 +24,7 @@ struct lint_job {
     bool one_transaction; /* whatever runs it opens one */
     const struct lint_rule *rule;
     size_t steps, depth; /* spent on following names */
-    bool refused;
+    bool gave_up;
     struct map outputs; /* of each query and FROM item, once worked out */
 };
 
@@ -50,7 +50,7 @@ const struct source_spec *job_source(struct lint_job *job, const char *table);
 /* False if the project rules the hazard out for that source. */
 bool source_may(const struct source_spec *source, enum hazard hazard);
 
-/* Records a finding of the rule that is running. `hazard` is HAZARDS for a warning. */
+/* Records a finding of the rule that is running. `hazard` may be ONLY_A_WARNING. */
 void job_find(struct lint_job *job, const struct tree *at, enum hazard hazard, const char *reason,
               const char *advice, const char *rewrite);
 /* True if that rule has a finding on the node's line. */

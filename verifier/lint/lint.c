@@ -53,6 +53,14 @@ static struct lint_job *new_job(struct linter *linter)
     return job;
 }
 
+/* A new job that the rules will check. */
+static struct lint_job *start_job(struct linter *linter)
+{
+    struct lint_job *job = new_job(linter);
+    LIST_ADD(linter->arena, &linter->jobs, job);
+    return job;
+}
+
 static void add_statements(struct linter *linter, struct lint_job *job, const struct script_source *source,
                            const struct dbt_model *model)
 {
@@ -128,19 +136,9 @@ static int add_file(struct linter *linter, struct lint_job *job, const char *pat
     add_statements(linter, job, &source, models.count ? models.items[0] : NULL);
     LIST_ADD(linter->arena, &linter->result->files, source.file);
     linter->result->statements += count_analysed(job, before);
-    for (size_t i = 1; i < models.count; i++) {
-        struct lint_job *other = new_job(linter);
-        add_statements(linter, other, &source, models.items[i]);
-        LIST_ADD(linter->arena, &linter->jobs, other);
-    }
+    for (size_t i = 1; i < models.count; i++)
+        add_statements(linter, start_job(linter), &source, models.items[i]);
     return 0;
-}
-
-static struct lint_job *start_job(struct linter *linter)
-{
-    struct lint_job *job = new_job(linter);
-    LIST_ADD(linter->arena, &linter->jobs, job);
-    return job;
 }
 
 /* Of a dbt job, the models and not the macros. */
@@ -187,8 +185,8 @@ static bool is_rebuilt(const struct project *project, const struct tree *relatio
     return false;
 }
 
-/* Classes each query that stands alone and, with a project, each that fills a result. */
-static void class_queries(struct lint_job *job, const struct project *project)
+/* Classifies each query that stands alone and, with a project, each that fills a result. */
+static void classify_queries(struct lint_job *job, const struct project *project)
 {
     LIST_EACH (statement, &job->statements) {
         const struct tree *tree = (*statement)->tree, *into = tree_get(tree_get(tree, "into"), "rel");
@@ -230,7 +228,7 @@ static int add_rebuild_query(struct linter *linter, struct lint_job *job, const 
     return 0;
 }
 
-static int class_project_rebuild(struct linter *linter)
+static int classify_project_rebuild(struct linter *linter)
 {
     const struct project *project = linter->request->project;
     struct strings files = sql_files(linter, &project->jobs[REBUILD]);
@@ -242,13 +240,13 @@ static int class_project_rebuild(struct linter *linter)
         if (add_rebuild_query(linter, job, result, files.count) != 0)
             return -1;
     job_prepare(job);
-    class_queries(job, project);
+    classify_queries(job, project);
     if (!linter->request->files.count)
         add_gaps(linter, job);
     return 0;
 }
 
-static void class_named_files(struct linter *linter, struct lint_job *job)
+static void classify_named_files(struct linter *linter, struct lint_job *job)
 {
     if (!job->statements.count)
         return;
@@ -257,7 +255,7 @@ static void class_named_files(struct linter *linter, struct lint_job *job)
         job = new_job(linter);
         add_statements(linter, job, &(struct script_source){first->file, "", 1}, first->model->rebuild);
     }
-    class_queries(job, NULL);
+    classify_queries(job, NULL);
 }
 
 /* SELECT nightly() would otherwise pass, with nothing read. */
@@ -388,9 +386,9 @@ int lint_run(const struct lint_request *request, struct arena *arena, struct lin
         if (interrupt_check(err) != 0)
             return -1;
         if (request->files.count)
-            class_named_files(&linter, *job);
+            classify_named_files(&linter, *job);
     }
-    if (request->project && !out->rebuild.count && class_project_rebuild(&linter) != 0)
+    if (request->project && !out->rebuild.count && classify_project_rebuild(&linter) != 0)
         return -1;
     if (!out->statements && !out->gaps.count)
         result_add_gap(

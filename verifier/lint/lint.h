@@ -16,11 +16,14 @@ struct lint_rule {
 /* Ends with one that has no name. */
 extern const struct lint_rule lint_rules[];
 
+/* In place of a hazard, for a finding that shows no wrong result. */
+#define ONLY_A_WARNING HAZARDS
+
 struct lint_finding {
     const struct lint_rule *rule;
     const char *file;
     size_t line, statement_line;
-    enum hazard hazard; /* that proves a wrong result; HAZARDS for a warning */
+    enum hazard hazard; /* that proves a wrong result, or ONLY_A_WARNING */
     const char *reason, *advice, *rewrite;
 };
 

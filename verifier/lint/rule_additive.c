@@ -90,7 +90,8 @@ static void judge(struct lint_job *job, const struct table_write *addition, cons
                   const char *column, const size_t *commits, const bool *savers)
 {
     struct trees read = {0};
-    const struct table_write *apart = NULL, *saver = NULL;
+    const struct table_write *apart = NULL, *saver = NULL; /* the first of each in another commit */
+    bool saved_together = false;
     size_t commit = commits[place_of(job, at)];
     struct strings tables = {0};
     tables_read(job, addition->node, &read);
@@ -115,13 +116,12 @@ static void judge(struct lint_job *job, const struct table_write *addition, cons
             apart = apart ? apart : other;
         } else if (saves && !text_same(other->table, addition->table)) {
             /* The position may reach the addition as a parameter. */
-            if (together)
-                saver = addition;
-            else if (!saver)
-                saver = other;
+            saved_together |= together;
+            saver = saver ? saver : other;
         }
     }
-    apart = apart || saver == addition ? apart : saver;
+    if (!apart && !saved_together)
+        apart = saver;
     if (!apart)
         return;
     const struct statement *other = apart->node->statement;

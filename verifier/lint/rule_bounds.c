@@ -123,10 +123,10 @@ void check_append_overlap(struct lint_job *job)
 }
 
 /* True if the query gives no row while the table is empty. Adds the watermarks that see to it. */
-static bool is_shut(struct lint_job *job, const struct load *load, const struct tree *query,
-                    struct trees *open, struct watermarks *out)
+static bool stays_empty(struct lint_job *job, const struct load *load, const struct tree *query,
+                        struct trees *giving_rows, struct watermarks *out)
 {
-    LIST_EACH (other, open)
+    LIST_EACH (other, giving_rows)
         if (*other == query)
             return false;
     if (!job_enter(job, query))
@@ -138,18 +138,18 @@ static bool is_shut(struct lint_job *job, const struct load *load, const struct 
     LIST_EACH (watermark, &own)
         if (!watermark->has_fallback && out->count == before)
             LIST_ADD(job->arena, out, *watermark);
-    bool shut = out->count > before;
+    bool is_empty = out->count > before;
     if (tree_get(query, "larg"))
-        shut =
-            is_shut(job, load, tree_get(query, "larg"), open, out) &&
-            (!tree_has(query, "op", "SETOP_UNION") || is_shut(job, load, tree_get(query, "rarg"), open, out));
-    for (size_t i = 0; !shut && i < inner.count; i++)
-        shut = is_shut(job, load, inner.items[i], open, out);
+        is_empty = stays_empty(job, load, tree_get(query, "larg"), giving_rows, out) &&
+                   (!tree_has(query, "op", "SETOP_UNION") ||
+                    stays_empty(job, load, tree_get(query, "rarg"), giving_rows, out));
+    for (size_t i = 0; !is_empty && i < inner.count; i++)
+        is_empty = stays_empty(job, load, inner.items[i], giving_rows, out);
     job_leave(job);
-    if (shut && (tree_get(query, "groupClause") || !has_aggregate(tree_get(query, "targetList"))))
+    if (is_empty && (tree_get(query, "groupClause") || !has_aggregate(tree_get(query, "targetList"))))
         return true;
     out->count = before;
-    LIST_ADD(job->arena, open, query);
+    LIST_ADD(job->arena, giving_rows, query);
     return false;
 }
 
@@ -158,7 +158,7 @@ static void visit_first_build(struct lint_job *job, const struct tree *node)
     struct load load;
     struct watermarks watermarks = {0};
     if (!load_at(job, node, &load) || !load.model || load.model->rendered.asks_database ||
-        !is_shut(job, &load, load.query, &(struct trees){0}, &watermarks))
+        !stays_empty(job, &load, load.query, &(struct trees){0}, &watermarks))
         return;
     LIST_EACH (watermark, &watermarks) {
         const char *column = quoted_name(job, watermark->stored);
@@ -167,7 +167,7 @@ static void visit_first_build(struct lint_job *job, const struct tree *node)
         if (!job_has_found(job, watermark->comparison.at,
                            "event-time-watermark")) /* whose remedy replaces the test */
             job_find(
-                job, watermark->comparison.at, HAZARDS,
+                job, watermark->comparison.at, ONLY_A_WARNING,
                 SAY(job,
                     "If the first build finds no rows, max(%s) is NULL. No row is past NULL, so the table "
                     "stays empty until a full refresh.",

@@ -15,7 +15,7 @@ static bool is_guard(struct lint_job *job, const struct tree *test, const struct
 {
     struct comparisons comparisons = {0};
     if (tree_is(test, "NullTest") || tree_is(test, "BooleanTest") || tree_is(test, "ColumnRef")) {
-        bool stands_alone = !tree_is(test, "ColumnRef") || *test->field == 'w' || *test->field == 'c' ||
+        bool stands_alone = !tree_is(test, "ColumnRef") || word_among(test->field, "whereClause condition") ||
                             tree_is(test->parent->parent, "BoolExpr");
         struct term column = column_of_item(job, test, target);
         return stands_alone && column.item && assigns(owner, column.column) &&
@@ -95,7 +95,7 @@ static void judge(struct lint_job *job, const struct tree *write, const struct t
         LIST_ADD(job->arena, &values, value ? value : SAY(job, "<new %s>", column));
     }
     if (stored.count)
-        job_find(job, owner == write ? target : owner, HAZARDS,
+        job_find(job, owner == write ? target : owner, ONLY_A_WARNING,
                  SAY(job, "Each matched row of %s is written again, even if nothing in it changes.",
                      job_table(job, target)),
                  "Skip the rows that already hold these values.",

@@ -33,14 +33,16 @@ static void visit_not_in(struct lint_job *job, const struct tree *node)
         struct terms inner = {0};
         struct term outer = term_of(job, without_casts(part));
         query_column(job, query, position++, &inner);
-        const char *labels[] = {inner.count ? term_label(job, inner.items[0]) : "the expression",
-                                term_label(job, outer)};
+        const char *inner_label = inner.count ? term_label(job, inner.items[0]) : "the expression";
+        const char *outer_label = term_label(job, outer);
         bool inner_null = nullness_of_any(job, &inner, basis) == MAY_BE_NULL;
         bool outer_null = nullness_of(job, outer, basis) == MAY_BE_NULL;
-        if (outer_null || (inner_null && !nullable))
-            nullable = labels[outer_null];
+        if (outer_null)
+            nullable = outer_label;
+        else if (inner_null && !nullable)
+            nullable = inner_label;
         LIST_ADD(job->arena, &tests,
-                 SAY(job, "%s %s %s", labels[0], outer_null ? "IS NOT DISTINCT FROM" : "=", labels[1]));
+                 SAY(job, "%s %s %s", inner_label, outer_null ? "IS NOT DISTINCT FROM" : "=", outer_label));
     }
     const struct tree *from = tree_first(query, "fromClause");
     const char *table = tree_is(from, "RangeVar") ? job_table(job, from) : "…";
@@ -53,7 +55,7 @@ static void visit_not_in(struct lint_job *job, const struct tree *node)
         reason = SAY(
             job, "%s can be NULL, and beside a NULL, NOT IN is never true, so rows are dropped in silence.",
             nullable);
-    job_find(job, node, nullable ? HAZARD_NULL : HAZARDS, reason,
+    job_find(job, node, nullable ? HAZARD_NULL : ONLY_A_WARNING, reason,
              "Use NOT EXISTS, keeping the subquery's own conditions, or EXCEPT.", rewrite);
 }
 
@@ -83,7 +85,7 @@ static void judge_pair(struct lint_job *job, const struct match *match, const st
                              label, match->name);
     /* Models often join with LEFT what is always there. */
     bool is_shown = !at->statement->model || nullness_of(job, arriving, AS_FULLY_JOINED) == MAY_BE_NULL;
-    enum hazard hazard = is_shown ? HAZARD_NULL : HAZARDS;
+    enum hazard hazard = is_shown ? HAZARD_NULL : ONLY_A_WARNING;
     if (!is_shown)
         reason = SAY(job, "If an outer join finds no row, %s", reason);
     if (by_dbt)

@@ -303,13 +303,12 @@ static void visit_merge(struct lint_job *job, const struct tree *node)
     }
     if (tree_is(on, "A_Const")) /* ON FALSE searches nothing */
         return;
-    job_find(job, on, HAZARDS,
+    job_find(job, on, ONLY_A_WARNING,
              SAY(job, "The ON clause does not bound %s, so every partition of %s is read on each run.",
                  search.partition, search.table),
              "Bound the target by the partitions that the changed keys are in now; that lookup reads only "
-             "the key and "
-             "the partition column. Where only constants prune, as on BigQuery, put its result in a variable "
-             "first.",
+             "the key and the partition column. Where only constants prune, as on BigQuery, put its result "
+             "in a variable first.",
              bounded_merge(job, &search));
 }
 
@@ -344,7 +343,7 @@ static void report_bound(struct lint_job *job, const struct search *search, stru
 {
     const char *label = term_label(job, bound.column), *name = search->match.name;
     if (needs_changed_time(job, search, &bound)) {
-        job_find(job, bound.comparison.at, HAZARDS,
+        job_find(job, bound.comparison.at, ONLY_A_WARNING,
                  SAY(job,
                      "The %s searches only a window of %s, and the model reads no further back. If a row's "
                      "%s ever moves into the window, its key is stored twice.",
@@ -353,17 +352,19 @@ static void report_bound(struct lint_job *job, const struct search *search, stru
                  sketch_lookup(job, search, bound.column.column));
         return;
     }
+    const char *reason;
+    if (bound.kind == BOUND_BY_NEW_ROW)
+        reason = SAY(job,
+                     "The %s looks for a row only where the incoming %s says. If that has changed, the "
+                     "stored row is not found, and the key is stored twice.",
+                     name, quoted_name(job, bound.column.column));
+    else
+        reason = SAY(job,
+                     "The %s searches only a window of %s. A change to a row outside it finds nothing, and "
+                     "the key is stored twice.",
+                     name, label);
     job_find(
-        job, bound.comparison.at, bound.hazard,
-        bound.kind == BOUND_BY_NEW_ROW
-            ? SAY(job,
-                  "The %s looks for a row only where the incoming %s says. If that has changed, the stored "
-                  "row is not found, and the key is stored twice.",
-                  name, quoted_name(job, bound.column.column))
-            : SAY(job,
-                  "The %s searches only a window of %s. A change to a row outside it finds nothing, and the "
-                  "key is stored twice.",
-                  name, label),
+        job, bound.comparison.at, bound.hazard, reason,
         "Match on the key alone, and bound the target by the partitions that the changed keys are in now.",
         sketch_lookup(job, search, bound.column.column));
 }

@@ -13,8 +13,9 @@ struct schema_table *schema_find(const struct schema *schema, const char *qualif
     text_fold_case(&key, name, strlen(name));
     struct schema_table **latest = map_find(&schema->names, buffer_text(&key), key.size), *best = NULL;
     buffer_free(&key);
+    enum { PERFECT_FIT = 4 }; /* in the same schema, and made before */
     int best_fit = 0;
-    for (struct schema_table *table = latest ? *latest : NULL; table && best_fit < 4;
+    for (struct schema_table *table = latest ? *latest : NULL; table && best_fit < PERFECT_FIT;
          table = table->earlier) {
         bool same = strcasecmp(table->schema, qualifier) == 0, before = table->made_by->order < when->order;
         /* A declaration holds wherever it stands, so that files may come in any order. */

@@ -165,7 +165,7 @@ static struct outputs remembered(struct lint_job *job, const struct tree *node, 
     if (known)
         return *known;
     struct outputs outputs = find(job, node);
-    if (!job->refused)
+    if (!job->gave_up)
         memcpy(map_enter(job->arena, &job->outputs, (const char *)&key, sizeof key, sizeof outputs), &outputs,
                sizeof outputs);
     return outputs;

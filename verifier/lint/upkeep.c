@@ -2,8 +2,11 @@
 
 #include "verifier/lint/scope.h"
 
-#define RESERVE "all rows, or a reserve that is refilled when it runs out"
-#define BOTH_TABLES "both tables, indexed on the columns that join them"
+#define ALL_ROWS_OR_RESERVE "all rows, or a reserve that is refilled when it runs out"
+#define COUNT_OF_EACH_VALUE "all rows, as a count for each distinct value"
+
+static const struct upkeep_part join = {UPKEEP_MIDDLE, "join",
+                                        "both tables, indexed on the columns that join them"};
 
 static const struct {
     const char *functions;
@@ -14,11 +17,11 @@ static const struct {
     {"avg stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp bool_and bool_or "
      "every",
      {UPKEEP_CHEAP, "average or the like", "the sums and counts that it is made from"}},
-    {"min", {UPKEEP_EXPENSIVE, "minimum", RESERVE}},
-    {"max", {UPKEEP_EXPENSIVE, "maximum", RESERVE}},
-    {"max_by min_by arg_max arg_min argmax argmin any_value", {UPKEEP_EXPENSIVE, "latest per key", RESERVE}},
-    {"approx_count_distinct approx_distinct",
-     {UPKEEP_EXPENSIVE, "distinct count", "all rows, as a count for each distinct value"}},
+    {"min", {UPKEEP_EXPENSIVE, "minimum", ALL_ROWS_OR_RESERVE}},
+    {"max", {UPKEEP_EXPENSIVE, "maximum", ALL_ROWS_OR_RESERVE}},
+    {"max_by min_by arg_max arg_min argmax argmin any_value",
+     {UPKEEP_EXPENSIVE, "latest per key", ALL_ROWS_OR_RESERVE}},
+    {"approx_count_distinct approx_distinct", {UPKEEP_EXPENSIVE, "distinct count", COUNT_OF_EACH_VALUE}},
     {"median percentile percentile_cont percentile_disc approx_percentile approx_quantiles quantile "
      "quantile_cont mode",
      {UPKEEP_EXPENSIVE, "median or percentile", "every value"}},
@@ -29,10 +32,9 @@ static const struct {
 static struct upkeep_part part_of_call(const struct tree *call)
 {
     if (tree_get(call, "agg_distinct") && !tree_calls(call, "min max"))
-        return (struct upkeep_part){UPKEEP_EXPENSIVE, "distinct count",
-                                    "all rows, as a count for each distinct value"};
+        return (struct upkeep_part){UPKEEP_EXPENSIVE, "distinct count", COUNT_OF_EACH_VALUE};
     if (tree_calls(call, "row_number rank dense_rank first_value last_value"))
-        return (struct upkeep_part){UPKEEP_EXPENSIVE, "top k or latest per key", RESERVE};
+        return (struct upkeep_part){UPKEEP_EXPENSIVE, "top k or latest per key", ALL_ROWS_OR_RESERVE};
     struct upkeep_part part = {0};
     for (size_t i = 0; i < COUNT_OF(aggregates); i++)
         if (tree_calls(call, aggregates[i].functions) &&
@@ -73,15 +75,15 @@ static void add_query_parts(struct lint_job *job, const struct tree *query)
     TREE_EACH (entry, query, "fromClause")
         tables += reads_table(entry);
     if (tables > 1)
-        add_part(job, tree_get(query, "fromClause"),
-                 (struct upkeep_part){UPKEEP_MIDDLE, "join", BOTH_TABLES});
+        add_part(job, tree_get(query, "fromClause"), join);
     if (distinct && *distinct->kind)
-        add_part(job, distinct, (struct upkeep_part){UPKEEP_EXPENSIVE, "latest per key", RESERVE});
+        add_part(job, distinct,
+                 (struct upkeep_part){UPKEEP_EXPENSIVE, "latest per key", ALL_ROWS_OR_RESERVE});
     else if (distinct || (tree_has(query, "op", "SETOP_UNION") && !tree_get(query, "all")))
         add_part(job, query,
                  (struct upkeep_part){UPKEEP_CHEAP, "removal of repeats", "a count for each distinct row"});
     if (limit && !tree_get(limit, "isnull") && !tree_has(query->parent, "subLinkType", "EXISTS_SUBLINK"))
-        add_part(job, limit, (struct upkeep_part){UPKEEP_EXPENSIVE, "top k", RESERVE});
+        add_part(job, limit, (struct upkeep_part){UPKEEP_EXPENSIVE, "top k", ALL_ROWS_OR_RESERVE});
     if (tree_has(query, "op", "SETOP_UNION"))
         add_part(job, query, (struct upkeep_part){UPKEEP_CHEAP, "union", "nothing but the result"});
     else if (tree_get(query, "larg"))
@@ -102,7 +104,7 @@ static void add_parts(struct lint_job *job, const struct tree *query)
         struct trees queries = {0};
         if ((tree_is(node, "JoinExpr") && reads_table(tree_get(node, "rarg"))) ||
             (tree_is(node, "SubLink") && reads_table(tree_get(node, "subselect"))))
-            part = (struct upkeep_part){UPKEEP_MIDDLE, "join", BOTH_TABLES};
+            part = join;
         if (part.operation)
             add_part(job, node, part);
         if (tree_is(node, "SelectStmt"))

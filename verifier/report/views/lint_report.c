@@ -4,7 +4,7 @@ static const char *const upkeep_names[] = {"cheap", "middle", "expensive"};
 
 static bool is_error(const struct lint_finding *finding)
 {
-    return finding->hazard != HAZARDS;
+    return finding->hazard != ONLY_A_WARNING;
 }
 
 static json_t *json_of_place(const char *file, size_t line)
