@@ -1,4 +1,3 @@
-#include "common/os/file.h"
 #include "common/os/interrupt.h"
 #include "verifier/cli/comparison.h"
 #include "verifier/cli/project_options.h"
@@ -65,14 +64,16 @@ static int check_result(const struct checking *checking, const struct project *o
                         struct error *err)
 {
     const struct invocation *invocation = checking->invocation;
-    struct project *spelled = arena_copy(invocation->arena, one, sizeof *one);
-    const struct check_options options = {spelled, checking->side == REBUILD, checking->recording.ledger,
-                                          option_text(invocation, "no-values") != NULL,
-                                          option_text(invocation, "profile") != NULL};
+    struct project *with_flags = arena_copy(invocation->arena, one, sizeof *one);
+    const struct check_options options = {.project = with_flags,
+                                          .on_rebuild = checking->side == REBUILD,
+                                          .ledger = checking->recording.ledger,
+                                          .no_values = option_text(invocation, "no-values") != NULL,
+                                          .timed = option_text(invocation, "profile") != NULL};
     struct checks checks = {0};
     struct sides_spec spec;
     int status = -1;
-    if (comparison_read_spellings(invocation, &spelled->rules, err) == 0 &&
+    if (comparison_read_spellings(invocation, &with_flags->rules, err) == 0 &&
         read_side(checking, one, &spec, err) == 0)
         status = checks_run_on_side(&options, &spec, checking->side, invocation->arena, &checks, err);
     if (status == 0)
@@ -115,9 +116,7 @@ static int check_and_record(struct checking *checking, struct report *report, st
     if (status != 0)
         return -1;
     recording_take(recording, report);
-    if (ledger_add(recording->ledger, recording->record, err) < 0)
-        return -1;
-    return recording_export(checking->invocation, recording, err);
+    return recording_save(checking->invocation, recording, err);
 }
 
 static int run(const struct invocation *invocation, struct report *report, struct error *err)

@@ -111,11 +111,12 @@ static int read_operands(const struct invocation *invocation, enum side first_si
 static int read_delimiter(const struct invocation *invocation, char *out, struct error *err)
 {
     static const char *const names[] = {"tab", "\\t", "comma", "semicolon", "pipe", "space", NULL};
+    static const char characters[] = {'\t', '\t', ',', ';', '|', ' '};
     const char *text = option_text(invocation, "delimiter");
     if (!text)
         return 0;
     size_t named = text_index(names, text);
-    *out = (char)(named != NOT_FOUND ? "\t\t,;| "[named] : *text);
+    *out = (char)(named != NOT_FOUND ? characters[named] : *text);
     if (named == NOT_FOUND && (strlen(text) != 1 || strchr("\"\r\n", *text) || (unsigned char)*text >= 0x80))
         return option_invalid(invocation, "delimiter",
                               "one ASCII character that is not a quote, or the word tab", err);
@@ -143,17 +144,17 @@ int comparison_read_side(const struct invocation *invocation, enum side side, st
                          struct error *err)
 {
     *out = (struct sides_spec){.folder = ".", .where = option_text(invocation, "where")};
-    return read_operands(invocation, side, side + 1, out, err) == 0
-               ? comparison_read_files(invocation, &out->csv, err)
-               : -1;
+    if (read_operands(invocation, side, side + 1, out, err) != 0)
+        return -1;
+    return comparison_read_files(invocation, &out->csv, err);
 }
 
 int comparison_read_sides(const struct invocation *invocation, struct sides_spec *out, struct error *err)
 {
     *out = (struct sides_spec){.folder = ".", .where = option_text(invocation, "where")};
-    return read_operands(invocation, INCREMENTAL, SIDES, out, err) == 0
-               ? comparison_read_files(invocation, &out->csv, err)
-               : -1;
+    if (read_operands(invocation, INCREMENTAL, SIDES, out, err) != 0)
+        return -1;
+    return comparison_read_files(invocation, &out->csv, err);
 }
 
 static int read_settings(const struct invocation *invocation, const char *name, struct column_settings *out,
@@ -283,6 +284,16 @@ int comparison_choose_result(const struct invocation *invocation, const struct p
     error_set(err, NULL, "no result is named %s", name);
     error_hint(err, "Name one of %s.", strings_join(invocation->arena, &names, ", "));
     return -1;
+}
+
+const char *comparison_option_of_one_result(const struct invocation *invocation)
+{
+    static const char *const names[] = {"key", "columns", "ignore",    "map", "abs",
+                                        "rel", "type",    "partition", "rows"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (option_text(invocation, names[i]))
+            return names[i];
+    return NULL;
 }
 
 void comparison_show_progress(struct progress *progress, const struct diff_progress *state)

@@ -24,6 +24,9 @@ int comparison_read_options(const struct invocation *invocation, struct diff_opt
 /* The result that --result names, or NULL without that option. */
 int comparison_choose_result(const struct invocation *invocation, const struct project *project,
                              const struct project **out, struct error *err);
+/* The first option given that can apply to only one of several results, or NULL. */
+const char *comparison_option_of_one_result(const struct invocation *invocation);
+
 void comparison_show_progress(struct progress *progress, const struct diff_progress *state);
 
 #endif

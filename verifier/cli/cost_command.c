@@ -39,10 +39,8 @@ static const struct option_group rank_options = {
 static const char *state_folder(const struct invocation *invocation)
 {
     const char *file = option_text(invocation, "file");
-    bool is_folder = file && file_exists(path_join(invocation->arena, file, "./"));
-    return project_state_folder(
-        invocation,
-        &(struct project){.folder = !file || is_folder ? file : path_folder(invocation->arena, file)});
+    const char *folder = file && !path_is_folder(file) ? path_folder(invocation->arena, file) : file;
+    return project_state_folder(invocation, &(struct project){.folder = folder});
 }
 
 static int read_request(const struct invocation *invocation, struct measure_request *out, struct error *err)
@@ -94,8 +92,7 @@ static int measure(const struct invocation *invocation, struct report *report, s
     terminal_warn(&measurement.warnings);
     report_of_measurement(report, invocation->arena, &measurement, &recording.stamp);
     recording.record = record_of_measurement(report);
-    if (ledger_add(recording.ledger, recording.record, err) >= 0)
-        status = recording_export(invocation, &recording, err);
+    status = recording_save(invocation, &recording, err);
 done:
     recording_close(&recording);
     return status;
@@ -133,9 +130,11 @@ static int rank(const struct invocation *invocation, struct report *report, stru
     if (invocation->operands.count)
         return FAIL(err, "Name a file with --from.", "rank takes no operand, but was given %s",
                     secret_hide(invocation->arena, invocation->operands.items[0]));
-    if (option_count(invocation, "limit", 0, &limit, err) != 0 ||
-        (option_text(invocation, "from") ? rank_history_file : rank_measurements)(invocation, &ranking,
-                                                                                  err) != 0)
+    if (option_count(invocation, "limit", 0, &limit, err) != 0)
+        return -1;
+    int status = option_text(invocation, "from") ? rank_history_file(invocation, &ranking, err)
+                                                 : rank_measurements(invocation, &ranking, err);
+    if (status != 0)
         return -1;
     terminal_warn(&ranking.warnings);
     report_of_ranking(report, invocation->arena, &ranking, limit);
@@ -149,8 +148,9 @@ static const struct subcommand {
 } subcommands[] = {
     {&measure_options, measure}, {&rank_options, rank}, {&breakeven_options, cost_breakeven_run}};
 
-static int refuse_strays(const struct invocation *invocation, const struct option_group *group,
-                         const char *owner, struct error *err)
+/* The group's options are only for the subcommand named `owner`. */
+static int refuse_options_of(const struct invocation *invocation, const struct option_group *group,
+                             const char *owner, struct error *err)
 {
     const char *name = invocation->operands.items[0];
     for (const struct option *option = group->options; option->name && !text_same(name, owner); option++)
@@ -171,9 +171,9 @@ static int run(const struct invocation *invocation, struct report *report, struc
         return FAIL(err, "`lockstep cost --help` shows each.",
                     "cost must be followed by measure, rank or breakeven");
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-        if (refuse_strays(invocation, subcommands[i].options, subcommands[i].options->title, err) != 0)
+        if (refuse_options_of(invocation, subcommands[i].options, subcommands[i].options->title, err) != 0)
             return -1;
-    if (refuse_strays(invocation, &recording_options, measure_options.title, err) != 0)
+    if (refuse_options_of(invocation, &recording_options, measure_options.title, err) != 0)
         return -1;
     own.operands = (struct strings){own.operands.items + 1, own.operands.count - 1};
     return chosen->run(&own, report, err);

@@ -107,12 +107,10 @@ static bool names_project(const struct invocation *invocation)
 
 static int refuse_options_of_one(const struct invocation *invocation, struct error *err)
 {
-    static const char *const names[] = {"key", "columns", "ignore",    "map", "abs",
-                                        "rel", "type",    "partition", "rows"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (option_text(invocation, names[i]))
-            return FAIL(err, "Choose one with --result NAME.",
-                        "--%s is for one result, and the project has several", names[i]);
+    const char *name = comparison_option_of_one_result(invocation);
+    if (name)
+        return FAIL(err, "Choose one with --result NAME.",
+                    "--%s is for one result, and the project has several", name);
     return 0;
 }
 

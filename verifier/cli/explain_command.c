@@ -22,8 +22,7 @@ static int on_row(void *context, const struct diff_result *result, const struct 
 
 static int check_chosen(const struct invocation *invocation, const struct project *project, struct error *err)
 {
-    static const char *const of_one_result[] = {"key", "columns", "ignore",    "map", "abs",
-                                                "rel", "type",    "partition", "rows"};
+    const char *of_one_result = comparison_option_of_one_result(invocation);
     const char *chosen = option_text(invocation, "result");
     struct strings names = {0};
     LIST_EACH (one, &project->results)
@@ -33,9 +32,8 @@ static int check_chosen(const struct invocation *invocation, const struct projec
         error_hint(err, "Its results are %s.", strings_join(invocation->arena, &names, ", "));
         return -1;
     }
-    for (size_t i = 0; !chosen && i < COUNT_OF(of_one_result); i++)
-        if (option_text(invocation, of_one_result[i]))
-            return FAIL(err, "Choose it with --result NAME.", "--%s is for one result", of_one_result[i]);
+    if (!chosen && of_one_result)
+        return FAIL(err, "Choose it with --result NAME.", "--%s is for one result", of_one_result);
     if (chosen && option_text(invocation, "key") && project_find_result(project, chosen)->result.surrogate)
         return FAIL(err, "Change its key in the project file.", "other results go through the key of %s",
                     chosen);
@@ -67,15 +65,11 @@ static int read_project(const struct invocation *invocation, struct explain_opti
         return -1;
     out->project = project;
     if (project->results.count)
-        return read_results(invocation, project, err) == 0
-                   ? comparison_read_files(invocation, &out->sides.csv, err)
-                   : -1;
+        return read_results(invocation, project, err);
     project_narrow(project, option_text(invocation, "where"), invocation->arena);
     out->diff.rules = project->rules;
     out->partition = out->partition ? out->partition : project->partition;
-    return live_sides(project, &out->sides, err) == 0
-               ? comparison_read_files(invocation, &out->sides.csv, err)
-               : -1;
+    return live_sides(project, &out->sides, err);
 }
 
 static bool has_results(const struct explain_options *options)
@@ -97,8 +91,9 @@ static int read_options(const struct invocation *invocation, struct explain_opti
         return FAIL(err, "Add --repair FILE, or leave it out.", "--trust applies only to a repair");
     if (out->repair && text_same(option_text(invocation, "repair"), option_text(invocation, "rows")))
         return FAIL(err, "Choose another file.", "--repair and --rows name one file");
-    if ((of_project ? read_project(invocation, out, err)
-                    : comparison_read_sides(invocation, &out->sides, err)) != 0 ||
+    int status =
+        of_project ? read_project(invocation, out, err) : comparison_read_sides(invocation, &out->sides, err);
+    if (status != 0 || (of_project && comparison_read_files(invocation, &out->sides.csv, err) != 0) ||
         comparison_read_options(invocation, &out->diff, err) != 0 ||
         option_count(invocation, "max-queries", 0, &most_queries, err) != 0 ||
         option_check_output(invocation, "rows", err) != 0 ||

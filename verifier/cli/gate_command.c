@@ -23,11 +23,11 @@ static int write_page(const struct judging *judging, const struct project *proje
 {
     struct arena *arena = judging->invocation->arena;
     struct standing standing;
-    struct savings savings;
+    const char *savings;
     if (standing_read(project, ledger, judging->now, arena, &standing, err) != 0 ||
-        savings_find(ledger, project, arena, &savings, err) != 0)
+        savings_in_words(ledger, project, arena, &savings, err) != 0)
         return -1;
-    report_of_gate_page(report, arena, &standing, savings.sentence);
+    report_of_gate_page(report, arena, &standing, savings);
     return 0;
 }
 

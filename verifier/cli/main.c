@@ -4,6 +4,7 @@
 #include "common/os/leftovers.h"
 #include "connectors/connector.h"
 #include "verifier/cli/terminal.h"
+#include "verifier/project/search.h"
 
 #include <unistd.h>
 
@@ -64,6 +65,18 @@ static int find_command(struct invocation *invocation, const char *name, struct 
     return -1;
 }
 
+/* The input that --output would destroy, or NULL. */
+static const char *input_at_output(const struct invocation *invocation)
+{
+    const char *path = invocation->output;
+    if (!path)
+        return NULL;
+    /* No report is SQL or YAML, so such a file is likely part of a project. */
+    if ((text_ends(path, ".sql") || path_is_yaml(path)) && file_exists(path))
+        return path;
+    return invocation_input_at(invocation, path);
+}
+
 /* Adds to `text` what is to be printed as it is, or starts the report. */
 static int dispatch(struct invocation *invocation, char **arguments, struct buffer *text,
                     struct report *report, struct error *err)
@@ -78,7 +91,7 @@ static int dispatch(struct invocation *invocation, char **arguments, struct buff
         help_for_program(text);
         return first ? 0 : FAIL(err, NULL, "no command was given");
     }
-    if (find_command(invocation, arguments[help], err) != 0)
+    if (find_command(invocation, arguments[help ? 1 : 0], err) != 0)
         return -1;
     int status = help ? 0 : invocation_parse(invocation, arguments + 1, err);
     json_expected = invocation->format == FORMAT_JSON && !invocation->output;
@@ -89,13 +102,7 @@ static int dispatch(struct invocation *invocation, char **arguments, struct buff
     LIST_EACH (operand, &invocation->operands)
         if (connector_for(*operand))
             invocation_note_database(invocation, *operand);
-    const char *input = invocation->output ? invocation_input_at(invocation, invocation->output) : NULL;
-    /* No report is SQL or YAML, so such a file is likely part of a project. */
-    if (invocation->output &&
-        (text_ends(invocation->output, ".sql") || text_ends(invocation->output, ".yml") ||
-         text_ends(invocation->output, ".yaml")) &&
-        file_exists(invocation->output))
-        input = invocation->output;
+    const char *input = input_at_output(invocation);
     if (input) {
         invocation->output = NULL;
         return FAIL(err, "Choose another file for the report.",

@@ -27,10 +27,18 @@ void recording_take(struct recording *recording, struct report *report)
     recording->record = record_of_report(report);
 }
 
-bool recording_to_folder(const struct invocation *invocation)
+static bool names_folder(const char *path)
+{
+    return text_ends(path, "/") || path_is_folder(path);
+}
+
+int recording_refuse_one_file(const struct invocation *invocation, struct error *err)
 {
     const char *path = option_text(invocation, "record");
-    return path && (text_ends(path, "/") || file_exists(path_join(invocation->arena, path, "./")));
+    if (path && !names_folder(path))
+        return FAIL(err, "Name a folder, with a / at its end.",
+                    "--record FILE holds one run, and there would be more");
+    return 0;
 }
 
 int recording_export(const struct invocation *invocation, const struct recording *recording,
@@ -40,7 +48,7 @@ int recording_export(const struct invocation *invocation, const struct recording
     struct buffer text = {0};
     if (!path)
         return 0;
-    if (recording_to_folder(invocation)) {
+    if (names_folder(path)) {
         if (folder_make(path, err) != 0)
             return -1;
         path = path_join(invocation->arena, path,
@@ -50,6 +58,13 @@ int recording_export(const struct invocation *invocation, const struct recording
     int status = file_write(path, text.data, text.size, err);
     buffer_free(&text);
     return status;
+}
+
+int recording_save(const struct invocation *invocation, const struct recording *recording, struct error *err)
+{
+    if (ledger_add(recording->ledger, recording->record, err) < 0)
+        return -1;
+    return recording_export(invocation, recording, err);
 }
 
 void recording_close(struct recording *recording)

@@ -18,12 +18,14 @@ int recording_open(const struct invocation *invocation, const struct project *pr
                    struct recording *out, struct error *err);
 /* Stamps the report, and makes its record. */
 void recording_take(struct recording *recording, struct report *report);
+/* Adds the record to the ledger, and exports it. */
+int recording_save(const struct invocation *invocation, const struct recording *recording, struct error *err);
 /* Writes the record to where --record says, if anywhere. */
 int recording_export(const struct invocation *invocation, const struct recording *recording,
                      struct error *err);
 void recording_close(struct recording *recording);
 
-/* True if --record names a folder, which gets a file for each run. */
-bool recording_to_folder(const struct invocation *invocation);
+/* For a call that makes several runs: fails if --record names a file, and not a folder. */
+int recording_refuse_one_file(const struct invocation *invocation, struct error *err);
 
 #endif

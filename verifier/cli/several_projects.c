@@ -43,39 +43,46 @@ int project_claim_ledger(const struct invocation *invocation, const struct proje
     return 0;
 }
 
-struct turns {
+void project_report_failure(const struct invocation *invocation, const char *name, struct report *report,
+                            struct error *err)
+{
+    struct arena *arena = invocation->arena;
+    error_place(err, "%s", name);
+    terminal_complain(err);
+    report_free(report);
+    report_of_error(report, arena, arena_printf(arena, "lockstep %s: %s", invocation->command->name, name),
+                    err);
+    json_put(report->json, "project", json_of_text(name));
+}
+
+/* What the projects of one call share. */
+struct call {
     const struct invocation *invocation;
     const struct project_command *command;
     struct map claims;
 };
 
-static int take_turn(struct turns *turns, const char *path, struct project *project, struct report *report,
-                     struct error *err)
+static int run_project(struct call *call, const char *path, struct project *project, struct report *report,
+                       struct error *err)
 {
-    const struct project_command *command = turns->command;
-    if (project_load_noted(turns->invocation, path, command->uses, project, err) != 0 ||
-        project_claim_ledger(turns->invocation, project, &turns->claims, err) != 0)
+    const struct project_command *command = call->command;
+    if (project_load_noted(call->invocation, path, command->uses, project, err) != 0 ||
+        project_claim_ledger(call->invocation, project, &call->claims, err) != 0)
         return -1;
     return command->run(command->context, path, project, report, err);
 }
 
-static void take_turn_in_list(struct turns *turns, const struct found_project *found, struct project_run *out)
+static void run_listed_project(struct call *call, const struct found_project *found, struct project_run *out)
 {
-    struct arena *arena = turns->invocation->arena;
+    struct arena *arena = call->invocation->arena;
     struct project *project = ARENA_NEW(arena, struct project);
     struct error err;
     if (found->trouble)
         err = *found->trouble;
-    int status = found->trouble ? -1 : take_turn(turns, found->path, project, &out->report, &err);
+    int status = found->trouble ? -1 : run_project(call, found->path, project, &out->report, &err);
     out->name = project->name ? project->name : found->path;
     if (status != 0) {
-        error_place(&err, "%s", out->name);
-        terminal_complain(&err);
-        report_free(&out->report);
-        report_of_error(&out->report, arena,
-                        arena_printf(arena, "lockstep %s: %s", turns->invocation->command->name, out->name),
-                        &err);
-        json_put(out->report.json, "project", json_of_text(out->name));
+        project_report_failure(call->invocation, out->name, &out->report, &err);
     } else if (out->report.cases.count) {
         /* The whole takes a part's first case to name its project. */
         struct report_case *first = out->report.cases.items;
@@ -96,21 +103,21 @@ int projects_run(const struct invocation *invocation, const struct chosen_projec
                  const struct project_command *command, struct report *report, struct error *err)
 {
     struct arena *arena = invocation->arena;
-    struct turns turns = {invocation, command};
+    struct call call = {invocation, command};
     if (!chosen->is_list)
-        return take_turn(&turns, chosen->only, ARENA_NEW(arena, struct project), report, err);
+        return run_project(&call, chosen->only, ARENA_NEW(arena, struct project), report, err);
     size_t count = chosen->found.count;
     struct project_run *runs = ARENA_ARRAY(arena, struct project_run, count);
     int status = 0;
     for (size_t i = 0; status == 0 && i < count; i++) {
-        take_turn_in_list(&turns, &chosen->found.items[i], &runs[i]);
+        run_listed_project(&call, &chosen->found.items[i], &runs[i]);
         status = interrupt_signalled() ? interrupt_check(err) : 0;
     }
     for (size_t i = 0; status == 0 && i < count; i++)
         runs[i].place = has_namesake(runs, count, i) ? chosen->found.items[i].path : NULL;
     if (status == 0) {
-        report_of_projects(report, arena, runs, count);
-        report->title = arena_printf(arena, "lockstep %s", invocation->command->name);
+        report_of_projects(report, arena, arena_printf(arena, "lockstep %s", invocation->command->name), runs,
+                           count);
         report_fragments(report, &chosen->found.fragments);
     }
     for (size_t i = 0; i < count; i++)

@@ -25,6 +25,10 @@ int projects_choose(const struct invocation *invocation, const struct strings *p
 int projects_run(const struct invocation *invocation, const struct chosen_projects *chosen,
                  const struct project_command *command, struct report *report, struct error *err);
 
+/* Tells of one project's error, and makes that its report. */
+void project_report_failure(const struct invocation *invocation, const char *name, struct report *report,
+                            struct error *err);
+
 /* Fails if a project that came before has this name in this ledger, since each would count the other's runs.
  * `claims` starts zeroed. */
 int project_claim_ledger(const struct invocation *invocation, const struct project *project,

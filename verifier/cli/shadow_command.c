@@ -1,8 +1,8 @@
 #include "common/os/file.h"
 #include "common/os/interrupt.h"
 #include "verifier/cli/comparison.h"
-#include "verifier/cli/project_options.h"
 #include "verifier/cli/recording.h"
+#include "verifier/cli/several_projects.h"
 #include "verifier/report/record/record.h"
 #include "verifier/report/views/shadow_report.h"
 #include "verifier/shadow/alert.h"
@@ -27,7 +27,7 @@ static void on_progress(void *context, const struct diff_progress *state)
 static int read_options(const struct invocation *invocation, struct round *round, struct error *err)
 {
     struct shadow_options *options = &round->options;
-    uint64_t rechecks = option_text(invocation, "wait") != NULL, turns = 0;
+    uint64_t rechecks = option_text(invocation, "wait") ? 1 : 0, turns = 0;
     *round = (struct round){.invocation = invocation,
                             .options = {.diff = {.on_progress = on_progress, .context = &round->progress},
                                         .wait = DEFAULT_WAIT,
@@ -53,11 +53,8 @@ static int read_options(const struct invocation *invocation, struct round *round
     options->settle.column = option_text(invocation, "settle-by");
     if (options->settle.column && !options->settle.span)
         return FAIL(err, "Add it, as in --settle 15m.", "--settle-by needs --settle");
-    if (option_text(invocation, "record") && !recording_to_folder(invocation) &&
-        (round->projects.count > 1 || option_text(invocation, "every")))
-        return FAIL(err, "Name a folder, with a / at its end.",
-                    "--record FILE holds one run, and there would be more");
-    return 0;
+    bool makes_several_runs = round->projects.count > 1 || option_text(invocation, "every");
+    return makes_several_runs ? recording_refuse_one_file(invocation, err) : 0;
 }
 
 /* They would count each other's runs. */
@@ -82,15 +79,6 @@ static void send_alert(const struct project *project, struct ledger *ledger, con
         0)
         terminal_warn_of(&err);
     buffer_free(&text);
-}
-
-static void report_failure(struct report *report, struct arena *arena, const char *name, struct error *err)
-{
-    error_place(err, "%s", name);
-    terminal_complain(err);
-    report_free(report);
-    report_of_error(report, arena, arena_printf(arena, "lockstep shadow: %s", name), err);
-    json_put(report->json, "project", json_of_text(name));
 }
 
 /* `run` is NULL if it ended in an error. */
@@ -152,7 +140,7 @@ static int compare_and_record(struct round *round, const struct project *project
         terminal_warn(&result.warnings);
         report_of_shadow(report, arena, &result);
     } else {
-        report_failure(report, arena, project->name, err);
+        project_report_failure(round->invocation, project->name, report, err);
     }
     recording_take(recording, report);
     if (status == 0 && cut_differences(&result, round->options.diff.limit)) {
@@ -192,7 +180,7 @@ static void run_project(struct round *round, const char *path, struct project_ru
         recording_open(round->invocation, project, RUN_SHADOW, &recording, &err) != 0 ||
         refuse_namesake(round, &recording, &err) != 0 ||
         compare_and_record(round, project, &recording, report, last_clean, &err) != 0)
-        report_failure(report, arena, name_of(project, path), &err);
+        project_report_failure(round->invocation, name_of(project, path), report, &err);
     recording_close(&recording);
     out->name = name_of(project, path);
     json_put(report->json, "path", json_of_text(path ? path : PROJECT_FILE));
@@ -237,7 +225,7 @@ static int run_round(const struct invocation *invocation, enum exit_status *verd
     for (size_t i = 0; i < count; i++)
         metrics[i].place = runs[i].place = place_of(&round, runs, i);
     if (count > 1)
-        report_of_projects(&whole, invocation->arena, runs, count);
+        report_of_projects(&whole, invocation->arena, "lockstep shadow", runs, count);
     const struct report *report = count > 1 ? &whole : &runs->report;
     const char *metrics_path = interrupt_signalled() ? NULL : option_text(invocation, "metrics");
     int status = metrics_path ? write_metrics(metrics_path, metrics, count, err) : 0;

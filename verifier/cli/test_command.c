@@ -27,8 +27,8 @@ static int read_options(const struct invocation *invocation, struct test_options
         option_count(invocation, "jobs", 1, &jobs, err) != 0 || run_clock(&options->now, err) != 0 ||
         option_duration(invocation, "budget", &options->budget, err) != 0)
         return -1;
-    options->budget +=
-        option_text(invocation, "budget") && !options->budget; /* no time at all is not no limit */
+    if (option_text(invocation, "budget")) /* to the test, 0 means no limit */
+        options->budget = MAX_OF(options->budget, 1);
     options->histories = histories;
     options->jobs = jobs;
     options->strength = option_text(invocation, "strength") != NULL;
@@ -42,9 +42,13 @@ static const char *replay_command(const struct invocation *invocation, const cha
 {
     struct arena *arena = invocation->arena;
     const char *sandbox = option_text(invocation, "sandbox");
-    return arena_printf(arena, "lockstep test%s%s%s%s", file ? " -f " : "",
-                        file ? text_for_shell(arena, file) : "", sandbox ? " --sandbox " : "",
-                        sandbox ? text_for_shell(arena, secret_hide(arena, sandbox)) : "");
+    struct buffer command = {0};
+    buffer_add_text(&command, "lockstep test");
+    if (file)
+        buffer_printf(&command, " -f %s", text_for_shell(arena, file));
+    if (sandbox)
+        buffer_printf(&command, " --sandbox %s", text_for_shell(arena, secret_hide(arena, sandbox)));
+    return arena_take(arena, &command);
 }
 
 /* What the tests of several projects share. */
@@ -53,16 +57,6 @@ struct testing {
     struct test_options options;
     struct progress progress;
 };
-
-/* It records the report of an error too. */
-static int record(const struct invocation *invocation, struct recording *recording, struct report *report,
-                  struct error *err)
-{
-    recording_take(recording, report);
-    if (ledger_add(recording->ledger, recording->record, err) < 0)
-        return -1;
-    return recording_export(invocation, recording, err);
-}
 
 static int test_project(void *context, const char *path, const struct project *project, struct report *report,
                         struct error *err)
@@ -83,10 +77,12 @@ static int test_project(void *context, const char *path, const struct project *p
     if (status == 0) {
         terminal_warn(&result.warnings);
         report_of_test(report, invocation->arena, &result, replay_command(invocation, path));
-        status = record(invocation, &recording, report, err);
+        recording_take(&recording, report);
+        status = recording_save(invocation, &recording, err);
     } else if (!interrupt_signalled()) { /* to be stopped is no evidence either way */
         report_of_error(report, invocation->arena, "lockstep test", err);
-        record(invocation, &recording, report, err);
+        recording_take(&recording, report);
+        recording_save(invocation, &recording, err);
     }
 done:
     recording_close(&recording);
@@ -109,9 +105,8 @@ static int run(const struct invocation *invocation, struct report *report, struc
     if (read_options(invocation, &testing.options, err) != 0 ||
         projects_choose(invocation, &projects, &chosen, err) != 0)
         return -1;
-    if (chosen.found.count > 1 && option_text(invocation, "record") && !recording_to_folder(invocation))
-        return FAIL(err, "Name a folder, with a / at its end.",
-                    "--record FILE holds one run, and there would be more");
+    if (chosen.found.count > 1 && recording_refuse_one_file(invocation, err) != 0)
+        return -1;
     unsigned uses = USE_SANDBOX | (testing.options.sandbox ? 0 : USE_OWN_SANDBOX);
     return projects_run(invocation, &chosen, &(struct project_command){uses, test_project, &testing}, report,
                         err);

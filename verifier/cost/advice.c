@@ -5,15 +5,6 @@
 
 #define FEW_PARTITIONS 31
 
-static const char *quoted(struct arena *arena, const struct dialect *dialect, const char *prefix,
-                          const char *name)
-{
-    struct buffer sql = {0};
-    buffer_add_text(&sql, prefix);
-    sql_add_name(&sql, dialect, name);
-    return arena_take(arena, &sql);
-}
-
 const char *advice_guard(const struct dialect *dialect, const struct write_meter *meter,
                          const struct table *table, const struct diff_result *diff, struct arena *arena)
 {
@@ -22,9 +13,10 @@ const char *advice_guard(const struct dialect *dialect, const struct write_meter
         const struct table_column *column = table_find_column(table, diff->columns[i].name);
         if (!column || column->generated)
             continue;
-        const char *template = meter->comparable(column);
-        LIST_ADD(arena, &old, text_fill(arena, template, quoted(arena, dialect, "t.", column->name)));
-        LIST_ADD(arena, &new, text_fill(arena, template, quoted(arena, dialect, "s.", column->name)));
+        const char *template = meter->comparable(column),
+                   *name = sql_quote_name(arena, dialect, column->name);
+        LIST_ADD(arena, &old, text_fill(arena, template, arena_printf(arena, "t.%s", name)));
+        LIST_ADD(arena, &new, text_fill(arena, template, arena_printf(arena, "s.%s", name)));
     }
     return old.count ? arena_printf(arena, "(%s) IS DISTINCT FROM (%s)", strings_join(arena, &old, ", "),
                                     strings_join(arena, &new, ", "))
@@ -55,7 +47,7 @@ const char *advice_narrowing(const struct dialect *dialect, const struct table *
     if (!diff->partition)
         return NULL;
     const struct table_column *column = table_find_column(table, diff->partition);
-    const char *name = quoted(arena, dialect, "", diff->partition);
+    const char *name = sql_quote_name(arena, dialect, diff->partition);
     struct strings values = {0}, terms = {0};
     LIST_EACH (each, &diff->partitions) {
         struct value value = (*each)->value;

@@ -69,7 +69,8 @@ static size_t only_match(const struct reader *reader, const char *name, bool by_
     return matches == 1 ? found : NOT_FOUND;
 }
 
-static int lacks(const struct reader *reader, const char *hint, const char *what, struct error *err)
+static int refuse_for_lack_of_column(const struct reader *reader, const char *hint, const char *what,
+                                     struct error *err)
 {
     struct strings names = {0};
     for (size_t i = 0; i < reader->cursor->column_count; i++)
@@ -93,7 +94,8 @@ static int find_column(const struct reader *reader, const char *given, const cha
     if (found != NOT_FOUND)
         LIST_ADD(reader->arena, out, found);
     return given && found == NOT_FOUND
-               ? lacks(reader, "Name one of those.", arena_printf(reader->arena, "named %s", given), err)
+               ? refuse_for_lack_of_column(reader, "Name one of those.",
+                                           arena_printf(reader->arena, "named %s", given), err)
                : 0;
 }
 
@@ -116,9 +118,9 @@ static int choose_measure(struct reader *reader, struct error *err)
         return 0;
     }
     if (!by)
-        return lacks(reader,
-                     "Name the column to rank by with --by, or name --written-column and --changed-column.",
-                     "of rows written", err);
+        return refuse_for_lack_of_column(
+            reader, "Name the column to rank by with --by, or name --written-column and --changed-column.",
+            "of rows written", err);
     if (find_column(reader, by, NULL, &reader->by, err) != 0)
         return -1;
     LIST_EACH (column, &reader->by)
@@ -178,13 +180,13 @@ static int choose_columns(struct reader *reader, struct error *err)
                               column->name));
     }
     if (!job.count)
-        return lacks(reader, "Name it with --job-column.", "that names the job", err);
+        return refuse_for_lack_of_column(reader, "Name it with --job-column.", "that names the job", err);
     reader->job = job.items[0];
     reader->readings = ARENA_ARRAY(reader->arena, struct reading, cursor->column_count);
-    return choose_spellings(reader, &reader->written, err) == 0 &&
-                   choose_spellings(reader, &reader->changed, err) == 0
-               ? choose_spellings(reader, &reader->by, err)
-               : -1;
+    if (choose_spellings(reader, &reader->written, err) != 0 ||
+        choose_spellings(reader, &reader->changed, err) != 0)
+        return -1;
+    return choose_spellings(reader, &reader->by, err);
 }
 
 static void add_known(long double *sum, long double part)
@@ -254,7 +256,8 @@ static int add_run(struct reader *reader, const struct value *cells, struct erro
         return 0;
     }
     add_known(&reader->total, figure);
-    reader->blanks += isnan(reader->by.count ? value : gap) != 0;
+    long double ranked_by = reader->by.count ? value : gap;
+    reader->blanks += isnan(ranked_by) != 0;
     struct ranked_job *job = map_enter(reader->arena, &reader->jobs, name.data, name.size, sizeof *job);
     if (!job->runs++) {
         job->name = name.size ? arena_copy(reader->arena, name.data, name.size) : "(no name)";
@@ -263,7 +266,7 @@ static int add_run(struct reader *reader, const struct value *cells, struct erro
     add_known(&job->written, written);
     add_known(&job->changed, changed);
     add_known(&job->gap, gap);
-    add_known(&job->value, reader->by.count ? value : gap);
+    add_known(&job->value, ranked_by);
     return 0;
 }
 

@@ -49,16 +49,23 @@ static int require_column(const struct measurer *measurer, const struct cursor *
 {
     struct strings names = {0};
     if (columns_find(cursor->columns, cursor->column_count, name) != NOT_FOUND)
-        return text_same(option, "--ignore") || !is_among(&measurer->request->ignore, name)
-                   ? 0
-                   : FAIL(err, "Take it out of one or the other.", "both %s and --ignore name %s", option,
-                          name);
+        return 0;
     for (size_t i = 0; i < cursor->column_count; i++)
         LIST_ADD(measurer->arena, &names, cursor->columns[i].name);
     error_set(err, "Name one of those.", "%s has no column named %s, which %s names",
               measurer->relation.label, name, option);
     error_detail(err, "Its columns are %s.", strings_join(measurer->arena, &names, ", "));
     return -1;
+}
+
+static int require_compared(const struct measurer *measurer, const struct cursor *cursor, const char *option,
+                            const char *name, struct error *err)
+{
+    if (require_column(measurer, cursor, option, name, err) != 0)
+        return -1;
+    if (is_among(&measurer->request->ignore, name))
+        return FAIL(err, "Take it out of one or the other.", "both %s and --ignore name %s", option, name);
+    return 0;
 }
 
 /* A mistake must show before the command runs, since that cannot be undone. */
@@ -69,9 +76,9 @@ static int check_columns(const struct measurer *measurer, struct error *err)
     if (connection_query(measurer->connection, measurer->relation.query, &cursor, err) != 0)
         return -1;
     int status =
-        request->partition ? require_column(measurer, cursor, "--partition", request->partition, err) : 0;
+        request->partition ? require_compared(measurer, cursor, "--partition", request->partition, err) : 0;
     for (size_t i = 0; status == 0 && i < request->key.count; i++)
-        status = require_column(measurer, cursor, "--key", request->key.items[i], err);
+        status = require_compared(measurer, cursor, "--key", request->key.items[i], err);
     for (size_t i = 0; status == 0 && i < request->ignore.count; i++)
         status = require_column(measurer, cursor, "--ignore", request->ignore.items[i], err);
     cursor_close(cursor);
@@ -263,10 +270,10 @@ static int look_after(struct measurer *measurer, struct error *err)
     if (measurer->meter && measurement_is_wasteful(result))
         result->guard = advice_guard(dialect, measurer->meter, table, &result->diff, measurer->arena);
     result->narrowing = advice_narrowing(dialect, table, &result->diff, measurer->arena);
-    return measurer->meter && measurer->stored_partition && result->narrowing
-               ? measurer->meter->partitions_where(measurer->connection, table, result->narrowing,
-                                                   measurer->arena, &result->stored_partitions, err)
-               : 0;
+    if (!measurer->meter || !measurer->stored_partition || !result->narrowing)
+        return 0;
+    return measurer->meter->partitions_where(measurer->connection, table, result->narrowing, measurer->arena,
+                                             &result->stored_partitions, err);
 }
 
 int cost_measure(const struct measure_request *request, struct arena *arena, struct measurement *out,

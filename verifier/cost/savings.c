@@ -37,26 +37,19 @@ static const char *time_words(struct arena *arena, double seconds)
                              : arena_printf(arena, "%.3g ms", 1000 * seconds);
 }
 
-static const char *sentence_for(struct arena *arena, const struct savings *savings)
+/* The job's time may be NAN. */
+static const char *times_in_words(struct arena *arena, double rebuild_s, double incremental_s)
 {
-    struct buffer text = {0};
-    buffer_printf(&text, "Each rebuild that is left out saves about %s",
-                  time_words(arena, savings->rebuild_s));
-    if (!isnan(savings->incremental_s))
-        buffer_printf(&text, "; a run of the job takes %s", time_words(arena, savings->incremental_s));
-    if (savings->is_live)
-        buffer_printf(&text, ". That was measured on the live database on %.10s.", savings->at);
-    else
-        buffer_printf(&text,
-                      ". That is an estimate for %s, from timings in the sandbox on %.10s; the live database "
-                      "may differ widely.",
-                      text_counted(arena, (uint64_t)savings->rows, "row"), savings->at);
-    return arena_take(arena, &text);
+    const char *job = isnan(incremental_s) ? ""
+                                           : arena_printf(arena, "; a run of the job takes %s",
+                                                          time_words(arena, incremental_s));
+    return arena_printf(arena, "Each rebuild that is left out saves about %s%s", time_words(arena, rebuild_s),
+                        job);
 }
 
 /* Timings of SQL that has since changed say nothing of it. */
-static int take_fit(struct ledger *ledger, const struct project *project, struct arena *arena,
-                    struct savings *out, struct error *err)
+static int estimate_from_breakeven(struct ledger *ledger, const struct project *project, struct arena *arena,
+                                   const char **out, struct error *err)
 {
     const struct run_record *fit;
     struct run_stamp now;
@@ -68,18 +61,20 @@ static int take_fit(struct ledger *ledger, const struct project *project, struct
     if (run_stamp(project, RUN_COST, arena, &now, err) != 0)
         return -1;
     if (text_same(now.fingerprint.code.whole, fit->fingerprint.code.whole))
-        *out = (struct savings){
-            true,          false, arena_text(arena, fit->at), fit->cost.rebuild_s, fit->cost.incremental_s,
-            fit->cost.rows};
+        *out = arena_printf(arena,
+                            "%s. That is an estimate for %s, from timings in the sandbox on %.10s; the live "
+                            "database may differ widely.",
+                            times_in_words(arena, fit->cost.rebuild_s, fit->cost.incremental_s),
+                            text_counted(arena, (uint64_t)fit->cost.rows, "row"), fit->at);
     return 0;
 }
 
-int savings_find(struct ledger *ledger, const struct project *project, struct arena *arena,
-                 struct savings *out, struct error *err)
+int savings_in_words(struct ledger *ledger, const struct project *project, struct arena *arena,
+                     const char **out, struct error *err)
 {
     const struct run_record *latest[SIDES] = {0};
     struct strings jobs = {0};
-    *out = (struct savings){.rebuild_s = NAN, .incremental_s = NAN, .rows = NAN};
+    *out = NULL;
     if (ledger_measured_jobs(ledger, arena, &jobs, err) != 0)
         return -1;
     LIST_EACH (job, &jobs) {
@@ -90,15 +85,10 @@ int savings_find(struct ledger *ledger, const struct project *project, struct ar
         if (side != SIDES && (!latest[side] || strcmp(record->at, latest[side]->at) > 0))
             latest[side] = record;
     }
-    if (latest[REBUILD])
-        *out = (struct savings){true,
-                                true,
-                                arena_text(arena, latest[REBUILD]->at),
-                                latest[REBUILD]->seconds,
-                                latest[INCREMENTAL] ? latest[INCREMENTAL]->seconds : NAN,
-                                NAN};
-    else if (take_fit(ledger, project, arena, out, err) != 0)
-        return -1;
-    out->sentence = out->is_known ? sentence_for(arena, out) : NULL;
+    if (!latest[REBUILD])
+        return estimate_from_breakeven(ledger, project, arena, out, err);
+    double incremental_s = latest[INCREMENTAL] ? latest[INCREMENTAL]->seconds : NAN;
+    *out = arena_printf(arena, "%s. That was measured on the live database on %.10s.",
+                        times_in_words(arena, latest[REBUILD]->seconds, incremental_s), latest[REBUILD]->at);
     return 0;
 }

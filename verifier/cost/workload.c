@@ -12,6 +12,7 @@
 #define ROWS_PER_PARENT 10
 #define ATTEMPTS 20
 
+/* What one source has been sent. */
 struct stock {
     const struct source *source;
     double share; /* of all rows */
@@ -28,6 +29,14 @@ static bool is_parent(const struct model *model, const struct source *source)
             if (link->parent == source && other != source)
                 return true;
     return false;
+}
+
+/* How many rows it gets, beside the other sources. */
+static double weight_of(const struct model *model, const struct source *source)
+{
+    if (!source->seed.count)
+        return 0;
+    return is_parent(model, source) ? 1 : ROWS_PER_PARENT;
 }
 
 static size_t correctable_field(const struct source *source)
@@ -218,7 +227,7 @@ static enum effect send_batch(struct workload *workload, size_t total, bool is_h
 {
     const struct model *model = workload->model;
     enum effect effect = EFFECT_DONE;
-    double due = 0.5;
+    double due = 0.5; /* so that each count is rounded, and they add up to the total */
     size_t sent = 0;
     workload->days = (struct strings){0};
     workload->sending_time = 0;
@@ -245,11 +254,8 @@ enum effect workload_load(struct workload *workload, const struct model *model, 
     workload->stocks = ARENA_ARRAY(&workload->arena, struct stock, model->count);
     for (size_t i = 0; i < model->count; i++) {
         const struct source *source = &model->sources[i];
-        workload->stocks[i] = (struct stock){.source = source,
-                                             .share = !source->seed.count        ? 0
-                                                      : is_parent(model, source) ? 1
-                                                                                 : ROWS_PER_PARENT,
-                                             .measure = correctable_field(source)};
+        workload->stocks[i] = (struct stock){
+            .source = source, .share = weight_of(model, source), .measure = correctable_field(source)};
         total += workload->stocks[i].share;
     }
     if (total == 0)

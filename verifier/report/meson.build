@@ -36,5 +36,6 @@ verifier_sources += files(
     'views/status_report.c',
     'views/story.c',
     'views/test_report.c',
+    'views/timeline.c',
 )
 verifier_libraries += dependency('jansson')

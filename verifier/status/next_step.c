@@ -53,9 +53,9 @@ static const char *for_stuck_run(const char *command, const struct last_run *run
                         run->trouble);
 }
 
-/* The row of clean runs is too short, in runs or in days. */
-static const char *for_short_row(const struct standing *standing, const struct condition *condition,
-                                 struct arena *arena)
+/* The clean runs in a row are too few, or span too few days. */
+static const char *for_too_few_clean_runs(const struct standing *standing, const struct condition *condition,
+                                          struct arena *arena)
 {
     const struct gate *gate = &standing->gate;
     const struct condition *stale = unmet_named(gate, "recent");
@@ -84,7 +84,7 @@ const char *next_step_of(const struct standing *standing, struct arena *arena)
     if (!condition)
         return "Run `lockstep gate` to see what is lacking.";
     if (text_same(condition->name, "runs") || text_same(condition->name, "days"))
-        return for_short_row(standing, condition, arena);
+        return for_too_few_clean_runs(standing, condition, arena);
     const char *stuck =
         text_same(condition->name, "test") ? for_stuck_run("test", &standing->test, arena) : NULL;
     if (stuck)

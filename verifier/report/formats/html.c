@@ -141,8 +141,7 @@ static void add_bar(const struct block *table, const struct report_row *row, str
         zero);
 }
 
-/* In percent of the tallest that there may be. A run that found a difference is the taller, the more keys
- * differ. */
+/* In percent of the timeline's height. It grows with the keys that differ. */
 static double mark_height(const struct report_row *row, double most)
 {
     enum tone tone = cell_at(row, 0).tone;
@@ -151,7 +150,6 @@ static double mark_height(const struct report_row *row, double most)
     return tone == TONE_GOOD ? DOUBT_HEIGHT / 2 : DOUBT_HEIGHT;
 }
 
-/* A clean run is a low mark, and one that differs is as high as its keys are many. */
 static void add_timeline(const struct block *timeline, const char *key, struct buffer *out)
 {
     enum { FEWEST_SLOTS = 14 };
@@ -217,8 +215,9 @@ static void add_table(const struct block *table, struct buffer *out)
     bool *numeric = ARENA_ARRAY(&arena, bool, count);
     for (size_t i = 0; i < count; i++)
         numeric[i] = column_is_numeric(table, i);
-    buffer_printf(out, "<div class=\"scroll\"><table class=\"%s %s\">\n",
-                  count > MOST_COLUMNS_THAT_WRAP ? "wide" : "narrow", fits_a_phone(table) ? "rows" : "cards");
+    const char *width = count > MOST_COLUMNS_THAT_WRAP ? "wide" : "narrow";
+    const char *on_a_phone = fits_a_phone(table) ? "rows" : "cards";
+    buffer_printf(out, "<div class=\"scroll\"><table class=\"%s %s\">\n", width, on_a_phone);
     LIST_EACH (row, table) {
         bool header = row == table->items;
         buffer_add_text(out, (*row)->continues ? "<tr class=\"continues\">" : "<tr>");

@@ -111,13 +111,18 @@ static void add_timeline(const struct block *timeline, struct buffer *out)
     buffer_free(&text);
 }
 
+static bool needs_blank_line(enum block_kind above, enum block_kind below)
+{
+    bool is_prose = above == BLOCK_VERDICT || above == BLOCK_HEADING || above == BLOCK_PARAGRAPH;
+    return !is_prose || below != BLOCK_PARAGRAPH;
+}
+
 void render_text(const struct report *report, size_t first_block, size_t end_block, bool colour,
                  struct buffer *out)
 {
     for (size_t i = first_block; i < end_block; i++) {
         const struct block *block = report->blocks.items[i];
-        if (i > first_block &&
-            !(block->kind == BLOCK_PARAGRAPH && report->blocks.items[i - 1]->kind <= BLOCK_PARAGRAPH))
+        if (i > first_block && needs_blank_line(report->blocks.items[i - 1]->kind, block->kind))
             buffer_add_char(out, '\n');
         if (block->kind == BLOCK_CODE) {
             add_code(block->text, out);

@@ -58,13 +58,13 @@ static void bound_partitions(json_t *record)
     size_t count = json_array_size(all), differing = 0;
     for (size_t i = 0; i < count; i++)
         differing += differs(json_array_get(all, i));
-    size_t surplus = count - MIN_OF(count, RECORD_PARTITIONS),
-           to_drop[2] = {MIN_OF(surplus, count - differing)};
-    to_drop[1] = surplus - to_drop[0];
+    size_t surplus = count - MIN_OF(count, RECORD_PARTITIONS);
+    size_t agreeing_to_drop = MIN_OF(surplus, count - differing),
+           differing_to_drop = surplus - agreeing_to_drop;
     json_t *kept = count ? json_put(record, "partitions", json_array()) : NULL;
     for (size_t i = 0; i < count; i++) {
         json_t *partition = json_array_get(all, i);
-        size_t *left = &to_drop[differs(partition)];
+        size_t *left = differs(partition) ? &differing_to_drop : &agreeing_to_drop;
         if (*left)
             --*left;
         else

@@ -37,8 +37,7 @@ struct rows_file {
     bool started;
 };
 
-/* Fits diff_options.on_row, with the rows_file as its context. */
-int rows_file_add(void *context, const struct diff_result *result, const struct diff_row *row,
+int rows_file_add(struct rows_file *file, const struct diff_result *result, const struct diff_row *row,
                   struct error *err);
 int rows_file_finish(struct rows_file *file, const struct diff_result *result, struct error *err);
 void rows_file_close(struct rows_file *file);

@@ -85,7 +85,10 @@ static void add_overview(struct report *report, const struct explanations *expla
         const struct diff_result *result = &(*each)->diff;
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, name_of(*each));
-        report_cell(report, row, result->equal ? TONE_GOOD : TONE_BAD, result->equal ? "equal" : "different");
+        if (result->equal)
+            report_cell(report, row, TONE_GOOD, "equal");
+        else
+            report_cell(report, row, TONE_BAD, "different");
         report_number(report, row, TONE_PLAIN, text_count(arena, diff_wrong_keys(result)));
         report_cell(report, row, has_own_fault(*each) ? TONE_PLAIN : TONE_QUIET,
                     causes_in_a_line(arena, *each));

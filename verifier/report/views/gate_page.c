@@ -23,9 +23,10 @@ static void add_decision(struct report *report, const struct standing *standing)
         report_say(report, BLOCK_PARAGRAPH, TONE_DOUBT, "Warning: %s.", *warning);
     report_say(report, BLOCK_HEADING, TONE_PLAIN, "The next step");
     if (unmet) {
+        const char *advice =
+            standing->rotates ? "Do not rely on the job alone:" : "Keep the rebuild running:";
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s %zu of the %zu conditions below %s not met.",
-                   standing->rotates ? "Do not rely on the job alone:" : "Keep the rebuild running:", unmet,
-                   gate->conditions.count, unmet == 1 ? "is" : "are");
+                   advice, unmet, gate->conditions.count, unmet == 1 ? "is" : "are");
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "%s", standing->next_step);
     } else if (standing->rotates) {
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "All %zu conditions below are still met. %s",
@@ -56,8 +57,12 @@ static struct gate_result result_at(const struct standing *standing, size_t inde
     const struct gate *gate = &standing->gate;
     if (gate->results.count)
         return gate->results.items[index];
-    return (struct gate_result){.agreed_rows = gate->clean_runs ? gate->row->agreed_rows : NOT_KNOWN,
-                                .outcome = standing->shadow.is_current ? standing->shadow.outcome : VERDICTS};
+    struct gate_result only = {.agreed_rows = NOT_KNOWN, .outcome = VERDICTS};
+    if (gate->clean_runs)
+        only.agreed_rows = gate->row->agreed_rows;
+    if (standing->shadow.is_current)
+        only.outcome = standing->shadow.outcome;
+    return only;
 }
 
 static void add_table_line(struct report *report, struct block *table, const struct standing *standing,

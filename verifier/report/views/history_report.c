@@ -1,49 +1,9 @@
 #include "verifier/report/views/diff_report.h"
 #include "verifier/report/views/ledger_report.h"
 
-#define MOST_MARKS ((size_t)60)
 #define KEYS_SHOWN ((size_t)5)
 #define MOST_CHECKS_NOTED 3
 #define LONGEST_NOTE 100
-
-static const enum tone outcome_tones[VERDICTS] = {TONE_GOOD, TONE_BAD, TONE_DOUBT, TONE_DOUBT};
-
-/* In a long history a mark stands for several runs, and shows the worst. */
-void report_timeline(struct report *report, const struct runs *shadow_runs)
-{
-    static const char *const words[VERDICTS] = {"equal", "different", "error", "inconclusive"};
-    struct arena *arena = report->arena;
-    size_t count = shadow_runs->count, each = (count + MOST_MARKS - 1) / MOST_MARKS;
-    if (!count)
-        return;
-    struct block *timeline = report_table(report, BLOCK_TIMELINE, NULL);
-    for (size_t end = count; end;) {
-        size_t start = (end - 1) / each * each;
-        const struct run *worst = &shadow_runs->items[start];
-        for (const struct run *run = worst; run < shadow_runs->items + end; run++)
-            if (run->outcome == VERDICT_WRONG
-                    ? worst->outcome != VERDICT_WRONG || run->wrong_keys > worst->wrong_keys
-                    : worst->outcome == VERDICT_CLEAN && run->outcome != VERDICT_CLEAN)
-                worst = run;
-        struct report_row *row = report_row(report, timeline);
-        report_cell(report, row, outcome_tones[worst->outcome], instant_words(arena, worst->at));
-        report_number(report, row, TONE_PLAIN, text_count(arena, (uint64_t)worst->wrong_keys));
-        report_cell(report, row, TONE_PLAIN,
-                    worst->comparison == worst->outcome ? words[worst->outcome] : "fail");
-        end = start;
-    }
-    timeline->caption = arena_printf(
-        arena, "%s, %s to %s%s", text_counted(arena, count, "shadow run"),
-        date_text(arena, shadow_runs->items[count - 1].at), date_text(arena, shadow_runs->items[0].at),
-        each > 1 ? arena_printf(arena, "; a mark is the worst of %zu", each) : "");
-}
-
-const struct block *timeline_of_runs(struct arena *arena, const struct runs *shadow_runs)
-{
-    struct report scratch = {arena};
-    report_timeline(&scratch, shadow_runs);
-    return scratch.blocks.count ? scratch.blocks.items[0] : NULL;
-}
 
 static json_t *json_of_time(struct arena *arena, const struct run *run)
 {
@@ -168,7 +128,7 @@ static void add_results(struct report *report, const struct run_record *last)
         json_put(entry, "wrong_keys", json_of_known(run.wrong_keys));
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, arena_text(report->arena, one->result));
-        report_cell(report, row, outcome_tones[run.outcome], arena_text(report->arena, one->verdict));
+        report_cell(report, row, outcome_tone(run.outcome), arena_text(report->arena, one->verdict));
         report_number(report, row, TONE_PLAIN, text_count(report->arena, (uint64_t)run.agreed_rows));
         report_number(report, row, TONE_PLAIN, text_count(report->arena, (uint64_t)run.wrong_keys));
     }
@@ -251,7 +211,7 @@ static void add_runs(struct report *report, const struct run_history *history)
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, timestamp_text(arena, run->at, ' ', 0));
         report_cell(report, row, TONE_PLAIN, record->kind);
-        report_cell(report, row, outcome_tones[run->outcome], record->verdict);
+        report_cell(report, row, outcome_tone(run->outcome), record->verdict);
         report_number(report, row, TONE_PLAIN,
                       run->wrong_keys ? text_count(arena, (uint64_t)run->wrong_keys) : NULL);
         report_cell(report, row, TONE_QUIET, arena_printf(arena, "%.8s", run->fingerprint));
@@ -286,7 +246,7 @@ static void add_headline(struct report *report, const struct run_history *histor
                        ? ""
                        : arena_printf(arena, ", and that is %s", trend_names[episode->trend]));
     else
-        report_say(report, BLOCK_VERDICT, outcome_tones[last->outcome], "%s %s%s at %s", name,
+        report_say(report, BLOCK_VERDICT, outcome_tone(last->outcome), "%s %s%s at %s", name,
                    outcome_words(last->outcome),
                    last->is_rotated && last->outcome == VERDICT_CLEAN ? " in the partitions compared" : "",
                    instant_words(arena, last->at));

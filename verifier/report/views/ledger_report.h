@@ -17,6 +17,7 @@ void report_of_import(struct report *report, struct arena *arena, const char *le
 void report_start_gate(struct report *report, struct arena *arena, const struct gate *gate);
 /* Its conditions, and their remedies. */
 void report_gate_checklist(struct report *report, const struct gate *gate);
+enum tone outcome_tone(enum run_verdict outcome);
 /* NULL if there are no runs. */
 const struct block *timeline_of_runs(struct arena *arena, const struct runs *shadow_runs);
 void report_timeline(struct report *report, const struct runs *shadow_runs);

@@ -17,6 +17,19 @@ int exit_gravity(enum exit_status status)
     return grades[status].gravity;
 }
 
+enum tone exit_tone(enum exit_status status)
+{
+    return grades[status].tone;
+}
+
+const char *verdict_in_capitals(const struct report *report)
+{
+    char *verdict = arena_text(report->arena, report->verdict);
+    for (char *c = verdict; *c; c++)
+        *c = (char)(*c - 'a' + 'A');
+    return verdict;
+}
+
 static int gravest_first(const void *first, const void *second)
 {
     const struct project_run *a = *(const struct project_run *const *)first,
@@ -33,14 +46,11 @@ static const char *with_place(struct arena *arena, const char *text, const struc
 static void add_headline(struct report *report, const struct project_run *const *parts, size_t count)
 {
     struct arena *arena = report->arena;
-    char *verdict = arena_text(arena, report->verdict);
     size_t alike = 0;
-    for (char *c = verdict; *c; c++)
-        *c = (char)(*c - 'a' + 'A');
     for (size_t i = 0; i < count; i++)
         alike += text_same(parts[i]->report.verdict, report->verdict);
-    report_say(report, BLOCK_VERDICT, grades[report->status].tone, "%s: %zu of %zu projects", verdict, alike,
-               count);
+    report_say(report, BLOCK_VERDICT, grades[report->status].tone, "%s: %zu of %zu projects",
+               verdict_in_capitals(report), alike, count);
     struct block *table = report_table(report, BLOCK_TABLE, "project\tverdict");
     for (size_t i = 0; i < count; i++) {
         struct report_row *row = report_row(report, table);
@@ -72,15 +82,15 @@ static void add_part(struct report *report, const struct project_run *part)
     }
 }
 
-void report_of_projects(struct report *report, struct arena *arena, const struct project_run *parts,
-                        size_t count)
+void report_of_projects(struct report *report, struct arena *arena, const char *title,
+                        const struct project_run *parts, size_t count)
 {
     const struct project_run **order = ARENA_ARRAY(arena, const struct project_run *, count);
     for (size_t i = 0; i < count; i++)
         order[i] = &parts[i];
     qsort((void *)order, count, sizeof *order, gravest_first);
     const struct report *gravest = &order[0]->report;
-    report_start(report, arena, "lockstep shadow", gravest->verdict, gravest->status);
+    report_start(report, arena, title, gravest->verdict, gravest->status);
     if (gravest->status == EXIT_ERROR)
         json_put(report->json, "error", json_incref(json_object_get(gravest->json, "error")));
     json_t *projects = json_put(report->json, "projects", json_array());

@@ -14,9 +14,12 @@ struct project_run {
 /* The higher, the graver: an error, then a difference, then a doubt. */
 int exit_gravity(enum exit_status status);
 
+enum tone exit_tone(enum exit_status status);
+/* "DIFFERENT" */
+const char *verdict_in_capitals(const struct report *report);
 /* It opens with the gravest verdict, and borrows from the parts' arena. */
-void report_of_projects(struct report *report, struct arena *arena, const struct project_run *parts,
-                        size_t count);
+void report_of_projects(struct report *report, struct arena *arena, const char *title,
+                        const struct project_run *parts, size_t count);
 /* Names the files that a search did not take for projects, since others include them. */
 void report_fragments(struct report *report, const struct strings *paths);
 

@@ -1,6 +1,7 @@
 #include "verifier/report/views/result_parts.h"
 
 #include "common/base/memory.h"
+#include "verifier/report/views/projects_report.h"
 
 static void add_part_json(struct report *report, const char *name, const struct report *part)
 {
@@ -60,11 +61,10 @@ void report_sum_parts(struct report *report, const char *field)
 void report_of_parts(struct report *report, struct arena *arena, const char *title,
                      struct named_report *parts, size_t count)
 {
-    static const enum tone tones[] = {TONE_GOOD, TONE_BAD, TONE_DOUBT, TONE_DOUBT};
     const struct named_report *gravest = parts, *wrong = NULL;
     size_t alike = 0;
     for (const struct named_report *part = parts; part < parts + count; part++) {
-        if (part->report.status > gravest->report.status)
+        if (exit_gravity(part->report.status) > exit_gravity(gravest->report.status))
             gravest = part;
         if (!wrong && part->report.status == EXIT_FAILED)
             wrong = part;
@@ -73,17 +73,14 @@ void report_of_parts(struct report *report, struct arena *arena, const char *tit
         alike += parts[i].report.status == gravest->report.status;
     report_start(report, arena, title, gravest->report.verdict, gravest->report.status);
     json_put(report->json, "first_wrong", json_of_text(wrong ? wrong->name : NULL));
-    char *verdict = arena_text(arena, report->verdict);
-    for (char *c = verdict; *c; c++)
-        *c = (char)(*c - 'a' + 'A');
-    report_say(report, BLOCK_VERDICT, tones[report->status], "%s: %zu of %s%s%s", verdict, alike,
-               text_counted(arena, count, "result"), wrong ? "; the first wrong one is " : "",
-               wrong ? wrong->name : "");
+    const char *first_wrong = wrong ? arena_printf(arena, "; the first wrong one is %s", wrong->name) : "";
+    report_say(report, BLOCK_VERDICT, exit_tone(report->status), "%s: %zu of %s%s",
+               verdict_in_capitals(report), alike, text_counted(arena, count, "result"), first_wrong);
     struct block *table = report_table(report, BLOCK_TABLE, "result\tverdict");
     for (struct named_report *part = parts; part < parts + count; part++) {
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, part->name);
-        report_cell(report, row, tones[part->report.status], part->report.verdict);
+        report_cell(report, row, exit_tone(part->report.status), part->report.verdict);
         report_add_part(report, part->name, &part->report, PART_TOLD);
         report_free(&part->report);
     }

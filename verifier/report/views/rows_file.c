@@ -54,10 +54,9 @@ static int flush(struct rows_file *file, struct error *err)
     return draft_write(&file->draft, file->pending.data, size, err);
 }
 
-int rows_file_add(void *context, const struct diff_result *result, const struct diff_row *row,
+int rows_file_add(struct rows_file *file, const struct diff_result *result, const struct diff_row *row,
                   struct error *err)
 {
-    struct rows_file *file = context;
     add_header(file, result);
     buffer_add_text(&file->pending, diff_kind_names[row->kind]);
     buffer_add_char(&file->pending, ',');

@@ -122,7 +122,7 @@ static const char *age_words(struct arena *arena, int64_t now, int64_t at)
 static void add_last_run(struct report *report, struct report_row *row, const struct standing *standing,
                          const struct last_run *run, const char *verdict)
 {
-    const char *caveat = NULL;
+    const char *caveat = "";
     if (!run->exists) {
         report_cell(report, row, TONE_QUIET, "never");
         return;
@@ -131,9 +131,9 @@ static void add_last_run(struct report *report, struct report_row *row, const st
         caveat = " (outdated)";
     else if (run->is_partial && run->outcome == VERDICT_CLEAN)
         caveat = " (partial)";
-    report_cell(report, row, caveat ? TONE_DOUBT : grades[run->outcome].tone,
+    report_cell(report, row, *caveat ? TONE_DOUBT : grades[run->outcome].tone,
                 arena_printf(report->arena, "%s %s%s", verdict,
-                             age_words(report->arena, standing->now, run->at), caveat ? caveat : ""));
+                             age_words(report->arena, standing->now, run->at), caveat));
 }
 
 static const char *days_words(struct arena *arena, const struct gate *gate)

@@ -21,11 +21,13 @@ static const char *cells_text(struct arena *arena, const struct source *source, 
 static const char *edits_text(struct arena *arena, const struct step *step)
 {
     struct buffer text = {0};
-    for (size_t i = 0; i < step->source->width; i++)
-        if (!step->set[i].unset)
-            buffer_printf(&text, "%s%s from %s to %s", text.size ? ", " : "", step->source->fields[i].name,
-                          step->before[i].unset ? "its default" : report_value(arena, &step->before[i], 0),
-                          report_value(arena, &step->after[i], 0));
+    for (size_t i = 0; i < step->source->width; i++) {
+        if (step->set[i].unset)
+            continue;
+        const char *before = step->before[i].unset ? "its default" : report_value(arena, &step->before[i], 0);
+        buffer_printf(&text, "%s%s from %s to %s", text.size ? ", " : "", step->source->fields[i].name,
+                      before, report_value(arena, &step->after[i], 0));
+    }
     return arena_take(arena, &text);
 }
 
@@ -35,10 +37,11 @@ static const char *arrival_words(struct arena *arena, const struct step *step)
         return "a row under a key that was deleted";
     if (step->hazards & ONLY(FUTURE))
         return "a row dated in the future";
+    if (step->lag > DAY && step->lag % DAY)
+        return arena_printf(arena, "a row that is over %s late",
+                            duration_words(arena, time_floor(step->lag, DAY)));
     if (step->lag)
-        return arena_printf(arena, "a row that is %s%s late",
-                            step->lag > DAY && step->lag % DAY ? "over " : "",
-                            duration_words(arena, step->lag > DAY ? time_floor(step->lag, DAY) : step->lag));
+        return arena_printf(arena, "a row that is %s late", duration_words(arena, step->lag));
     if (step->hazards & ONLY(LATE))
         return "a row before the one that it references";
     return step->hazards & ONLY(TIE) ? "a row that ties with another" : "a new row";
@@ -178,8 +181,8 @@ static const char *run_words(struct arena *arena, const struct step *step, bool 
     const char *how = sources_empty ? " on empty sources" : "";
     if (step->hazards & ONLY(RERUN))
         how = " again, on nothing new";
-    return arena_printf(arena, "The job runs%s%s%s%s.", how, step->dates ? ", for " : "",
-                        step->dates ? step->dates : "", drains ? ", until nothing changes" : "");
+    const char *dates = step->dates ? arena_printf(arena, ", for %s", step->dates) : "";
+    return arena_printf(arena, "The job runs%s%s%s.", how, dates, drains ? ", until nothing changes" : "");
 }
 
 static const char *passing_words(struct arena *arena, const struct step *step, bool has_job)

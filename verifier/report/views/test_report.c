@@ -23,13 +23,20 @@ static const char *boundary_text(struct arena *arena, const struct boundary *bou
                         hazard_names[boundary->hazard], (long long)boundary->wrong_days);
 }
 
-static json_t *json_of_symptom(struct arena *arena, const struct symptom *symptom)
+/* The start of a finding, or of one of its symptoms. */
+static json_t *json_of_cause(struct arena *arena, const struct symptom *symptom, hazard_set hazards)
 {
-    struct strings hazards = hazard_set_names(arena, symptom->hazards);
+    struct strings names = hazard_set_names(arena, hazards);
     json_t *object = json_object();
     json_put(object, "cause", json_of_text(cause_names[symptom->diagnosis.cause]));
     json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
-    json_put(object, "hazards", json_of_strings(&hazards));
+    json_put(object, "hazards", json_of_strings(&names));
+    return object;
+}
+
+static json_t *json_of_symptom(struct arena *arena, const struct symptom *symptom)
+{
+    json_t *object = json_of_cause(arena, symptom, symptom->hazards);
     json_put(object, "histories", json_of_strings(&symptom->histories));
     return object;
 }
@@ -56,11 +63,7 @@ static const char *model_file(const struct symptom *symptom)
 static json_t *json_of_finding(struct arena *arena, const struct finding *finding)
 {
     const struct symptom *symptom = &finding->items[0];
-    struct strings hazards = hazard_set_names(arena, finding->hazards);
-    json_t *object = json_object();
-    json_put(object, "cause", json_of_text(cause_names[symptom->diagnosis.cause]));
-    json_put(object, "broad_cause", json_of_text(cause_names[symptom->verdict.cause]));
-    json_put(object, "hazards", json_of_strings(&hazards));
+    json_t *object = json_of_cause(arena, symptom, finding->hazards);
     json_put(object, "result", json_of_text(symptom_result(symptom)));
     if (model_file(symptom))
         json_put(object, "file", json_of_text(model_file(symptom)));
@@ -194,6 +197,19 @@ static void add_evidence(struct report *report, const struct symptom *symptom)
         hint_at_audit_columns(report, verdict->diff, symptom->model->now);
 }
 
+static void add_heading(struct report *report, const struct finding *finding, size_t number)
+{
+    struct arena *arena = report->arena;
+    const struct symptom *symptom = &finding->items[0];
+    const char *place = symptom_result(symptom) ? arena_printf(arena, " in %s", symptom_result(symptom)) : "";
+    const char *title = arena_printf(arena, "%zu: %s%s (%s)", number, cause_names[symptom->diagnosis.cause],
+                                     place, hazards_text(arena, symptom->hazards));
+    if (finding->accepted)
+        report_say(report, BLOCK_HEADING, TONE_DOUBT, "Accepted finding %s", title);
+    else
+        report_say(report, BLOCK_HEADING, TONE_BAD, "Finding %s", title);
+}
+
 void report_finding(struct report *report, const struct test_result *result, size_t index,
                     const char *replay_command)
 {
@@ -202,11 +218,7 @@ void report_finding(struct report *report, const struct test_result *result, siz
     const struct symptom *symptom = &finding->items[0];
     const struct suspect *suspect = &symptom->diagnosis.suspect;
     struct strings limits = {0};
-    report_say(report, BLOCK_HEADING, finding->accepted ? TONE_DOUBT : TONE_BAD, "%s %zu: %s%s (%s)",
-               finding->accepted ? "Accepted finding" : "Finding", index + 1,
-               cause_names[symptom->diagnosis.cause],
-               symptom_result(symptom) ? arena_printf(arena, " in %s", symptom_result(symptom)) : "",
-               hazards_text(arena, symptom->hazards));
+    add_heading(report, finding, index + 1);
     report_story(report, symptom, &result->project->jobs[INCREMENTAL]);
     add_evidence(report, symptom);
     if (model_file(symptom))
@@ -273,8 +285,10 @@ static void add_hazard_table(struct report *report, const struct test_result *re
         LIST_ADD(report->arena, &report->cases, case_of(result, hazard, finding_blocks));
         struct report_row *row = report_row(report, table);
         report_cell(report, row, TONE_PLAIN, hazard_names[hazard]);
-        report_cell(report, row, own->accepted ? TONE_DOUBT : tones[own->status],
-                    own->accepted ? "accepted" : words[own->status]);
+        if (own->accepted)
+            report_cell(report, row, TONE_DOUBT, "accepted");
+        else
+            report_cell(report, row, tones[own->status], words[own->status]);
         report_number(report, row, TONE_PLAIN, own->runs ? text_count(report->arena, own->runs) : NULL);
         report_cell(report, row, TONE_QUIET, own->reason);
     }
@@ -301,17 +315,20 @@ static void add_bounds(struct report *report, const struct project *project)
     }
 }
 
+static const char *histories_words(struct arena *arena, const struct test_result *result)
+{
+    if (result->named_scenarios)
+        return text_counted(arena, result->scripts, "scenario");
+    return arena_printf(arena, "%s and %s", text_counted(arena, result->scripts, "scripted history"),
+                        text_counted(arena, result->random_histories, "random one"));
+}
+
 static void add_scope(struct report *report, const struct test_result *result)
 {
     struct arena *arena = report->arena;
-    report_say(
-        report, BLOCK_PARAGRAPH, TONE_PLAIN, "Played %s%s on %s, with %s. Seed %llu.",
-        text_counted(arena, result->scripts, result->named_scenarios ? "scenario" : "scripted history"),
-        result->named_scenarios
-            ? ""
-            : arena_printf(arena, " and %s", text_counted(arena, result->random_histories, "random one")),
-        result->engine, text_counted(arena, result->comparisons, "comparison"),
-        (unsigned long long)result->seed);
+    report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN, "Played %s on %s, with %s. Seed %llu.",
+               histories_words(arena, result), result->engine,
+               text_counted(arena, result->comparisons, "comparison"), (unsigned long long)result->seed);
     struct strings names = result_names(arena, result->project);
     if (names.count)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
@@ -329,8 +346,7 @@ static void add_scope(struct report *report, const struct test_result *result)
     if (result->dbt.copied_snapshots.count)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
                    "No rebuild has a snapshot's history, so only its current rows can be compared. The "
-                   "models below it "
-                   "were rebuilt from a copy of the job's: %s.",
+                   "models below it were rebuilt from a copy of the job's: %s.",
                    strings_join(arena, &result->dbt.copied_snapshots, ", "));
     if (result->quick && !result->named_scenarios)
         report_say(report, BLOCK_PARAGRAPH, TONE_PLAIN,
