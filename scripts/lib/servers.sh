@@ -88,14 +88,6 @@ start_mysql() {
     await_socket MySQL "$folder"
 }
 
-start_all_servers() {
-    start_postgres /tmp
-    start_mariadb
-    start_mysql
-    # Short queries never repay the optimizing compiler.
-    TRINO_JAVA_OPTIONS=-XX:TieredStopAtLevel=1 start_trino 0
-}
-
 stop_servers() {
     if [[ -n ${TEST_PG_SOCKET:-} && " ${server_folders[*]} " == *" $TEST_PG_SOCKET "* ]]; then
         as_user postgres "$(postgres_program pg_ctl)" -D "$TEST_PG_SOCKET/data" -m immediate -s stop || true

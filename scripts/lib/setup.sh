@@ -6,7 +6,7 @@
     build_packages=(gcc libc6-dev meson ninja-build pkg-config tzdata libcsv-dev libjansson-dev libmd-dev libpcre2-dev libpq-dev libsqlite3-dev
         libutf8proc-dev libxxhash-dev libyaml-dev libzstd-dev libcurl4-openssl-dev libpg-query-dev unixodbc-dev zlib1g-dev)
     test_packages=(libcmocka-dev jq sqlite3 zstd procps time libxml2-utils bsdutils postgresql pgbouncer mariadb-server
-        odbc-postgresql libsqliteodbc odbc-mariadb strace chromium curl openssl clang git man-db zsh fish)
+        odbc-postgresql libsqliteodbc odbc-mariadb strace curl openssl clang git man-db zsh fish)
     lint_packages=(clang-format clang-tidy shellcheck flake8 mypy git)
 }
 

@@ -32,6 +32,7 @@ use_revenue() {
         (NULL, NULL, NULL, 1, NULL), (NULL, NULL, 7, 9, NULL), ('north', '2025-03', 1000, 1, NULL);"
 }
 
+this_test on trino slow
 test_each_kind_counts_its_violations_on() {
     use_revenue "$1"
     checks '{not_null: region, name: region is set}' '{not_null: [sales]}' '{unique: [region, month]}' '{unique: region}' '{unique: cents}' \
@@ -47,6 +48,7 @@ test_each_kind_counts_its_violations_on() {
     results 0 '[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]' "$DATABASE_URL" 'SELECT * FROM kept WHERE cents = 200'
 }
 
+this_test on trino slow
 test_periods_overlap_on() {
     use_engine "$1"
     pair 'id int, since int, until int'
@@ -58,6 +60,7 @@ test_periods_overlap_on() {
     holds '.scans == 4 and (.checks[0].examples | length) == 3 and .checks[1].examples[0].id == "6"'
 }
 
+this_test on trino slow
 test_a_broken_check_fails_only_itself_on() {
     use_revenue "$1"
     local on_a_value='"1 / sales >= 0"'
@@ -141,6 +144,7 @@ test_procedural_functions_run_alone_and_a_profile_finds_the_slow() {
     holds '.checks[5] | .slow and .sample_s >= 0.7'
 }
 
+this_test on trino slow
 test_drift_on() {
     use_engine "$1"
     pair 'id int, cents int, region varchar(9)'

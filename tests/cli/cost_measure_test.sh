@@ -166,6 +166,7 @@ test_mariadb_tells_what_changed() {
     holds '.written == null and .changes == {inserted: 0, altered: 1, deleted: 1}'
 }
 
+this_test needs:trino
 test_trino_tells_what_changed() {
     use_engine trino
     live "CREATE TABLE t AS SELECT * FROM (VALUES (1, TIMESTAMP '2025-03-04 10:00:00'), (2, TIMESTAMP '2025-03-05 10:00:00')) v (id, at)"

@@ -51,6 +51,7 @@ test_a_command_is_cut_after_it_rolled_back_to_a_savepoint() {
     fails_after_a_crash
 }
 
+this_test slow
 test_a_command_is_cut_inside_one_message() {
     new_postgres
     totals_project "$pg" 'command: psql -Xq -v ON_ERROR_STOP=1 -f job.sql'
@@ -72,6 +73,7 @@ test_a_job_is_cut_inside_a_procedure_on_postgres() {
     fails_after_a_crash
 }
 
+this_test slow
 test_a_job_is_cut_inside_a_procedure_on_mariadb() {
     new_mariadb
     totals_project "$mariadb_odbc" 'run: job.sql'

@@ -2,10 +2,10 @@
 # dbt jobs, on real dbt where it is installed, with its adapters for DuckDB, PostgreSQL and Trino.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests needs:dbt very_slow unsanitized
 
 # use_dbt EXAMPLE
 use_dbt() {
-    command -v dbt >/dev/null || skip "dbt is not installed"
     use_example "$1"
     unset TMPDIR
     # A profile that must not be used: it would fail.
@@ -103,6 +103,7 @@ test_init_writes_a_project_that_runs() {
     expect 0 test change.yml
 }
 
+this_test needs:trino
 test_an_own_target_on_trino_keeps_to_the_scratch_schemas() {
     use_dbt dbt-daily-sales
     new_trino

@@ -22,6 +22,7 @@ use_rebuild() {
     sed -i "s/^rebuild:.*/rebuild: {result: \"$1\"}/" lockstep.yml
 }
 
+this_test on trino slow
 test_a_changed_view_starts_the_count_again_on() {
     use_engine "$1"
     pair 'id int'
@@ -113,6 +114,7 @@ refused() {
     mentions err "agree with itself"
 }
 
+this_test on trino slow
 test_an_echo_is_refused_on() {
     use_engine "$1"
     pair 'id int'

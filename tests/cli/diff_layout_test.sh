@@ -2,6 +2,7 @@
 # Titles, headers and the order of rows: none may hide a difference or make one up.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests sanitized
 
 # differ 'LINES' 'LINES': with / between lines.
 differ() {

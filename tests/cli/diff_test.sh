@@ -2,6 +2,7 @@
 # `lockstep diff`: what differs, what is equal, and how it is told.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests threaded
 
 # compare STATUS 'ROWS' 'ROWS' [OPTION...]: with | between lines, and the header a,b.
 compare() {
@@ -138,6 +139,7 @@ test_case_and_padding_differ_and_name_their_flag() {
     compare 0 ' 1.50, x ' '1.5,x' --trim
 }
 
+this_test slow
 test_one_key_with_many_rows_pairs_up_in_little_memory() {
     awk 'BEGIN { print "k,x,y"; for (i = 0; i < 60000; i++) printf "1,%d.%s,%d.25\n", i % 7, i % 2 ? "0001" : "0002", i }' >i.csv
     awk 'BEGIN { print "k,x,y"; for (i = 59999; i >= 0; i--) printf "1,%d.%s,%d.2501\n", i % 7, i % 3 ? "0001" : "0", i }' >r.csv
@@ -148,6 +150,7 @@ test_one_key_with_many_rows_pairs_up_in_little_memory() {
     expect 1 diff i.csv r.csv -k k --abs x=0.001 --abs y=0.001 --memory 1M
 }
 
+this_test slow
 test_the_report_is_the_same_however_it_is_computed() {
     gen_pair 120000 incremental >i.csv
     gen_pair 120000 rebuild >r.csv

@@ -2,6 +2,7 @@
 # Cells of unlike types or spellings: which are equal, and what is said of it.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests sanitized
 
 test_json_compares_by_structure_through_odbc() {
     new_postgres

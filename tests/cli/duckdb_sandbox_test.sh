@@ -23,6 +23,7 @@ test_every_way_to_ask_the_time_gets_the_sandboxs() {
     done
 }
 
+this_test slow
 test_reach_is_measured_and_workers_change_nothing() {
     project 'BEGIN; DELETE FROM kept; INSERT INTO kept SELECT id FROM sales WHERE id IS NOT NULL AND (id > 1 OR id <> id); COMMIT;' 'SELECT id FROM sales WHERE id > 1'
     expect 0 test --histories 6 --jobs 1 --format json
@@ -68,8 +69,8 @@ test_an_endless_job_times_out() {
     mentions err "timed out"
 }
 
+this_test needs:duckdb
 test_init_writes_a_project_that_passes() {
-    need_duckdb
     duckdb live.duckdb -c "CREATE SCHEMA raw; CREATE SEQUENCE numbers; CREATE TYPE size AS ENUM ('small', 'it''s large');
         CREATE TABLE raw.sales (id int PRIMARY KEY DEFAULT nextval('numbers'), size size NOT NULL, cents int NOT NULL, sold_on date NOT NULL);
         CREATE MACRO doubled(n) AS 2 * n; CREATE VIEW totals_now AS SELECT size, sum(doubled(cents)) AS cents FROM raw.sales GROUP BY ALL;

@@ -114,6 +114,7 @@ write_psql_tally() {
     is_caught_by_a_crash "${quick[@]}"
 }
 
+this_test slow
 test_commit_and_chain_is_a_commit() {
     write_psql_tally
     lines job.sql "BEGIN; $add $save COMMIT AND CHAIN; COMMIT;"
@@ -122,6 +123,7 @@ test_commit_and_chain_is_a_commit() {
     is_caught_or_crash_is_not_covered
 }
 
+this_test slow
 test_a_rollback_to_a_savepoint_does_not_hide_the_commit() {
     write_psql_tally
     local undo='SAVEPOINT here; ROLLBACK TO SAVEPOINT here;'
@@ -200,6 +202,7 @@ test_null_goes_into_a_nullable_part_of_a_key() {
     is_caught
 }
 
+this_test slow
 test_an_error_from_a_rule_is_no_refusal() {
     lines schema.sql 'CREATE TABLE loans (id int PRIMARY KEY, reader text NOT NULL);' 'CREATE TABLE readers (reader text PRIMARY KEY);'
     lines loans.csv id,reader 1,ann 2,bo
@@ -240,6 +243,7 @@ test_a_large_snapshot_is_loaded_and_judged() {
     JOB=wrong.sql is_caught s.yml
 }
 
+this_test very_slow
 test_a_wide_source_is_tested_in_little_memory() {
     lines job.sql "INSERT OR REPLACE INTO mirror SELECT * FROM wide WHERE loaded > (SELECT coalesce(max(loaded), '') FROM mirror);"
     lines lockstep.yml 'sandbox: sqlite' 'setup: schema.sql' 'key: [id]' 'incremental: {run: job.sql, result: mirror}' \

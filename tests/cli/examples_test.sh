@@ -2,6 +2,8 @@
 # Every job of every example gives the verdict in its name. SEEDS="1 2 3" plays whole tests, on those seeds.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests slow unsanitized
+all_tests on 'concurrent-loads/jobs/bug*' threaded
 
 list_tests() {
     (cd "$examples" && printf 'test_example:%s\n' */jobs/*.sql) | grep -v iceberg- # those take minutes: see `scripts/bench warehouse`

@@ -39,6 +39,8 @@ test_corruption_is_unexplained_on() {
     done
 }
 
+this_test on duckdb slow
+this_test on mariadb slow
 test_one_batch_takes_few_queries_on() {
     use_batches "$1" 12 60
     apply 'CASE WHEN batch_id = 812 THEN 2 ELSE 1 END'
@@ -169,6 +171,7 @@ reproduces() {
     cd ..
 }
 
+this_test slow
 test_the_scenario_of_each_shape_finds_such_a_job() {
     reproduces 'k,n a,1 a,1' 'k,n a,1' k duplicated-rows revenue bug-replay
     reproduces 'k,n a,2468' 'k,n a,1234' k doubled revenue bug-half-applied

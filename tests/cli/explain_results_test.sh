@@ -102,6 +102,7 @@ change_members() {
         UPDATE rb_fact SET sk = 2 WHERE id = 3; INSERT INTO rb_fact VALUES (6, 1, 4, 1319);"
 }
 
+this_test on mariadb slow
 test_one_script_inserts_parents_first_and_deletes_them_last_on() {
     use_star "$1"
     expect 0 explain

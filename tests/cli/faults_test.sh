@@ -85,6 +85,7 @@ test_duckdb() {
     sweep "$differences" diff duckdb:live.duckdb kept rebuilt -k id
 }
 
+this_test slow
 test_a_job_on_files() {
     lines sales.csv id,n 1,10
     lines lockstep.yml 'sandbox: files' 'incremental: {command: mkdir -p kept && cp landing/* kept, result: kept}' \

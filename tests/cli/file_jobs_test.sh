@@ -85,6 +85,7 @@ test_places_outside_the_workspace_are_refused() {
     mentions err "holds the whole project"
 }
 
+this_test slow sanitized
 test_the_story_names_the_files_around_a_crash() {
     project
     lines job.sh 'new=$(find landing -type f | sort | grep -vxFf done 2>/dev/null || { test -e done || find landing -type f; })' 'test -n "$new" || exit 0' \
@@ -105,6 +106,7 @@ test_a_half_written_part_is_a_finding() {
     lacks out /proc/
 }
 
+this_test slow
 test_hundreds_of_changes_are_sampled_down_to_the_last() {
     project
     lines job.sh 'mkdir -p result scratch; for i in $(seq 400); do echo x >>scratch/$((i % 2)).log; done' \
@@ -115,9 +117,9 @@ test_hundreds_of_changes_are_sampled_down_to_the_last() {
     expect 3 test crash-120.yml
 }
 
+this_test needs:strace unsanitized slow
 test_a_crash_is_not_covered_where_tracing_is_not_allowed() {
     project
-    [[ $build != *sanitized ]] || skip "a sanitizer does not run under a tracer"
     strace -f -o /dev/null -e trace=none lockstep test --depth quick --format json >out 2>err || true
     holds '.hazards.crash.status == "not_covered" and (.hazards.crash.reason | contains("does not allow tracing")) and .hazards.insert.status == "pass"'
 }
@@ -199,8 +201,8 @@ test_state_beside_a_database_is_cut_at_too() {
     mentions out "has 1 finding" "is killed just after saving mark."
 }
 
+this_test needs:duckdb
 test_a_command_has_duckdbs_file_to_itself() {
-    need_duckdb
     lines schema.sql 'CREATE TABLE sales (id int NOT NULL, n int NOT NULL); CREATE TABLE kept (n int); CREATE TABLE seen (id int);'
     lines sales.csv id,n 1,10
     lines job.sql 'INSERT INTO kept SELECT n FROM sales ANTI JOIN seen USING (id); INSERT INTO seen SELECT id FROM sales;'
@@ -213,8 +215,8 @@ test_a_command_has_duckdbs_file_to_itself() {
     mentions err "never touched the sandbox"
 }
 
+this_test needs:polars very_slow
 test_polars_counts_twice_after_a_crash_until_it_is_mended() {
-    need_polars
     mkdir project
     (cd project && use_example polars-sales)
     crashes_at 3 4 # a new day's folder is one change more

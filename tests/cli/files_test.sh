@@ -2,6 +2,7 @@
 # Files as people save them, and files that are broken.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests threaded sanitized
 
 write_clean() {
     lines clean.csv id,name,amount,day '1,"Café, €",1234.5,2025-12-31' 2,Zoë,0.25,2025-01-02 3,,-7,2025-03-04
@@ -127,6 +128,7 @@ test_a_fault_deep_in_two_equal_files_is_still_found() {
     mentions err "line 90001"
 }
 
+this_test slow
 test_truncated_or_damaged_archives_give_no_verdict() {
     gen_pair 60000 rebuild >a.csv
     gzip -k a.csv

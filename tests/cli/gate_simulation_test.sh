@@ -2,6 +2,7 @@
 # Weeks of seeded traffic, with a fault or none, and the gate asked every day. PIPELINES=N tries more of them.
 # shellcheck source=tests/support/live.sh
 source "$(dirname "$0")/../support/live.sh"
+all_tests slow
 
 days=18
 first_day=1750215600 # 2025-06-18 03:00 UTC, so that a month ends on the way

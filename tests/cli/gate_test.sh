@@ -19,6 +19,7 @@ open_gate() {
     day 3
 }
 
+this_test slow
 test_a_sound_pipeline_earns_the_gate_and_loses_it() {
     use_ledger_of_sales postgres
     on_day 1 3 gate --format json
@@ -136,6 +137,7 @@ test_only_a_whole_test_counts_and_the_last_decides() {
     holds '[.checklist[] | select(.status == "failed").name] == ["test", "replay"]'
 }
 
+this_test slow
 test_a_part_of_the_test_is_not_the_whole() {
     open_gate
     sed -i 's/^name:.*/name: other/' lockstep.yml
@@ -266,6 +268,7 @@ test_an_accepted_finding_is_printed_and_lapses() {
     mentions out "no longer accepted"
 }
 
+this_test slow
 test_an_uncovered_hazard_needs_a_waiver_and_a_command_needs_watch() {
     use_engine sqlite
     lines schema.sql 'CREATE TABLE t (id INT UNIQUE NOT NULL, day DATE NOT NULL); CREATE TABLE kept (id INT);'

@@ -20,9 +20,8 @@ measure() {
     holds "length == 2 * ($# - 1)"
 }
 
+this_test needs:chromium unsanitized slow
 test_reports_read_well_in_light_and_dark_and_on_a_phone() {
-    command -v chromium >/dev/null || skip "Chromium is not installed"
-    [[ $build != *sanitized ]] || skip "the pages are the same in every build"
     local scheme pages=(diff test gate status history explain)
     use_ledger_of_sales sqlite
     cp careless.sql job.sql

@@ -99,6 +99,7 @@ test_a_rebuild_may_fill_its_own_copy_of_the_result() {
     is_caught "${quick[@]}"
 }
 
+this_test slow
 test_a_function_that_reads_the_result_is_refused() {
     sandbox=postgres write_parcels '{result: SELECT * FROM so_far()}' \
         'CREATE FUNCTION so_far() RETURNS SETOF loads LANGUAGE plpgsql AS $$' \
@@ -109,6 +110,7 @@ test_a_function_that_reads_the_result_is_refused() {
     is_refused
 }
 
+this_test slow
 test_a_materialized_view_is_judged_by_what_it_reads() {
     sandbox=postgres write_parcels '{run: refresh.sql, result: kept}' 'CREATE MATERIALIZED VIEW kept AS SELECT * FROM loads;'
     lines refresh.sql 'REFRESH MATERIALIZED VIEW kept;'

@@ -72,10 +72,10 @@ test_runs_at_once_are_all_recorded() {
 }
 
 # strace kills it on entering the Nth call that writes, syncs or removes, for each N in turn.
+this_test needs:strace unsanitized slow
 test_a_kill_at_any_write_loses_no_earlier_record() {
     use_engine sqlite
     pair 'id int'
-    strace -o /dev/null true 2>/dev/null || skip "strace cannot trace here"
     local first call n before kills=0
     for first in true false; do
         for call in pwrite64 fdatasync unlink; do

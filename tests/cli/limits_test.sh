@@ -2,6 +2,7 @@
 # Each limit, at it and past it, under a cap on memory and on processor time.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests unsanitized
 
 # capped MIB STATUS ARGUMENT...
 capped() (
@@ -16,6 +17,7 @@ repeated() {
     head -c "$2" /dev/zero | tr '\0' "$1"
 }
 
+this_test slow
 test_a_record() {
     local limit=$((64 * 1024 * 1024))
     { printf 'id,v\n1,' && repeated x $((limit - 8)) && echo a; } >longest.csv

@@ -95,6 +95,7 @@ test_a_template_that_never_ends_is_not_analysed() {
     done
 }
 
+this_test sanitized
 test_each_rule_fires_on_its_kind_of_fault_and_no_other() {
     local wanted sql got
     local clauses='WHEN MATCHED AND t.total IS DISTINCT FROM s.total THEN UPDATE SET day = s.day, total = s.total
@@ -200,6 +201,7 @@ test_a_comment_silences_one_rule_on_one_statement() {
     holds '.silenced | length == 2'
 }
 
+this_test sanitized
 test_what_cannot_be_read_is_never_clean() {
     local sql i
     for sql in 'INSERT OR REPLACE INTO t VALUES (1)' 'DELETE FROM t WHERE a IN touched' 'CALL refresh()' \

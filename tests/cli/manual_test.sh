@@ -2,6 +2,7 @@
 # Runs the commands that the manual and the help show, on a shop that has all they name, and pins how each exits.
 # shellcheck source=tests/support/live.sh
 source "$(dirname "$0")/../support/live.sh"
+all_tests unsanitized
 
 use_shop() {
     use_ledger_of_sales postgres
@@ -54,6 +55,7 @@ page() {
     awk '/^```/ { code = !code } code && /^lockstep / && !/…|--dbt/' "$root/$1" | run_shown "$2"
 }
 
+this_test slow
 test_the_readme_and_the_guides() {
     use_shop
     page README.md '1 0'
@@ -69,9 +71,9 @@ test_the_readme_and_the_guides() {
     page docs/status.md '3 3 3 0'
 }
 
+this_test needs:trino needs:duckdb
 test_the_pages_on_trino_and_duckdb() {
     use_shop
-    need_duckdb
     duckdb shop.duckdb -c "CREATE TABLE totals AS FROM 'export.csv'; COPY totals TO 'totals.parquet'; COPY totals TO 'totals.jsonl'"
     page docs/files.md '0 0'
     new_trino
@@ -82,6 +84,7 @@ test_the_pages_on_trino_and_duckdb() {
     page docs/connectors.md '0 0 1'
 }
 
+this_test slow
 test_each_help_opens_with_examples_that_run() {
     local each
     use_shop

@@ -7,6 +7,8 @@ list_tests() {
     printf 'test_names_stay_names:%s\n' sqlite duckdb postgres
 }
 
+this_test on duckdb slow
+this_test on postgres slow
 test_names_stay_names() {
     # shellcheck disable=SC2016
     local folder='it'\''s; "a" $(touch ran) folder' tail='; DROP TABLE canary; --'

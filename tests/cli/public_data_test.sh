@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests needs:public_data unsanitized
 
 # load FILE TABLE 'COLUMNS': into a.db and PostgreSQL. The sqlite3 shell would store NULL as empty text.
 load() {
@@ -32,7 +33,6 @@ every_way() {
 }
 
 test_gdp() {
-    need_public_data
     local files=("$public_data"/gdp/{2017-07-12,2018-01-14}.csv) type
     for type in numeric 'double precision'; do
         local columns="\"Country Name\" text, \"Country Code\" text, \"Year\" int, \"Value\" $type"
@@ -42,7 +42,6 @@ test_gdp() {
 }
 
 test_sp500() {
-    need_public_data
     local columns
     columns=$(head -n 1 "$public_data/sp500/2023-10-18.csv" | tr -d '\r' | sed 's/^/"/; s/,/" text, "/g; s/$/" text/')
     every_way "$public_data"/sp500/{2023-10-18,2024-04-06}.csv "$columns" 503,503 '10 10 0 61 0' -k Symbol
@@ -50,7 +49,6 @@ test_sp500() {
 }
 
 test_csv_spectrum_reads_as_its_json_says() {
-    need_public_data
     local file expected
     for file in "$public_data"/csv-spectrum/*.csv; do
         expected=$(jq -cS 'sort' "${file%.csv}.json")
@@ -65,7 +63,6 @@ test_csv_spectrum_reads_as_its_json_says() {
 }
 
 test_sp500_snapshots_through_load() {
-    need_public_data
     use_example sectors
     ln -s "$public_data/sp500" snapshots
     expect 0 test snapshots.yml --format json

@@ -82,6 +82,8 @@ load() {
 }
 
 # SEEDS sets other seeds.
+this_test on postgres slow threaded
+this_test on trino very_slow
 test_seeded_tables_give_the_same_report_on() {
     local seed changes other pushed='incremental rebuild' keys=(id name 'id,name' 'ratio,small' 'amount,instant,data' 'day,clock,flag,tag,code') seeds=6
     [[ $1 != trino ]] || seeds=2
@@ -105,6 +107,7 @@ test_seeded_tables_give_the_same_report_on() {
     done
 }
 
+this_test on trino slow
 test_cells_do_not_run_together_on() {
     use_engine "$1"
     local pair select='SELECT 1 AS id, CAST(a AS varchar) AS a, CAST(b AS varchar) AS b, CAST(c AS int) AS c, CAST(d AS int) AS d FROM'
@@ -167,6 +170,7 @@ test_most_buckets_differ_on() {
     counts 0 0 0 3000 0
 }
 
+this_test on trino slow
 test_many_buckets_differ_on() {
     use_engine "$1"
     live "CREATE TABLE kept AS SELECT i, 'row ' || CAST(i AS varchar) AS name FROM $(numbers 200000);"
@@ -250,6 +254,7 @@ test_the_server_hashes_in_parallel() {
     mentions plan "Partial HashAggregate" "Parallel Seq Scan"
 }
 
+this_test needs:trino slow
 test_auto_pushes_down_what_is_large_and_far() {
     use_engine postgres
     expect 0 diff "$pg" 'SELECT generate_series(1, 1000000) AS i' 'SELECT generate_series(1, 1000000) i' --format json
@@ -261,6 +266,7 @@ test_auto_pushes_down_what_is_large_and_far() {
     holds '.stats.strategy == "pushdown" and .rows.rebuild == 1500000 and .warnings == []'
 }
 
+this_test on trino slow
 test_shadow_and_explain_on() {
     use_engine "$1"
     pair 'id int, part int, n int' 'key: id' 'partition: part'

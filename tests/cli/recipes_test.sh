@@ -2,6 +2,7 @@
 # The commands in docs/scheduling.md and the systemd unit, run as their schedulers would.
 # shellcheck source=tests/support/live.sh
 source "$(dirname "$0")/../support/live.sh"
+all_tests unsanitized
 
 use_live_pipeline() {
     use_ledger_of_sales sqlite

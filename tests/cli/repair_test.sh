@@ -47,6 +47,8 @@ awkward() {
         (7, ' padded ', '100', 1e23, '2025-03-04', '2025-03-04 00:00:01', FALSE, 'null', ${bytes}41');"
 }
 
+this_test on duckdb slow
+this_test on mariadb slow
 test_awkward_values_are_inserted_updated_and_deleted_on() {
     use_engine "$1"
     awkward

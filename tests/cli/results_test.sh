@@ -178,6 +178,7 @@ write_numbered() {
     lines steps.yml 'steps: [run, insert, run, correct, run, replay, run]'
 }
 
+this_test slow
 test_a_rebuild_is_rolled_back_only_where_that_changes_nothing() {
     write_numbered 'BEGIN;' 'CREATE TABLE fresh AS SELECT *, row_number() OVER (ORDER BY id) AS n FROM items;' 'COMMIT;'
     expect 0 test steps.yml

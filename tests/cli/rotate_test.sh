@@ -30,6 +30,7 @@ turns() {
     done | jq -s . >out
 }
 
+this_test on mariadb slow
 test_every_kind_of_partition_is_covered_in_turn_on() {
     use_engine "$1"
     local kind kinds=("int|@" "date|'2025-03-@'" "timestamp NULL|'2025-03-@ 23:30:00'" "varchar(9)|'2025-@'" "varchar(9)|substr('abcdefghijklmnopqrstuvwxyz0', @ - 9, 1)")

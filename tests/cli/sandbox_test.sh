@@ -144,6 +144,7 @@ write_mariadb_project() {
         'rebuild: {result: "SELECT kind, sum(n) AS n FROM t GROUP BY kind"}' 'sources: {t: {delivery: append, key: [id], loaded_at: at}}'
 }
 
+this_test slow
 test_an_odbc_sandbox_finds_a_crash_bug_and_is_left_empty() {
     new_mariadb
     write_mariadb_project
@@ -154,6 +155,7 @@ test_an_odbc_sandbox_finds_a_crash_bug_and_is_left_empty() {
     [[ -z $(on_mariadb -e "SHOW TABLES; SHOW PROCEDURE STATUS WHERE db = '$mariadb_name'") ]] || fail "something was left"
 }
 
+this_test slow
 test_a_rebuild_in_place_cannot_repair_the_state_under_test() {
     new_mariadb
     write_mariadb_project
@@ -183,6 +185,7 @@ test_an_odbc_database_with_anything_of_the_users_is_refused() {
     [[ -z $(on_mariadb -e 'SHOW TABLES') ]] || fail "something was left"
 }
 
+this_test slow
 test_any_schema_goes_from_init_to_a_pass() {
     new_postgres
     on_postgres <<'SQL'
@@ -205,6 +208,7 @@ SQL
     holds '[.hazards | .insert, .correct, .move, .together, .delete, .null, .replay | .status] | all(. == "pass")'
 }
 
+this_test slow
 test_init_takes_in_the_tables_that_a_source_refers_to() {
     local url rows schema="CREATE TABLE cities (city text PRIMARY KEY); CREATE TABLE docks (dock int PRIMARY KEY, city text NOT NULL REFERENCES cities);
         CREATE TABLE rides (ride_id int PRIMARY KEY, start_dock int NOT NULL REFERENCES docks, minutes int NOT NULL);

@@ -138,6 +138,7 @@ test_rivals_outnumber_a_bench_that_is_longer_than_the_board() {
     holds '.findings[0].diff.keys.missing >= 1'
 }
 
+this_test slow
 test_a_day_begins_within_an_hour_in_a_zone_that_is_half_an_hour_off() {
     write_visits postgres timestamptz "(date_trunc('hour', at) AT TIME ZONE 'Asia/Kolkata')::date" "(at AT TIME ZONE 'Asia/Kolkata')::date"
     sed -i 's/period text/period date/' schema.sql

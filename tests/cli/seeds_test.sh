@@ -2,6 +2,7 @@
 # Seeds and snapshots as people export them.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests sanitized
 
 # sends STATUS STEPS ROWS: the test passes if, after those steps, the live rows are these.
 sends() {

@@ -138,6 +138,7 @@ between_looks() {
     await "$2" $!
 }
 
+this_test slow
 test_rechecks_on() {
     use_engine "$1"
     pair 'id int, tag varchar(9), n int' 'key: [id, tag]' 'partition: tag'
@@ -159,6 +160,7 @@ test_a_row_without_a_key_that_changes_and_stays_wrong_is_not_lag() {
     holds '.lag.keys == 0'
 }
 
+this_test slow
 test_an_extra_row_without_a_key_that_changes_is_not_lag() {
     use_engine sqlite
     pair 'id int, n int'
@@ -242,6 +244,7 @@ test_a_recheck_reads_only_the_keys_that_differ() {
     holds ".lag == {keys: 0, rechecks: 3} and .stats.bytes_read < $once + 100"
 }
 
+this_test unsanitized very_slow
 test_a_writer_and_a_late_job_raise_no_false_alarm() {
     use_ledger_of_sales postgres
     # New sales fall in this month. Each correction moves an old one, in a region of its own.

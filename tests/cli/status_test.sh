@@ -193,6 +193,7 @@ test_an_included_file_is_no_project_unless_it_stands_alone() {
     found a/lockstep.yml a/staging.yml b/orders.yml
 }
 
+this_test threaded
 test_a_project_that_cannot_be_read_is_a_line() {
     local folder
     for folder in sound typo damaged twin; do

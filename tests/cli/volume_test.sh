@@ -63,6 +63,7 @@ test_drain_works_for_a_command() {
     expect 1 test few.yml
 }
 
+this_test slow
 test_drain_works_in_a_sandbox_of_one_database() {
     new_mariadb
     write_pages 1 "$from_copy" 'drain: true'

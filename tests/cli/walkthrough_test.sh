@@ -2,6 +2,7 @@
 # The manual's walk-through: the example warehouse, from `init` to an open gate and through four incidents.
 # shellcheck source=tests/support/warehouse.sh
 source "$(dirname "$0")/../support/warehouse.sh"
+all_tests unsanitized
 
 # Each shadow run comes a day after the one before.
 next_day() {
@@ -30,6 +31,7 @@ survives() {
     expect 0 shadow
 }
 
+this_test very_slow
 test_the_warehouse_goes_from_init_to_an_open_gate_and_through_four_incidents() {
     use_warehouse
     rm ./*.sql lockstep.yml
@@ -58,6 +60,7 @@ test_the_warehouse_goes_from_init_to_an_open_gate_and_through_four_incidents() {
 }
 
 # Its tests are the quick ones here.
+this_test slow
 test_the_commands_on_the_page_run_as_shown() {
     local command status statuses=()
     use_warehouse

@@ -32,6 +32,7 @@ test_a_sound_job_passes_and_leaves_nothing() {
     schemas_are ''
 }
 
+this_test slow
 test_a_fault_is_found_and_replayed() {
     use_mariadb
     lines job.sql 'INSERT INTO lockstep_scratch_marts.kept SELECT id, day, cents FROM orders WHERE id NOT IN (SELECT id FROM lockstep_scratch_marts.kept);'
@@ -113,6 +114,7 @@ test_a_budget_stops_it_without_a_pass() {
     schemas_are ''
 }
 
+this_test needs:trino very_slow
 test_a_merge_on_the_partition_duplicates_a_moved_row_on_trino() {
     new_trino
     use_example iceberg-orders

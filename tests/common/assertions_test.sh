@@ -2,6 +2,7 @@
 # The assertions that the shell tests share can fail.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests once
 
 # refuses ASSERTION...
 refuses() {

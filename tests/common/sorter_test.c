@@ -2,6 +2,8 @@
 #include "common/os/sorter.h"
 #include "tests/support/unit.h"
 
+ALL_TESTS("threaded");
+
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

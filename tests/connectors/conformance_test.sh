@@ -113,6 +113,7 @@ open_side() {
     esac
 }
 
+this_test on trino slow
 test_equals_every_other() {
     local own other
     open_side "$1"
@@ -128,6 +129,7 @@ test_equals_every_other() {
     done
 }
 
+this_test on trino slow
 test_tells_near_values_apart() {
     local edit
     open_side "$1"
@@ -141,6 +143,7 @@ test_tells_near_values_apart() {
     done
 }
 
+this_test on trino slow
 test_reads_keys_and_fails_clearly() {
     open_side "$1"
     expect 1 diff "${side[@]}" 'SELECT * FROM awkward WHERE 1 = 0' --format json

@@ -3,6 +3,8 @@
 #include "tests/support/csv_oracle.h"
 #include "tests/support/unit.h"
 
+ALL_TESTS("threaded");
+
 static void add_random_rows(struct random *random, size_t width, size_t count, bool untidy,
                             struct buffer *out)
 {

@@ -52,6 +52,7 @@ test_a_killed_backend_gives_no_verdict() {
     grep -qE 'terminating|was lost' err || fail "the cause is not named"
 }
 
+this_test threaded
 test_an_interrupt_cancels_the_query() {
     new_postgres
     lockstep diff "$pg" 'SELECT pg_sleep(600)::text AS n' 'SELECT pg_sleep(601)::text AS n' --rows rows.csv --threads 2 >out 2>err &
@@ -64,6 +65,7 @@ test_an_interrupt_cancels_the_query() {
     nothing_left
 }
 
+this_test threaded
 test_a_timeout_stops_each_engine() {
     new_postgres
     new_mariadb
@@ -76,6 +78,7 @@ test_a_timeout_stops_each_engine() {
     mentions err "timed out"
 }
 
+this_test threaded
 test_a_timeout_stops_an_odbc_fetch() {
     new_postgres
     sqlite3 a.db 'CREATE TABLE t (n)'
@@ -123,6 +126,7 @@ test_a_lost_connection_is_no_fault_of_the_job() {
     mentions err killed
 }
 
+this_test threaded
 test_a_concurrent_writer_causes_no_false_difference_on_postgres() {
     new_postgres
     on_postgres -c 'CREATE TABLE a (id int PRIMARY KEY, v int); INSERT INTO a SELECT generate_series(1, 300), 0; CREATE TABLE b AS TABLE a; CREATE VIEW over_b AS TABLE b'
@@ -221,9 +225,9 @@ test_a_limit_in_the_session_hides_no_rows() {
 }
 
 # TLS can hold bytes that the socket no longer shows. Here it shows none, once the session has started.
+this_test needs:strace
 test_postgres_is_read_to_the_end_though_its_socket_is_silent() {
     new_postgres
-    strace -o /dev/null true 2>/dev/null || skip "strace cannot trace here"
     { echo n && seq 50000; } >a.csv
     ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e trace=poll -e inject=poll:retval=0:when=12+ \
         lockstep diff "$pg" 'SELECT n FROM generate_series(1, 50000) n' a.csv --threads 1 --timeout 20s >out 2>err &

@@ -179,6 +179,7 @@ test_text_through_a_narrow_oracle_client_gets_a_warning() {
     holds '.warnings == []'
 }
 
+this_test needs:mysql
 test_mysql_goes_through_every_command() {
     use_versions mysql
     compares_and_explains
@@ -198,6 +199,7 @@ YAML
     expect 0 diff "$DATABASE_URL" totals rebuild.sql
 }
 
+this_test needs:mysql
 test_mysql_values_arrive_exactly() {
     use_engine mysql
     live "SET time_zone = '+02:00';
@@ -209,6 +211,7 @@ test_mysql_values_arrive_exactly() {
     expect 1 diff "$DATABASE_URL" 'SELECT CAST(16777216 AS FLOAT) AS v' 'SELECT CAST(16777218 AS FLOAT) AS v'
 }
 
+this_test needs:mysql slow
 test_mysql_serves_as_a_sandbox() {
     use_engine mysql
     lines schema.sql 'CREATE TABLE t (id int PRIMARY KEY, v varchar(9) NOT NULL);' 'CREATE TABLE kept (id int PRIMARY KEY, v varchar(9));'

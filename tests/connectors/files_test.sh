@@ -2,6 +2,7 @@
 # What the libraries and system calls under a file do at its edges.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests threaded sanitized
 
 test_the_last_character_is_read_in_an_encoding_that_holds_it_back() {
     printf 'id,a long enough name\n1,xa' >a.csv

@@ -6,13 +6,12 @@ source "$(dirname "$0")/../support/shell.sh"
 
 # Starts PgBouncer in transaction mode before $pg. Sets `pooled` and `pooled_odbc`.
 start_pooler() {
-    local program user=() folder=$TMPDIR/pooler
-    program=$(PATH=$PATH:/usr/sbin command -v pgbouncer) || skip "no PgBouncer; scripts/test installs it"
+    local user=() folder=$TMPDIR/pooler
     ((EUID != 0)) || user=(-u postgres)
     mkdir -m 777 "$folder"
     lines "$folder/ini" '[databases]' "$pg_name = host=$TEST_PG_SOCKET port=5432 user=postgres" '[pgbouncer]' "unix_socket_dir = $folder" \
         'listen_port = 5432' 'auth_type = any' 'pool_mode = transaction' 'default_pool_size = 3' 'query_wait_timeout = 30'
-    "$program" "${user[@]}" "$folder/ini" 2>pooler.log &
+    pgbouncer "${user[@]}" "$folder/ini" 2>pooler.log &
     pooler=$!
     trap 'kill $pooler; rm -rf "$work"' EXIT
     pooled=${pg/$TEST_PG_SOCKET/$folder} pooled_odbc=${pg_odbc/$TEST_PG_SOCKET/$folder}
@@ -32,6 +31,7 @@ pooled_sessions() {
     done | sort
 }
 
+this_test needs:pgbouncer
 test_a_pool_is_left_as_it_was() {
     local url before
     new_postgres

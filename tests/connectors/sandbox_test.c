@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+ALL_TESTS("very_slow");
+
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long statements are split over lines
 
 enum server { PRIVATE, SHARED, POSTGRES_ODBC, MARIADB_ODBC, SQLITE_ODBC, SERVER_COUNT };

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests needs:postgres
 
 # The planner calls the function in this query, which is after the snapshot is taken.
 kept='SELECT g, v FROM kept WHERE write_now()'

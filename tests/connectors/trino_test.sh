@@ -2,6 +2,7 @@
 # The Trino connector against a real server.
 # shellcheck source=tests/support/incident.sh
 source "$(dirname "$0")/../support/incident.sh"
+all_tests needs:trino
 
 # reads 'EXPRESSION = TEXT'...: lockstep reports each expression as that canonical text.
 reads() {
@@ -47,6 +48,7 @@ test_the_hour_that_comes_twice_is_told_apart() {
     expect 0 diff "$trino?timezone=Asia/Tokyo" 'SELECT current_timezone() AS z' zone.csv
 }
 
+this_test slow
 test_many_pages_and_an_error_after_them() {
     new_trino
     local url=$TEST_TRINO_URL/tpch/tiny plain
@@ -139,6 +141,7 @@ test_an_interrupt_cancels_the_query() {
     mentions err interrupted
 }
 
+this_test slow
 test_shadow_settles_and_holds_changes_against_as_of() {
     use_engine trino
     live "CREATE TABLE visits AS SELECT * FROM (VALUES (1, TIMESTAMP '2025-06-20 04:50 Europe/Berlin', TIMESTAMP '2025-06-19 01:00:00.000001'),
@@ -171,6 +174,7 @@ test_a_recheck_names_keys_of_any_type() {
 }
 
 # Batches that are instants are listed in order, and named by typed literals.
+this_test very_slow
 test_explain_names_the_batch() {
     use_engine trino
     live "CREATE TABLE sales AS SELECT i AS id, from_unixtime(1730600000 + i / 5 * 1800, 'America/New_York') AS loaded, i * i % 17 AS region,

@@ -11,13 +11,14 @@ parquet() {
 
 # in_python: runs standard input with pyarrow and Polars at hand.
 in_python() {
-    need_polars
+    must_declare polars
     {
         echo 'import datetime, decimal, polars as pl, pyarrow as pa, pyarrow.parquet as pq'
         cat
     } | python3 -
 }
 
+this_test slow
 test_each_type_tells_its_nearest_values_apart() {
     local pair pairs=(
         "99999999999999999999999999999999999.001::DECIMAL(38,3)|99999999999999999999999999999999999.002::DECIMAL(38,3)"
@@ -73,6 +74,7 @@ test_long_values_are_split_into_blocks() {
     holds '.rows == {incremental: 60, rebuild: 60} and .keys.changed == 1'
 }
 
+this_test needs:polars
 test_nanoseconds_that_duckdb_would_drop_are_compared() {
     in_python <<'PYTHON'
 for name, last in ("a", 1), ("b", 2):
@@ -97,12 +99,14 @@ PYTHON
     nothing_left
 }
 
+this_test needs:polars
 test_a_decimal_that_duckdb_would_round_is_refused() {
     in_python <<<'pq.write_table(pa.table({"v": pa.array([decimal.Decimal("1" * 50)], pa.decimal256(60, 0))}), "a.parquet")'
     expect 2 diff a.parquet a.parquet
     mentions err "column v is a decimal of 60 digits"
 }
 
+this_test needs:polars
 test_the_writers_agree() {
     in_python <<'PYTHON'
 table = pa.table({
@@ -213,8 +217,8 @@ test_an_endless_query_is_stopped() {
     nothing_left
 }
 
+this_test needs:duckdb
 test_a_live_database_is_only_read() {
-    need_duckdb
     duckdb live.duckdb -c 'CREATE TABLE t AS SELECT 1 AS id; CREATE SEQUENCE s'
     cp live.duckdb before
     expect 2 diff duckdb:live.duckdb t "SELECT nextval('s') AS id"

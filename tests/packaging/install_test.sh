@@ -2,6 +2,7 @@
 # Lockstep as it is installed: from the package, from a fresh clone, and by the GitHub action.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests once
 
 # works_from PREFIX: outside the checkout, with only what is installed there.
 works_from() {
@@ -21,6 +22,7 @@ works_from() {
 }
 
 # It goes into a folder of its own, but dpkg holds its dependencies against what this machine has.
+this_test very_slow
 test_the_debian_package() {
     local package
     command -v dpkg-deb >/dev/null || skip "this is not Debian"
@@ -40,6 +42,7 @@ test_the_debian_package() {
     [[ -f root/usr/lib/lockstep/libduckdb.so && -x root/usr/bin/lockstep-install-duckdb ]] || fail "DuckDB is not in the package"
 }
 
+this_test very_slow
 test_a_fresh_clone_with_clang_and_every_feature_off() {
     local off
     [[ -e $root/.git ]] || skip "this is not a git checkout"

@@ -2,6 +2,7 @@
 # The table of what each folder may include.
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+all_tests once
 
 # check FILE HEADER: checks a tree whose one file includes that header.
 check() {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the shell tests share. A test is a function named test_*; it runs with `set -e` in an empty folder.
-# A file ends by calling `main "$@"`.
+# It may declare what it needs and how slow it is: see declarations.sh. A file ends by calling `main "$@"`.
 set -Eeuo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
@@ -9,6 +9,8 @@ examples=$root/scenarios/examples
 public_data=${LOCKSTEP_DATA:-$root/../shared/data}
 PATH=$build:$build/bench:$PATH
 export examples public_data
+# shellcheck source=tests/support/declarations.sh
+source "$root/tests/support/declarations.sh"
 
 # The least of `lockstep test` that counts at the gate, on SQLite: all but the guided search, which is most of the cost.
 # shellcheck disable=SC2034  # for the tests
@@ -94,23 +96,9 @@ await() {
     ((status == $1)) || fail "the process exited $status, not $1"
 }
 
-need_public_data() {
-    [[ -d $public_data ]] || skip "the public data sets are not at \$LOCKSTEP_DATA"
-}
-
-need_duckdb() {
-    command -v duckdb >/dev/null || skip "the duckdb program is not on the PATH; scripts/test installs it where there is micromamba"
-}
-
-# Puts a python3 that has Polars and pyarrow first on the PATH.
-need_polars() {
-    [[ -x $root/.cache/polars/bin/python3 ]] || skip "no Polars; scripts/test installs it where there is micromamba"
-    PATH=$root/.cache/polars/bin:$PATH
-}
-
 # Sets `pg` and `pg_odbc` to a new, empty database.
 new_postgres() {
-    [[ -n ${TEST_PG_SOCKET:-} ]] || skip "no PostgreSQL server; scripts/test starts one"
+    need_postgres
     pg_name=test_$$_$RANDOM
     psql -Xq "postgresql://postgres@/postgres?host=$TEST_PG_SOCKET&port=5432" -c "CREATE DATABASE $pg_name"
     export pg="postgresql://postgres@/$pg_name?host=$TEST_PG_SOCKET&port=5432"
@@ -128,7 +116,7 @@ on_socket() {
 
 # Sets `mariadb_odbc` to a new, empty database.
 new_mariadb() {
-    [[ -n ${TEST_MARIADB_SOCKET:-} ]] || skip "no MariaDB server; scripts/test starts one"
+    need_mariadb
     mariadb_name=test_$$_$RANDOM
     on_socket "$TEST_MARIADB_SOCKET" -e "CREATE DATABASE $mariadb_name"
     export mariadb_odbc="odbc:Driver=MariaDB Unicode;Socket=$TEST_MARIADB_SOCKET;User=root;Database=$mariadb_name"
@@ -140,7 +128,7 @@ on_mariadb() {
 
 # Sets `mysql_odbc` to a new, empty database. MariaDB's driver and client reach it.
 new_mysql() {
-    [[ -n ${TEST_MYSQL_SOCKET:-} ]] || skip "no MySQL server; scripts/test starts one where there is micromamba"
+    must_declare mysql
     mysql_name=test_$$_$RANDOM
     on_socket "$TEST_MYSQL_SOCKET" -e "CREATE DATABASE $mysql_name"
     export mysql_odbc="odbc:Driver=MariaDB Unicode;Socket=$TEST_MYSQL_SOCKET;User=root;Database=$mysql_name"
@@ -152,7 +140,7 @@ on_mysql() {
 
 # Sets `trino` to a new, empty schema in the memory catalog.
 new_trino() {
-    [[ -n ${TEST_TRINO_URL:-} ]] || skip "no Trino server; scripts/test starts one where there is micromamba"
+    must_declare trino
     trino_name=test_$$_$RANDOM
     "$root/scripts/trino-sql" <<<"CREATE SCHEMA $trino_name"
     export trino=$TEST_TRINO_URL/memory/$trino_name no_proxy=127.0.0.1
@@ -185,7 +173,8 @@ list_tests() {
 
 main() {
     if [[ $1 == --list ]]; then
-        list_tests
+        # shellcheck disable=SC2046  # no name has a space
+        print_declared $(list_tests)
         return
     fi
     work=$(mktemp -d /tmp/lockstep-test-XXXXXX)
@@ -197,6 +186,7 @@ main() {
     cd "$work/here"
     export TMPDIR=$work/tmp
     unset JOB DATABASE_URL NO_COLOR TRINO_PASSWORD TRINO_TOKEN
+    meet_needs "$1"
     # A name may carry an argument after a colon.
     "${1%%:*}" "${1#*:}"
 }

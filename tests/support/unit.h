@@ -16,6 +16,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Words about all the tests in a file, which tests/run reads from the source: see declarations.sh. */
+#define ALL_TESTS(words) _Static_assert(sizeof(words) > 1, "it declares nothing")
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 /* A path that reads as a plain file with these contents, until the descriptor is closed. */

@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+ALL_TESTS("slow threaded");
+
 #define NULL_CELL (-99)
 
 enum { KEY, LABEL, X, Y, WIDTH };

@@ -3,6 +3,8 @@
 #include "tests/support/unit.h"
 #include "verifier/diff/diff.h"
 
+ALL_TESTS("slow");
+
 #define MOST_COLUMNS 4
 #define TRIALS 500
 

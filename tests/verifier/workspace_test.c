@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+ALL_TESTS("slow");
+
 #define NOBODY 65534
 /* Every name, mode, time and byte under the current folder. */
 #define DESCRIBE "find . -printf '%p %y %m %l\\n' -type f -printf '%p %T@\\n' -exec cksum {} + | sort"
