@@ -137,8 +137,8 @@ void trino_scratch_free(struct trino_scratch *scratch);
 /* statistics.c */
 /* 0 if Trino cannot tell. */
 uint64_t trino_estimate_rows(struct connection *connection, const char *query);
-/* The names of the query's columns, and whether each is known to hold any value; or NULL. */
-const char *trino_outline_columns(struct connection *connection, const char *query, struct arena *arena);
+/* The names of the query's columns that are known to hold a value. */
+struct strings trino_filled_columns(struct connection *connection, const char *query, struct arena *arena);
 
 /* iceberg.c */
 int trino_find_snapshot(struct connection *base, const struct table_name *name, struct arena *arena,

@@ -34,17 +34,17 @@ uint64_t trino_estimate_rows(struct connection *connection, const char *query)
     return rows > 0 && rows < 0x1p63 ? (uint64_t)rows : 0;
 }
 
-const char *trino_outline_columns(struct connection *connection, const char *query, struct arena *arena)
+struct strings trino_filled_columns(struct connection *connection, const char *query, struct arena *arena)
 {
     json_t *statistics = read_statistics(connection, query);
-    struct strings columns = {0};
-    for (size_t i = 0; i + 1 < json_array_size(statistics); i++) {
+    struct strings filled = {0};
+    for (size_t i = 0; i < json_array_size(statistics); i++) {
         const json_t *column = json_array_get(statistics, i);
         const json_t *nulls = json_array_get(column, STATISTIC_SHARE_OF_NULLS);
         const char *name = json_string_value(json_array_get(column, STATISTIC_NAME));
-        bool has_values = json_is_number(nulls) && json_number_value(nulls) < 1;
-        LIST_ADD(arena, &columns, arena_printf(arena, "%d%s", has_values, name ? name : ""));
+        if (name && json_is_number(nulls) && json_number_value(nulls) < 1)
+            LIST_ADD(arena, &filled, arena_text(arena, name));
     }
     json_decref(statistics);
-    return columns.count ? strings_join(arena, &columns, "\n") : NULL;
+    return filled;
 }

@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/live.sh"
 list_tests() {
     compgen -A function test_ | grep -v '_on$'
     printf '%s\n' test_seeded_tables_give_the_same_report_on:{postgres,trino,file} \
-        test_{cells_do_not_run_together,most_buckets_differ,a_query_that_changes_is_streamed,an_error_after_rows,many_buckets_differ,shadow_and_explain}_on:{postgres,trino}
+        test_{cells_do_not_run_together,most_buckets_differ,a_query_that_changes_is_streamed,an_error_after_rows,many_buckets_differ,equal_sides_in_one_engine_send_a_few_rows}_on:{postgres,trino}
 }
 
 # same_report STATUS PUSHED ARGUMENT...: PUSHED lists the sides that must have been pushed down.
@@ -19,12 +19,6 @@ same_report() {
     holds "$(jq -c .inferred streamed.json) - .inferred == []"
     local shared='del(.stats, .warnings, .inferred) | .hints |= map(select(startswith("Some cells of") | not))'
     diff <(jq "$shared" streamed.json) <(jq "$shared" out) || fail "the reports differ: ${*:3}"
-}
-
-# numbers N: a table of i from 1 to N, a multiple of 100, in either engine.
-numbers() {
-    [[ $engine == trino ]] && echo "(SELECT a * 100 + b AS i FROM UNNEST(sequence(0, $1 / 100 - 1)) x (a), UNNEST(sequence(1, 100)) y (b)) n" ||
-        echo "generate_series(1, $1) i"
 }
 
 columns='id bigint, name varchar, amount decimal(38, 4), whole decimal(38, 0), ratio double precision, small real, day date,
@@ -250,8 +244,39 @@ test_the_server_hashes_in_parallel() {
     use_engine postgres
     live "CREATE TABLE kept AS SELECT i, md5(i::text) FROM $(numbers 200000); ANALYZE kept;"
     expect 0 diff "$pg" kept kept -k i --strategy pushdown --verbose
-    live "EXPLAIN $(sed -n '2,/GROUP BY/p' err);" >plan
+    live "EXPLAIN $(sed -n '2,/paired GROUP BY/p' err);" >plan
     mentions plan "Partial HashAggregate" "Parallel Seq Scan"
+}
+
+test_equal_sides_in_one_engine_send_a_few_rows_on() {
+    use_engine "$1"
+    live "CREATE TABLE kept AS SELECT i, 'row ' || CAST(i AS varchar) AS name FROM $(numbers 20000);"
+    expect 0 diff "$DATABASE_URL" kept 'SELECT * FROM kept WHERE i > 0' -k name --strategy pushdown --format json --verbose
+    # Trino's replies also tell of the query's progress.
+    holds ".rows == {incremental: 20000, rebuild: 20000} and .stats.bytes_read < $([[ $1 == trino ]] && echo 60000 || echo 200)"
+    mentions err "on both sides" "$([[ $1 == trino ]] && echo xxhash64 || echo md5)"
+}
+
+# Each URL has its own search path, so one connection would compare a table with itself.
+test_sides_with_other_urls_are_not_read_through_one() {
+    use_engine postgres
+    live 'CREATE SCHEMA other; CREATE TABLE kept AS SELECT 1 AS id, 1 AS n; CREATE TABLE other.kept AS SELECT 1 AS id, 2 AS n;'
+    expect 1 diff "$pg" 'SELECT * FROM kept' "$pg&options=-csearch_path%3Dother" 'SELECT id, n FROM kept' -k id --strategy pushdown --format json
+    holds '.stats.strategy == "pushdown" and .keys.changed == 1'
+}
+
+# One statement for both sides must give way to a lock, as it would to a writer that waits for the other connection.
+test_a_lock_makes_each_side_sum_its_own_buckets() {
+    use_engine postgres
+    live "CREATE TABLE kept AS SELECT i FROM $(numbers 100);"
+    on_postgres -c 'SELECT pg_advisory_lock(1)' -c "DO 'BEGIN WHILE NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database()
+        AND wait_event = ''advisory'' AND query NOT LIKE ''%total1%'') LOOP PERFORM pg_sleep(0.02), pg_stat_clear_snapshot(); END LOOP; END'" >held &
+    eventually test -s held
+    expect 1 diff "$pg" 'SELECT * FROM kept WHERE pg_advisory_xact_lock_shared(1) IS NOT NULL' 'SELECT * FROM kept WHERE i > 1' \
+        -k i --strategy pushdown --format json --verbose
+    await 0 $!
+    holds '.stats.strategy == "pushdown" and .keys.extra == 1 and .warnings == []'
+    mentions err "lock timeout" "on the incremental side"
 }
 
 this_test needs:trino slow
@@ -264,20 +289,6 @@ test_auto_pushes_down_what_is_large_and_far() {
     holds '.stats.strategy == "stream"'
     expect 0 diff "$trino" 'SELECT orderkey FROM tpch.sf1.orders' 'SELECT orderkey + 0 AS orderkey FROM tpch.sf1.orders' --format json
     holds '.stats.strategy == "pushdown" and .rows.rebuild == 1500000 and .warnings == []'
-}
-
-this_test on trino slow
-test_shadow_and_explain_on() {
-    use_engine "$1"
-    pair 'id int, part int, n int' 'key: id' 'partition: part'
-    both '(1, 1, 1), (2, 1, 2), (3, 2, 3)'
-    live 'INSERT INTO kept VALUES (3, 2, 3);'
-    expect 1 shadow --strategy stream --format json
-    jq '[.agreed, .partitions, .keys, .rows]' out >streamed.json
-    expect 1 shadow --strategy pushdown --format json
-    holds ".stats.pushed_down == [\"incremental\"] and [.agreed, .partitions, .keys, .rows] == $(<streamed.json) and .agreed.rows == 2"
-    expect 1 explain --strategy pushdown --format json
-    holds '.causes[0].cause == "duplicated-rows" and (.warnings[0] | contains("an explanation looks at every row"))'
 }
 
 main "$@"

@@ -31,6 +31,12 @@ live() {
     fi
 }
 
+# numbers N: a table of i from 1 to N, a multiple of 100, in either engine.
+numbers() {
+    [[ $engine == trino ]] && echo "(SELECT a * 100 + b AS i FROM UNNEST(sequence(0, $1 / 100 - 1)) x (a), UNNEST(sequence(1, 100)) y (b)) n" ||
+        echo "generate_series(1, $1) i"
+}
+
 # pair COLUMNS [PROJECT LINE...]: two live tables, `kept` and `rebuilt`, and a project that compares them.
 pair() {
     live "CREATE TABLE kept ($1);

@@ -19,7 +19,8 @@ struct search {
     struct batch_list batches;
     bool *adds_up;
     struct inquiry inquiry;
-    double *without; /* for each key and measure: the rebuild with the accused hidden */
+    double *without;          /* for each key and measure: the rebuild with the accused hidden */
+    bool *is_rebuilt_without; /* for each key: the real rebuild gives it then */
 };
 
 static int split(void *context, struct batch *batch, struct error *err)
@@ -100,14 +101,31 @@ static int take_in(struct search *search, size_t index, struct error *err)
     return inquiry_hold(&search->inquiry, err);
 }
 
+static void add_without(struct search *search, const struct value *cells, const struct wrong_key *key)
+{
+    size_t width = search->wrong->measures.count;
+    for (size_t i = 0; i < width; i++)
+        search->without[key->index * width + i] += wrong_keys_amount(search->wrong, cells, i);
+}
+
 static void take_row_without(void *context, const struct value *slice, const struct value *cells,
                              const struct wrong_key *key, const struct buffer *spelled_key)
 {
     struct search *search = context;
-    size_t width = search->wrong->measures.count;
     (void)slice, (void)spelled_key;
-    for (size_t i = 0; key && i < width; i++)
-        search->without[key->index * width + i] += wrong_keys_amount(search->wrong, cells, i);
+    if (!key)
+        return;
+    search->is_rebuilt_without[key->index] = true;
+    add_without(search, cells, key);
+}
+
+static void take_filtered_row(void *context, const struct value *slice, const struct value *cells,
+                              const struct wrong_key *key, const struct buffer *spelled_key)
+{
+    struct search *search = context;
+    (void)slice, (void)spelled_key;
+    if (key && !search->is_rebuilt_without[key->index])
+        add_without(search, cells, key);
 }
 
 static void hide_accused(const struct inquiry *inquiry, struct batched_source *source)
@@ -194,6 +212,31 @@ static void name_suspect(struct search *search, const struct suspect *suspect)
     diagnosis->excess = suspect->times > 0;
 }
 
+static bool lacks_a_key_to_confirm(const struct search *search)
+{
+    const struct inquiry *inquiry = &search->inquiry;
+    for (size_t i = 0; i < inquiry->suspect_count; i++)
+        LIST_EACH (key, &inquiry->suspects[i].keys)
+            if (!search->is_rebuilt_without[(*key)->index] && !is_confirmed(search, *key))
+                return true;
+    return false;
+}
+
+/* Without the accused, a key may fall to the rebuild's HAVING. It is then looked up with that left off. */
+static int rebuild_without_accused(struct search *search, struct error *err)
+{
+    struct rebuilds *rebuilds = &search->rebuilds;
+    const char *unfiltered = search->by_source->query;
+    if (rebuilds_run(rebuilds, rebuilds->query, NULL, take_row_without, search, err) != 0)
+        return -1;
+    if (text_same(unfiltered, rebuilds->query) || !lacks_a_key_to_confirm(search))
+        return 0;
+    struct error ignored; /* the HAVING may keep a division safe; those keys then stay unconfirmed */
+    if (rebuilds_run(rebuilds, unfiltered, NULL, take_filtered_row, search, &ignored) == 0)
+        return 0;
+    return interrupt_check(err);
+}
+
 static int confirm(struct search *search, struct error *err)
 {
     const struct inquiry *inquiry = &search->inquiry;
@@ -206,8 +249,8 @@ static int confirm(struct search *search, struct error *err)
         any |= (*source)->rows != NULL;
     }
     search->without = ARENA_ARRAY(wrong->arena, double, wrong->keys.count * wrong->measures.count);
-    if (any &&
-        rebuilds_run(&search->rebuilds, search->rebuilds.query, NULL, take_row_without, search, err) != 0)
+    search->is_rebuilt_without = ARENA_ARRAY(wrong->arena, bool, wrong->keys.count);
+    if (any && rebuild_without_accused(search, err) != 0)
         return -1;
     for (size_t i = 0; i < inquiry->suspect_count; i++)
         if (inquiry->suspects[i].times)
