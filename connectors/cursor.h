@@ -52,10 +52,23 @@ struct column {
 
 struct cursor;
 
+struct selected_column {
+    size_t position;
+    bool as_printed; /* its very text matters, and not only its value */
+};
+
+struct selection {
+    LIST_FIELDS(struct selected_column);
+    bool packed;
+};
+
 /* A connector fills in next_row or next_block. */
 struct cursor_ops {
     enum cursor_step (*next_row)(struct cursor *cursor, struct value *cells, struct error *err);
     enum cursor_step (*next_block)(struct cursor *cursor, struct record_block *block, struct error *err);
+    /* Optional, before the first block. Blocks then hold only these columns, in this order, and `format` says
+     * so. */
+    void (*select)(struct cursor *cursor, const struct selection *selection);
     /* These two are for a source whose blocks have a file_offset. */
     int (*reread)(struct cursor *cursor, uint64_t offset, char *data, size_t size, struct error *err);
     int (*check_unchanged)(struct cursor *cursor, struct error *err);

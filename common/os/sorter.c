@@ -5,7 +5,7 @@
 #include "common/os/interrupt.h"
 #include "common/os/spool.h"
 
-#define FIRST_BYTES 256
+#define BYTE_VALUES 256
 #define WRITE_SIZE (256 * KIB)
 #define CHUNK_SIZE (2 * MIB)
 #define PREFETCH_AHEAD 8
@@ -24,7 +24,7 @@ struct chunk {
 };
 
 struct run {
-    uint64_t starts[FIRST_BYTES + 1]; /* where each first byte begins in the spool */
+    uint64_t start, end; /* in the spool */
 };
 
 struct lane {
@@ -98,14 +98,14 @@ static void sort_entries(struct entry *entries, size_t count, int shift)
         qsort(entries, count, sizeof *entries, compare_entries);
         return;
     }
-    size_t next[FIRST_BYTES], ends[FIRST_BYTES] = {0}, start = 0;
+    size_t next[BYTE_VALUES], ends[BYTE_VALUES] = {0}, start = 0;
     for (size_t i = 0; i < count; i++)
         ends[(entries[i].prefix >> shift) & 0xff]++;
-    for (size_t digit = 0; digit < FIRST_BYTES; digit++) {
+    for (size_t digit = 0; digit < BYTE_VALUES; digit++) {
         next[digit] = start;
         ends[digit] = start += ends[digit];
     }
-    for (size_t digit = 0; digit < FIRST_BYTES; digit++) {
+    for (size_t digit = 0; digit < BYTE_VALUES; digit++) {
         /* Each sweep sends every entry it meets to its place. The swaps do not wait on one another. */
         while (next[digit] < ends[digit]) {
             for (size_t i = next[digit]; i < ends[digit]; i++) {
@@ -117,7 +117,7 @@ static void sort_entries(struct entry *entries, size_t count, int shift)
         }
     }
     start = 0;
-    for (size_t digit = 0; digit < FIRST_BYTES; start = ends[digit++])
+    for (size_t digit = 0; digit < BYTE_VALUES; start = ends[digit++])
         if (ends[digit] - start > 1)
             sort_entries(entries + start, ends[digit] - start, shift - 8);
 }
@@ -173,7 +173,7 @@ static int spill(struct lane *lane, struct error *err)
     lane->runs = memory_resize(lane->runs, lane->run_count + 1, sizeof *lane->runs);
     struct run *run = &lane->runs[lane->run_count++];
     struct buffer out = {0};
-    size_t first_byte = 0;
+    run->start = spool_size(lane->spool);
     int status = interrupt_check(err);
     for (size_t i = 0; status == 0 && i < lane->count; i++) {
         const struct entry *entry = &lane->entries[i];
@@ -181,16 +181,13 @@ static int spill(struct lane *lane, struct error *err)
             __builtin_prefetch(entry[PREFETCH_AHEAD].frame);
             __builtin_prefetch(entry[PREFETCH_AHEAD].frame + 64);
         }
-        while (first_byte <= entry->prefix >> 56)
-            run->starts[first_byte++] = spool_size(lane->spool) + out.size;
         buffer_add(&out, entry->frame, sizeof(uint32_t) + frame_size(entry->frame));
         if (out.size >= WRITE_SIZE || i + 1 == lane->count) {
             status = spool_append(lane->spool, out.data, out.size, NULL, err);
             out.size = 0;
         }
     }
-    while (first_byte <= FIRST_BYTES)
-        run->starts[first_byte++] = spool_size(lane->spool);
+    run->end = spool_size(lane->spool);
     buffer_free(&out);
     empty_lane(lane);
     return status;
@@ -257,38 +254,24 @@ struct sorter_reader {
     bool started;
 };
 
-static const struct entry *first_entry_from(const struct lane *lane, size_t first_byte)
+struct sorter_reader *sorter_read(const struct sorter *sorter)
 {
-    size_t low = 0, high = lane->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (lane->entries[middle].prefix >> 56 < first_byte)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return lane->entries + low;
-}
-
-struct sorter_reader *sorter_read(const struct sorter *sorter, size_t share, size_t shares)
-{
-    size_t from = share * FIRST_BYTES / shares, to = (share + 1) * FIRST_BYTES / shares, most = 0;
+    size_t most = 0;
     for (size_t i = 0; i < sorter->lane_count; i++)
         most += sorter->lanes[i].run_count + 1;
     struct sorter_reader *reader = memory_zeroed(1, sizeof *reader);
     reader->inputs = memory_zeroed(most, sizeof *reader->inputs);
     reader->heap = memory_zeroed(most, sizeof *reader->heap);
-    size_t window = MAX_OF(2 * KIB, MIN_OF(64 * KIB, sorter->memory / 8 / shares / (most + 1)));
+    size_t window = MAX_OF(2 * KIB, MIN_OF(64 * KIB, sorter->memory / 8 / (most + 1)));
     for (const struct lane *lane = sorter->lanes; lane < sorter->lanes + sorter->lane_count; lane++) {
         for (size_t i = 0; i < lane->run_count; i++)
-            reader->inputs[reader->input_count++].run =
-                (struct spool_reader){.spool = lane->spool,
-                                      .offset = lane->runs[i].starts[from],
-                                      .end = lane->runs[i].starts[to],
-                                      .window_size = window};
+            reader->inputs[reader->input_count++].run = (struct spool_reader){.spool = lane->spool,
+                                                                              .offset = lane->runs[i].start,
+                                                                              .end = lane->runs[i].end,
+                                                                              .window_size = window};
         if (lane->count)
             reader->inputs[reader->input_count++] =
-                (struct input){.next = first_entry_from(lane, from), .end = first_entry_from(lane, to)};
+                (struct input){.next = lane->entries, .end = lane->entries + lane->count};
     }
     return reader;
 }
@@ -351,7 +334,8 @@ int sorter_next(struct sorter_reader *reader, const char **data, size_t *size, s
             return -1;
         if (step == 0)
             reader->heap[0] = reader->heap[--reader->heap_size];
-        sift_down(reader, 0);
+        if (reader->heap_size > 1)
+            sift_down(reader, 0);
     }
     if (!reader->heap_size)
         return 0;

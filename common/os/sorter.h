@@ -1,7 +1,6 @@
 /* Sorts byte strings within a memory cap, spilling sorted runs to disk and merging them on the way out.
  *
- * Several threads can fill one sorter, each through a lane of its own, and several can then read it,
- * each taking the strings whose first byte falls in its share. */
+ * Several threads can fill one sorter, each through a lane of its own. */
 #ifndef LOCKSTEP_OS_SORTER_H
 #define LOCKSTEP_OS_SORTER_H
 
@@ -21,8 +20,7 @@ int sorter_add(struct sorter *sorter, size_t lane, const char *data, size_t size
 /* Every lane must be sealed before reading. */
 void sorter_seal(struct sorter *sorter, size_t lane);
 
-/* Reads share number `share` out of `shares`, which is at most 256. */
-NEVER_NULL struct sorter_reader *sorter_read(const struct sorter *sorter, size_t share, size_t shares);
+NEVER_NULL struct sorter_reader *sorter_read(const struct sorter *sorter);
 /* Returns 1 with a string that is borrowed until the next call, 0 at the end, or -1. */
 int sorter_next(struct sorter_reader *reader, const char **data, size_t *size, struct error *err);
 /* Accepts NULL. */

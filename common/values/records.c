@@ -20,7 +20,7 @@ struct scan {
     /* Carried from the byte before: all ones inside quotes; the rest are 0 or 1. */
     uint64_t inside, after_separator, after_close, after_return;
     uint64_t unclean, escapes, high;
-    size_t cells, records, lines;
+    size_t cells, records, quoted_lines;
 };
 
 static inline uint64_t running_xor(uint64_t bits)
@@ -54,55 +54,82 @@ ALWAYS_INLINE uint64_t write_eight(uint32_t *out, uint32_t base, uint64_t bits)
     return bits;
 }
 
-ALWAYS_INLINE void scan_slice(struct masks (*classify)(const char *, char), uint64_t (*inside_of)(uint64_t),
-                              const char *data, size_t from, size_t to, char delimiter, uint32_t *ends,
-                              struct scan *state)
+ALWAYS_INLINE void write_positions_portable(uint32_t *out, uint32_t base, uint64_t bits)
+{
+    do {
+        bits = write_eight(out, base, bits);
+        out += 8;
+    } while (bits);
+}
+
+/* The steps that each instruction set does its own way. */
+struct kernel {
+    struct masks (*classify)(const char *data, char delimiter);
+    uint64_t (*running_xor)(uint64_t bits);
+    void (*write_positions)(uint32_t *out, uint32_t base, uint64_t bits); /* and up to eight more */
+};
+
+struct slice {
+    const char *data;
+    size_t from, to;
+    char delimiter;
+    uint32_t *ends;
+};
+
+/* Takes the bytes inside quotes out of the delimiters and the feeds, and checks the quotes and the returns.
+ */
+ALWAYS_INLINE void heed_quotes(struct kernel kernel, struct masks *masks, uint64_t real, struct scan *scan)
+{
+    uint64_t inside = kernel.running_xor(masks->quotes) ^ scan->inside;
+    uint64_t opens = masks->quotes & inside, closes = masks->quotes & ~inside;
+    uint64_t returns = masks->returns & ~inside, after_close = closes << 1 | scan->after_close;
+    scan->quoted_lines += (size_t)__builtin_popcountll(masks->feeds & inside);
+    masks->feeds &= ~inside;
+    masks->delimiters &= ~inside;
+    uint64_t separators = masks->delimiters | masks->feeds;
+    scan->unclean |= real & ((opens & ~(separators << 1 | scan->after_separator | after_close)) |
+                             (after_close & ~(separators | returns | opens)) |
+                             ((returns << 1 | scan->after_return) & ~masks->feeds));
+    scan->escapes |= opens & after_close;
+    scan->inside = 0 - (inside >> 63);
+    scan->after_close = closes >> 63;
+    scan->after_return = returns >> 63;
+}
+
+ALWAYS_INLINE void scan_slice(struct kernel kernel, struct slice slice, struct scan *state)
 {
     struct scan scan = *state;
-    for (size_t at = from; at < to; at += 64) {
+    uint64_t needs_care = scan.inside | scan.after_close | scan.after_return;
+    for (size_t at = slice.from; at < slice.to; at += 64) {
         struct masks masks;
         uint64_t real = UINT64_MAX;
-        if (UNLIKELY(to - at < 64)) {
+        if (UNLIKELY(slice.to - at < 64)) {
             char tail[64];
             memset(tail, 'x', sizeof tail);
-            memcpy(tail, data + at, to - at);
-            real >>= 64 - (to - at);
-            masks = classify(tail, delimiter);
+            memcpy(tail, slice.data + at, slice.to - at);
+            real >>= 64 - (slice.to - at);
+            masks = kernel.classify(tail, slice.delimiter);
             masks.delimiters &= real;
         } else {
-            masks = classify(data + at, delimiter);
+            masks = kernel.classify(slice.data + at, slice.delimiter);
         }
-        uint64_t inside = inside_of(masks.quotes) ^ scan.inside;
-        uint64_t opens = masks.quotes & inside, closes = masks.quotes & ~inside;
-        uint64_t feeds = masks.feeds & ~inside, returns = masks.returns & ~inside;
-        uint64_t separators = (masks.delimiters & ~inside) | feeds;
-        uint64_t after_close = closes << 1 | scan.after_close;
-        scan.unclean |= real & ((opens & ~(separators << 1 | scan.after_separator | after_close)) |
-                                (after_close & ~(separators | returns | opens)) |
-                                ((returns << 1 | scan.after_return) & ~feeds));
-        scan.escapes |= opens & after_close;
+        /* Once it is needed it stays on for the slice, or the branch would often be guessed wrong. */
+        needs_care |= masks.quotes | masks.returns;
+        if (needs_care)
+            heed_quotes(kernel, &masks, real, &scan);
+        uint64_t separators = masks.delimiters | masks.feeds;
         scan.high |= masks.high;
-        scan.inside = 0 - (inside >> 63);
         scan.after_separator = separators >> 63;
-        scan.after_close = closes >> 63;
-        scan.after_return = returns >> 63;
-        scan.records += (size_t)__builtin_popcountll(feeds);
-        scan.lines += (size_t)__builtin_popcountll(masks.feeds);
-
-        uint32_t *out = ends + scan.cells;
+        scan.records += (size_t)__builtin_popcountll(masks.feeds);
+        kernel.write_positions(slice.ends + scan.cells, (uint32_t)at, separators);
         scan.cells += (size_t)__builtin_popcountll(separators);
-        do {
-            separators = write_eight(out, (uint32_t)at, separators);
-            out += 8;
-        } while (separators);
     }
     *state = scan;
 }
 
-static void scan_portable(const char *data, size_t from, size_t to, char delimiter, uint32_t *ends,
-                          struct scan *scan)
+static void scan_portable(struct slice slice, struct scan *scan)
 {
-    scan_slice(classify_portable, running_xor, data, from, to, delimiter, ends, scan);
+    scan_slice((struct kernel){classify_portable, running_xor, write_positions_portable}, slice, scan);
 }
 
 #ifdef __x86_64__
@@ -125,10 +152,9 @@ static inline struct masks classify_sse2(const char *data, char delimiter)
     return masks;
 }
 
-static void scan_sse2(const char *data, size_t from, size_t to, char delimiter, uint32_t *ends,
-                      struct scan *scan)
+static void scan_sse2(struct slice slice, struct scan *scan)
 {
-    scan_slice(classify_sse2, running_xor, data, from, to, delimiter, ends, scan);
+    scan_slice((struct kernel){classify_sse2, running_xor, write_positions_portable}, slice, scan);
 }
 
 WITH_AVX2 static inline uint64_t matches_avx2(__m256i low, __m256i high, char c)
@@ -154,10 +180,33 @@ WITH_AVX2 static inline uint64_t running_xor_avx2(uint64_t bits)
         _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0));
 }
 
-WITH_AVX2 static void scan_avx2(const char *data, size_t from, size_t to, char delimiter, uint32_t *ends,
-                                struct scan *scan)
+/* For each value of a byte, the places of its bits that are set, one in each byte. */
+static uint64_t places_of_bits[256];
+
+__attribute__((constructor)) static void list_places_of_bits(void)
 {
-    scan_slice(classify_avx2, running_xor_avx2, data, from, to, delimiter, ends, scan);
+    for (unsigned byte = 1; byte < COUNT_OF(places_of_bits); byte++)
+        places_of_bits[byte] = places_of_bits[byte & (byte - 1)] << 8 | (uint64_t)__builtin_ctz(byte);
+}
+
+/* Takes as long however many there are, which saves a branch that no processor could guess. */
+WITH_AVX2 static inline void write_positions_avx2(uint32_t *out, uint32_t base, uint64_t bits)
+{
+    __m256i bases = _mm256_set1_epi32((int)base);
+#pragma GCC unroll 8
+    for (int part = 0; part < 8; part++) {
+        unsigned byte = bits >> 8 * part & 0xff;
+        __m256i places =
+            _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(const void *)&places_of_bits[byte]));
+        _mm256_storeu_si256((__m256i *)(void *)out, _mm256_add_epi32(places, bases));
+        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+        out += __builtin_popcount(byte);
+    }
+}
+
+WITH_AVX2 static void scan_avx2(struct slice slice, struct scan *scan)
+{
+    scan_slice((struct kernel){classify_avx2, running_xor_avx2, write_positions_avx2}, slice, scan);
 }
 
 enum records_kernel records_best_kernel(void)
@@ -195,12 +244,13 @@ bool records_split_with(enum records_kernel kernel, const struct record_format *
     for (size_t from = 0; from < size; from += SLICE_SIZE) {
         size_t to = MIN_OF(size, from + SLICE_SIZE);
         reserve_bounds(block, 1 + scan.cells + (to - from) + 8);
+        const struct slice slice = {data, from, to, format->delimiter, block->bounds + 1};
         if (kernel == KERNEL_AVX2)
-            scan_avx2(data, from, to, format->delimiter, block->bounds + 1, &scan);
+            scan_avx2(slice, &scan);
         else if (kernel == KERNEL_SSE2)
-            scan_sse2(data, from, to, format->delimiter, block->bounds + 1, &scan);
+            scan_sse2(slice, &scan);
         else
-            scan_portable(data, from, to, format->delimiter, block->bounds + 1, &scan);
+            scan_portable(slice, &scan);
         if (scan.unclean || scan.cells < scan.records * width || scan.cells >= (scan.records + 1) * width)
             return false;
     }
@@ -213,7 +263,7 @@ bool records_split_with(enum records_kernel kernel, const struct record_format *
 
     block->count = scan.records;
     block->size = record_start(format, block, block->count);
-    block->lines = block->count ? scan.lines : 0;
+    block->lines = block->count ? scan.records + scan.quoted_lines : 0;
     for (size_t at = block->size; block->count && at < size; at++)
         block->lines -= data[at] == '\n';
     block->has_escapes = scan.escapes;

@@ -58,7 +58,7 @@ struct reading {
 };
 
 bool reading_same(const struct reading *a, const struct reading *b);
-/* True if value_canonical_quick may be used. */
+/* True if short_value_canonical may be used. */
 bool reading_is_simple(const struct reading *reading);
 
 /* Working memory for value_canonical. A zeroed struct is ready. */
@@ -72,31 +72,6 @@ void value_scratch_free(struct value_scratch *scratch);
  * as the type stays text. Fails only past a limit. */
 int value_canonical(const struct reading *reading, struct value *value, struct value_scratch *scratch,
                     struct error *err);
-
-/* Does the same for the commonest cells under a simple reading, or returns false and changes nothing. */
-static inline bool value_canonical_quick(enum value_type type, struct value *value)
-{
-    size_t size;
-    if (value->kind != VALUE_TEXT && value->kind != VALUE_NUMBER)
-        return true;
-    if (type == TYPE_TEXT || !value->size)
-        return value->kind == VALUE_TEXT;
-    if (type == TYPE_AUTO && (unsigned char)value->data[0] > '9')
-        return value->kind == VALUE_TEXT;
-    if (value->size >= 10 && value->data[4] == '-') {
-        if ((type != TYPE_AUTO && type != TYPE_TIMESTAMP) ||
-            !(size = timestamp_canonical_prefix(value->data, value->size)))
-            return false;
-        value->kind = VALUE_TIMESTAMP;
-    } else {
-        if ((type != TYPE_AUTO && type != TYPE_NUMBER) ||
-            !(size = number_canonical_prefix(value->data, value->size)))
-            return false;
-        value->kind = VALUE_NUMBER;
-    }
-    value->size = size;
-    return true;
-}
 
 static inline bool value_equal(const struct value *a, const struct value *b)
 {

@@ -1,6 +1,6 @@
 /* Rows stream through COPY in CSV format, which is already a clean block: NULL is an empty cell, and
- * empty text is "". */
-#include "connectors/postgres/internal.h"
+ * empty text is "". A comparison may ask for binary format instead. */
+#include "connectors/postgres/binary.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,8 @@
 struct postgres_cursor {
     struct cursor base;
     struct postgres_connection *connection;
-    const char *copy;
+    const char *query, *copy;
+    struct binary_reader binary;
     Oid *types;
     bool started, ended;
     uint64_t rows;
@@ -64,7 +65,7 @@ static int start_copy(struct postgres_cursor *cursor, struct error *err)
     if (postgres_run(cursor->connection, cursor->copy, &result, err) != 0)
         return -1;
     bool as_described =
-        PQresultStatus(result) == PGRES_COPY_OUT && (size_t)PQnfields(result) == cursor->base.column_count;
+        PQresultStatus(result) == PGRES_COPY_OUT && (size_t)PQnfields(result) == cursor->base.format.width;
     PQclear(result);
     return as_described ? 0 : cursor_columns_changed(err);
 }
@@ -86,30 +87,85 @@ static int finish_copy(struct postgres_cursor *cursor, struct error *err)
     return in_snapshot ? postgres_note_late_changes(connection, connection->side, err) : 0;
 }
 
+/* `rows` counts those in the block. */
+static int add_message(struct postgres_cursor *cursor, const char *message, size_t size,
+                       struct record_block *block, size_t *rows, struct error *err)
+{
+    const struct record_format *format = &cursor->base.format;
+    enum binary_step step = BINARY_ROW;
+    if (size > 4 * LIMIT_RECORD_BYTES)
+        return records_too_long(err);
+    if (format->packed)
+        step = binary_read(&cursor->binary, message, size, &block->bytes,
+                           records_start_packed(format, block, *rows + 1) + *rows * format->width);
+    else
+        buffer_add(&block->bytes, message, size);
+    *rows += step == BINARY_ROW;
+    cursor->rows += step == BINARY_ROW;
+    return step == BINARY_DAMAGED ? cursor_columns_changed(err) : 0;
+}
+
+static int fill_block(struct postgres_cursor *cursor, struct record_block *block, size_t *rows,
+                      struct error *err)
+{
+    uint64_t bytes = 0;
+    int status = 0;
+    while (status == 0 && !cursor->ended && block->bytes.size < RECORD_BLOCK_SIZE) {
+        char *message;
+        int size = PQgetCopyData(cursor->connection->link, &message, 1);
+        if (size > 0) {
+            status = add_message(cursor, message, (size_t)size, block, rows, err);
+            bytes += (size_t)size;
+            PQfreemem(message);
+        } else if (size < 0) {
+            status = finish_copy(cursor, err);
+        } else {
+            status = postgres_await(cursor->connection,
+                                    cursor->rows > ROWS_BEFORE_GATHERING ? GATHER_MICROS : 0, err);
+        }
+    }
+    cursor->base.bytes_read += bytes;
+    return status;
+}
+
 static enum cursor_step next_block(struct cursor *base, struct record_block *block, struct error *err)
 {
     struct postgres_cursor *cursor = (struct postgres_cursor *)base;
+    size_t rows = 0;
     block->bytes.size = 0;
-    if (!cursor->started && start_copy(cursor, err) != 0)
+    if ((!cursor->started && start_copy(cursor, err) != 0) || fill_block(cursor, block, &rows, err) != 0)
         return CURSOR_ERROR;
-    while (!cursor->ended && block->bytes.size < RECORD_BLOCK_SIZE) {
-        char *row;
-        int size = PQgetCopyData(cursor->connection->link, &row, 1);
-        if (size > 0) {
-            buffer_add(&block->bytes, row, (size_t)size);
-            PQfreemem(row);
-            cursor->rows++;
-        } else if (size < 0
-                       ? finish_copy(cursor, err) != 0
-                       : postgres_await(cursor->connection,
-                                        cursor->rows > ROWS_BEFORE_GATHERING ? GATHER_MICROS : 0, err) != 0) {
-            return CURSOR_ERROR;
-        }
-    }
-    if (!block->bytes.size)
+    if (!rows)
         return CURSOR_END;
-    base->bytes_read += block->bytes.size;
-    return records_split_all(&base->format, block, err) == 0 ? CURSOR_ROW : CURSOR_ERROR;
+    int status = base->format.packed ? records_end_packed(&base->format, block, rows, err)
+                                     : records_split_all(&base->format, block, err);
+    return status == 0 ? CURSOR_ROW : CURSOR_ERROR;
+}
+
+/* Columns go by their places, since a query may give two of them one name. Describing the query has locked
+ * its tables, so their types stay as they were. */
+static void select_columns(struct cursor *base, const struct selection *selection)
+{
+    struct postgres_cursor *cursor = (struct postgres_cursor *)base;
+    struct arena *arena = &base->arena;
+    struct strings names = {0}, selected = {0};
+    Oid *sent_types = ARENA_ARRAY(arena, Oid, selection->count);
+    for (size_t i = 0; i < base->column_count; i++)
+        LIST_ADD(arena, &names, arena_printf(arena, "c%zu", i + 1));
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct selected_column *column = &selection->items[i];
+        Oid type = cursor->types[column->position];
+        bool needs_printing = selection->packed && (column->as_printed || !binary_is_known(type));
+        sent_types[i] = needs_printing ? OID_TEXT : type;
+        LIST_ADD(arena, &selected,
+                 text_fill(arena, needs_printing ? AS_PRINTED : "@", names.items[column->position]));
+    }
+    cursor->copy = arena_printf(arena, "COPY (SELECT %s FROM (%s\n) side (%s)) TO STDOUT (FORMAT %s)",
+                                strings_join(arena, &selected, ", "), cursor->query,
+                                strings_join(arena, &names, ", "), selection->packed ? "binary" : "csv");
+    cursor->binary = (struct binary_reader){sent_types, selection->count};
+    base->format.width = selection->count;
+    base->format.packed = selection->packed;
 }
 
 static void close_cursor(struct cursor *base)
@@ -153,12 +209,12 @@ static int estimate_rows(struct postgres_cursor *cursor, const char *sql, struct
     return 0;
 }
 
-static void become_side(struct postgres_cursor *cursor, const char *sql)
+static void become_side(struct postgres_cursor *cursor)
 {
     struct postgres_connection *connection = cursor->connection;
     struct arena *arena = &cursor->base.arena;
     connection->side = &cursor->base;
-    connection->side_query = arena_text(arena, sql);
+    connection->side_query = cursor->query;
     if (connection->foreign_tables)
         LIST_ADD(arena, &cursor->base.notices,
                  arena_printf(arena,
@@ -169,10 +225,12 @@ static void become_side(struct postgres_cursor *cursor, const char *sql)
 
 int postgres_query(struct connection *connection, const char *sql, struct cursor **out, struct error *err)
 {
-    static const struct cursor_ops ops = {.next_block = next_block, .close = close_cursor};
+    static const struct cursor_ops ops = {
+        .next_block = next_block, .select = select_columns, .close = close_cursor};
     struct postgres_cursor *cursor = cursor_new(sizeof *cursor, &ops);
     cursor->connection = (struct postgres_connection *)connection;
     cursor->base.format.tagged = false;
+    cursor->query = arena_text(&cursor->base.arena, sql);
     cursor->copy = arena_printf(&cursor->base.arena, "COPY (%s\n) TO STDOUT (FORMAT csv)", sql);
     if (describe(cursor, sql, err) != 0 ||
         (connection->purpose == PURPOSE_READ && estimate_rows(cursor, sql, err) != 0)) {
@@ -180,7 +238,7 @@ int postgres_query(struct connection *connection, const char *sql, struct cursor
         return -1;
     }
     if (!cursor->connection->side)
-        become_side(cursor, sql);
+        become_side(cursor);
     *out = &cursor->base;
     return 0;
 }

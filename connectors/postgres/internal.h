@@ -29,6 +29,8 @@ enum {
     OID_JSONB = 3802,
 };
 
+/* The text that COPY prints for @. A cast may give another, and IS NULL holds for a record of NULLs. */
+#define AS_PRINTED "CASE WHEN num_nulls(@) = 0 THEN concat(@) END"
 #define BRIEF_LOCK_WAITS "SET LOCAL lock_timeout = '500ms'"
 
 struct postgres_connection {

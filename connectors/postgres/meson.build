@@ -1,4 +1,5 @@
 connector_sources += files(
+    'binary.c',
     'catalog.c',
     'cluster.c',
     'command.c',

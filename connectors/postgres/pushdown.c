@@ -59,8 +59,7 @@ static struct common_text text_of(const struct cursor *cursor, size_t column, bo
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].oid == type && (!as_text || types[i].text.form == FORM_TEXT))
             return types[i].text;
-    /* A cast to text may differ from what COPY prints, and IS NULL holds for a record of NULLs. */
-    return (struct common_text){FORM_TEXT, "CASE WHEN num_nulls(@) = 0 THEN concat(@) END"};
+    return (struct common_text){FORM_TEXT, AS_PRINTED};
 }
 
 static const char *bit_is_set(struct arena *arena, const char *bitmap, const char *index)

@@ -73,7 +73,7 @@ test_a_key_that_the_rebuild_drops_without_the_batch_is_still_put_down_to_it() {
     live "INSERT INTO sales VALUES (9001, 3, 1, 'lone', '2025-01', 700), (9002, 4, -1, 'lone', '2025-01', 250), (9003, 12, 1, 'lone', '2025-01', 31);"
     apply "$twice"
     expect 1 explain --format json
-    holds "($named) == {\"12\": \"applied-twice\"} and .unexplained == 0"
+    holds "($named) == {\"12\": \"applied-twice\"} and .causes[0].examples[0].region == \"lone\""
 }
 
 test_a_function_that_reads_the_source_names_no_batch() {

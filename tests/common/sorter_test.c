@@ -19,18 +19,16 @@ static const char *random_text(struct arena *arena, struct random *random)
     return text;
 }
 
-static void check_sorted(const struct sorter *sorter, size_t shares, const struct strings *expected)
+static void check_sorted(const struct sorter *sorter, const struct strings *expected)
 {
     struct error err;
     size_t seen = 0, size;
     const char *data;
-    for (size_t share = 0; share < shares; share++) {
-        struct sorter_reader *reader = sorter_read(sorter, share, shares);
-        for (; sorter_next(reader, &data, &size, &err) > 0; seen++)
-            assert_true(seen < expected->count &&
-                        bytes_compare(data, size, expected->items[seen], strlen(expected->items[seen])) == 0);
-        sorter_reader_free(reader);
-    }
+    struct sorter_reader *reader = sorter_read(sorter);
+    for (; sorter_next(reader, &data, &size, &err) > 0; seen++)
+        assert_true(seen < expected->count &&
+                    bytes_compare(data, size, expected->items[seen], strlen(expected->items[seen])) == 0);
+    sorter_reader_free(reader);
     assert_int_equal(seen, expected->count);
 }
 
@@ -55,7 +53,7 @@ TEST(it_agrees_with_qsort_whether_or_not_it_spills)
                 sorter_seal(sorter, lane);
             if (texts.items)
                 qsort((void *)texts.items, texts.count, sizeof *texts.items, compare_texts);
-            check_sorted(sorter, 1 + random_below(&random, 4), &texts);
+            check_sorted(sorter, &texts);
             sorter_clear(sorter);
             arena_free(&arena);
         }

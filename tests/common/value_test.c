@@ -1,6 +1,7 @@
-#include "common/values/value.h"
+#include "common/values/short_cells.h"
 #include "tests/support/unit.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 struct example {
@@ -12,7 +13,10 @@ struct example {
 static void check_reading(struct reading reading, const char *text, const char *canonical,
                           enum value_kind kind)
 {
-    struct value value = value_of_text(text), quick = value;
+    struct buffer padded = {0};
+    buffer_add_text(&padded, text);
+    memset(padded.data + padded.size, '1', SHORT_CELL);
+    struct value value = value_of_text(text), quick = {padded.data, padded.size, VALUE_TEXT};
     struct value_scratch scratch = {0};
     struct arena arena = {0};
     struct error err;
@@ -20,8 +24,9 @@ static void check_reading(struct reading reading, const char *text, const char *
     assert_string_equal(arena_copy(&arena, value.data, value.size), canonical ? canonical : text);
     if (value.kind != kind)
         fail_msg("%s has kind %d, not %d", text, value.kind, kind);
-    if (reading_is_simple(&reading) && value_canonical_quick(reading.type, &quick))
+    if (reading_is_simple(&reading) && short_value_canonical(reading.type, &quick))
         assert_true(value_equal(&quick, &value));
+    buffer_free(&padded);
     value_scratch_free(&scratch);
     arena_free(&arena);
 }
@@ -210,15 +215,28 @@ TEST(floats_print_as_their_shortest_decimal)
 
 TEST(the_quick_path_agrees_with_the_full_one)
 {
-    static const char *const stems[] = {
-        "", "-", "0", "-0", "12", "1.5", "2025-03-04", "2024-02-29 00:00:00", "1999-12-31 23:59:59"};
+    static const char *const stems[] = {"",
+                                        "-",
+                                        "0",
+                                        "-0",
+                                        "12",
+                                        "1.5",
+                                        "100.00",
+                                        "1234567890.12300",
+                                        "-123456.5",
+                                        "2025-03-04",
+                                        "2025-02-28",
+                                        "0001-10-30",
+                                        "2024-02-29 00:00:00",
+                                        "1999-12-31 23:59:59"};
     struct random random = {2};
     struct value_scratch scratch = {0};
     struct error err;
     size_t taken = 0;
     for (int i = 0; i < 200000; i++) {
-        char text[32];
-        size_t size = (size_t)snprintf(text, sizeof text - 4, "%s", RANDOM_OF(&random, stems));
+        char text[32 + SHORT_CELL];
+        size_t size = (size_t)snprintf(text, 32, "%s", RANDOM_OF(&random, stems));
+        memset(text + size, "0.1:"[random_below(&random, 4)], sizeof text - size); /* which must not matter */
         for (size_t edits = random_below(&random, 3); edits; edits--) {
             size_t at = random_below(&random, size + 1);
             text[at] = "00012349.-:e T"[random_below(&random, 14)];
@@ -227,11 +245,38 @@ TEST(the_quick_path_agrees_with_the_full_one)
         struct reading reading = {.type = (enum value_type)random_below(&random, TYPE_STORED + 1)};
         struct value full = {text, size, VALUE_TEXT}, quick = full;
         assert_int_equal(value_canonical(&reading, &full, &scratch, &err), 0);
-        if (value_canonical_quick(reading.type, &quick) && ++taken && !value_equal(&quick, &full))
+        if (short_value_canonical(reading.type, &quick) && ++taken && !value_equal(&quick, &full))
             fail_msg("%.*s as %s", (int)size, text, value_type_name(reading.type));
     }
     assert_true(taken > 10000);
     value_scratch_free(&scratch);
+}
+
+TEST(short_decimals_and_short_cells_are_read_exactly)
+{
+    struct random random = {3};
+    for (int i = 0; i < 100000; i++) {
+        char text[2 * SHORT_CELL], other[2 * SHORT_CELL];
+        int64_t unscaled = (int64_t)random_below(&random, random_percent(&random, 50) ? 1000 : 100000000),
+                unit = 1;
+        int scale = (int)random_below(&random, 7);
+        bool is_negative = random_percent(&random, 30);
+        for (int digit = 0; digit < scale; digit++)
+            unit *= 10;
+        size_t size = (size_t)snprintf(text, sizeof text, "%s%" PRId64 "%s%.*" PRId64, is_negative ? "-" : "",
+                                       unscaled / unit, scale ? "." : "", scale, unscaled % unit);
+        memset(text + size, '7', sizeof text - size);
+        memcpy(other, text, sizeof text);
+        size_t changed = random_below(&random, sizeof other);
+        other[changed] = 'x';
+        const struct value first = {text, size, VALUE_NUMBER}, second = {other, size, VALUE_NUMBER};
+        assert_int_equal(short_values_equal(&first, &second), changed >= size);
+        if (size > SHORT_DECIMAL)
+            continue;
+        struct short_decimal read = short_decimal_at(text, size);
+        assert_int_equal(read.unscaled, is_negative ? -unscaled : unscaled);
+        assert_int_equal(read.scale, scale);
+    }
 }
 
 TEST(order_keys_sort_numbers_by_value)
@@ -262,6 +307,7 @@ int main(void)
         cmocka_unit_test(text_is_a_float_only_if_one_prints_so),
         cmocka_unit_test(floats_print_as_their_shortest_decimal),
         cmocka_unit_test(the_quick_path_agrees_with_the_full_one),
+        cmocka_unit_test(short_decimals_and_short_cells_are_read_exactly),
         cmocka_unit_test(order_keys_sort_numbers_by_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,7 +16,8 @@
 struct column_tally {
     uint64_t changed;
     struct decimal net;
-    int64_t not_finite[3]; /* NaN and the infinities: how many more the incremental side has */
+    int64_t short_nets[SHORT_DECIMAL]; /* by scale; they are yet to be added to that */
+    int64_t not_finite[3];             /* NaN and the infinities: how many more the incremental side has */
     bool numeric, inferred;
     bool numeric_in_group; /* which counts only if the group differs: others are fetched by chance */
     /* Signed sums over the current group. */
@@ -42,8 +43,8 @@ struct tally {
 };
 
 struct classifier {
-    const struct sorter *kept;
-    uint64_t kept_rows;
+    struct kept_rows *kept;
+    uint64_t kept_count;
     struct tally *tallies;
     struct sorter *listing; /* for on_row */
 };
@@ -56,16 +57,35 @@ static size_t not_finite_index(const struct value *cell)
     return *cell->data == 'I' ? 1 : 2;
 }
 
+static void settle_short_nets(struct column_tally *column)
+{
+    for (size_t scale = 0; scale < SHORT_DECIMAL; scale++) {
+        char text[PACKED_ROOM], spelled[PACKED_LONGEST_TEXT], *room = spelled;
+        if (!column->short_nets[scale])
+            continue;
+        packed_put_decimal(text, column->short_nets[scale], (unsigned char)scale);
+        const struct value sum = packed_read(text, &room);
+        decimal_add_text(&column->net, sum.data, sum.size, 1);
+        column->short_nets[scale] = 0;
+    }
+}
+
 /* False if the cell is no number. */
-static bool add_to_net(struct column_tally *column, const struct value *cell, enum side side)
+ALWAYS_INLINE bool add_to_net(struct column_tally *column, const struct value *cell, enum side side)
 {
     int sign = side == INCREMENTAL ? 1 : -1;
     if (cell->kind != VALUE_NUMBER)
         return false;
-    if (number_is_finite(cell->data, cell->size))
-        decimal_add_text(&column->net, cell->data, cell->size, sign);
-    else
+    if (!number_is_finite(cell->data, cell->size)) {
         column->not_finite[not_finite_index(cell)] += sign;
+    } else if (cell->size > SHORT_DECIMAL) {
+        decimal_add_text(&column->net, cell->data, cell->size, sign);
+    } else {
+        const struct short_decimal number = short_decimal_at(cell->data, cell->size);
+        int64_t net = column->short_nets[number.scale] += sign * number.unscaled;
+        if (UNLIKELY(net > INT64_MAX / 2 || net < INT64_MIN / 2))
+            settle_short_nets(column);
+    }
     return true;
 }
 
@@ -130,12 +150,12 @@ static enum diff_kind classify_pair(struct tally *tally, struct error *err)
     for (size_t i = plan->key_count; kind != NO_DIFFERENCE && i < plan->count; i++) {
         const struct value *a = &tally->cells[INCREMENTAL][i], *b = &tally->cells[REBUILD][i];
         struct column_tally *column = &tally->columns[i];
-        if (value_equal(a, b))
+        if (short_values_equal(a, b))
             continue;
         column->respelled_rows_sum = 0;
         column->numeric |= add_to_net(column, a, INCREMENTAL);
         column->numeric |= add_to_net(column, b, REBUILD);
-        if (!tolerance_allows(&plan->tolerances[i], a, b)) {
+        if (!plan->tolerant.count || !tolerance_allows(&plan->tolerances[i], a, b)) {
             kind = KIND_CHANGED;
             column->changed++;
             hints_note_cells(tally->hints, i, a, b);
@@ -270,12 +290,12 @@ static int classify_share(void *context, size_t worker, struct error *err)
     struct classifier *classifier = context;
     struct tally *tally = &classifier->tallies[worker];
     struct engine *engine = tally->engine;
-    struct sorter_reader *reader = sorter_read(classifier->kept, worker, engine->threads);
+    struct kept_reader reader = {classifier->kept};
     const char *data;
     size_t size;
     uint64_t rows = 0;
     int step;
-    while ((step = sorter_next(reader, &data, &size, err)) > 0) {
+    while ((step = kept_rows_next(&reader, &data, &size, err)) > 0) {
         if (!rows || !group_owns(&tally->group, data, size)) {
             if (rows && (step = finish_group(tally, classifier->listing, err)) != 0)
                 break;
@@ -285,14 +305,16 @@ static int classify_share(void *context, size_t worker, struct error *err)
             break;
         if (++rows % ROWS_BETWEEN_CHECKS == 0) {
             engine_progress(engine, worker, "comparing",
-                            (double)(rows * engine->threads) / (double)classifier->kept_rows);
+                            (double)(rows * engine->threads) / (double)classifier->kept_count);
             if ((step = interrupt_check(err)) != 0 || engine->failed)
                 break;
         }
     }
-    sorter_reader_free(reader);
+    kept_reader_free(&reader);
     if (step == 0 && rows && !engine->failed)
         step = finish_group(tally, classifier->listing, err);
+    for (size_t i = 0; i < engine->plan.count; i++)
+        settle_short_nets(&tally->columns[i]);
     if (step == 0 && classifier->listing)
         sorter_seal(classifier->listing, worker);
     return step;
@@ -370,11 +392,11 @@ static void free_tally(struct tally *tally)
     buffer_free(&tally->order);
 }
 
-int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t kept_rows, struct arena *arena,
+int compare_groups(struct engine *engine, struct kept_rows *kept, uint64_t kept_count, struct arena *arena,
                    struct diff_result *result, struct error *err)
 {
     size_t tally_count = engine->threads * (engine->options->watcher.set_aside ? 2 : 1);
-    struct classifier classifier = {kept, kept_rows, memory_zeroed(tally_count, sizeof(struct tally)),
+    struct classifier classifier = {kept, kept_count, memory_zeroed(tally_count, sizeof(struct tally)),
                                     engine->options->on_row ? sorter_new(engine->threads, engine->memory / 8)
                                                             : NULL};
     for (size_t i = 0; i < tally_count; i++) {
@@ -383,7 +405,7 @@ int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t ke
             classifier.tallies[i - engine->threads].aside = &classifier.tallies[i];
     }
     int status =
-        kept_rows
+        kept_count
             ? workers_run(&(struct crew){engine->threads, classify_share, NULL, &classifier, &engine->failed},
                           err)
             : 0;

@@ -64,7 +64,7 @@ void encoder_note_respelling(struct encoder *encoder, const struct planned_cell 
             (uint32_t)column, (uint32_t)XXH3_64bits_withSeed(text.data, text.size, encoder->seed) | 1};
 }
 
-uint64_t key_hash_add_number(uint64_t hash, const struct value *cell)
+uint64_t spread_add_number(uint64_t hash, const struct value *cell)
 {
     bool is_negative = cell->size && *cell->data == '-', is_integer = cell->kind == VALUE_NUMBER;
     int64_t number = 0;
@@ -73,7 +73,7 @@ uint64_t key_hash_add_number(uint64_t hash, const struct value *cell)
         is_integer = is_digit(cell->data[i]) && !__builtin_mul_overflow(number, 10, &number) &&
                      !__builtin_add_overflow(number, is_negative ? -digit : digit, &number);
     }
-    return is_integer ? key_hash_add_integer(hash, number) : key_hash_add(hash, cell);
+    return is_integer ? spread_add_integer(hash, number) : spread_add(hash, cell);
 }
 
 int encode_row(struct encoder *encoder, enum side side, const struct record_format *shared_format,
@@ -103,7 +103,7 @@ int encode_row(struct encoder *encoder, enum side side, const struct record_form
             }
         }
         if (i < key_count)
-            hash = planned->hashes_integers ? key_hash_add_number(hash, &cell) : key_hash_add(hash, &cell);
+            hash = planned->hashes_integers ? spread_add_number(hash, &cell) : spread_add(hash, &cell);
 
         *out++ = (char)cell.kind;
         *out++ = (char)MIN_OF(cell.size, LONG_CELL);

@@ -5,6 +5,7 @@
 #ifndef LOCKSTEP_DIFF_ENCODE_H
 #define LOCKSTEP_DIFF_ENCODE_H
 
+#include "common/values/short_cells.h"
 #include "verifier/diff/plan.h"
 
 #define XXH_INLINE_ALL
@@ -56,14 +57,14 @@ void encoder_start(struct encoder *encoder, const struct plan *plan, uint64_t se
 void encoder_free(struct encoder *encoder);
 /* Must come before a block's rows are encoded. */
 void encoder_fit(struct encoder *encoder, const struct record_block *block);
-/* The cells that value_canonical_quick leaves. */
+/* The cells that short_value_canonical leaves. */
 int encoder_read_slowly(struct encoder *encoder, const struct planned_cell *planned, struct value *cell,
                         struct error *err);
 
 ALWAYS_INLINE int encoder_read(struct encoder *encoder, const struct planned_cell *planned,
                                struct value *cell, struct error *err)
 {
-    if (planned->simple && value_canonical_quick(planned->reading.type, cell))
+    if (planned->simple && short_value_canonical(planned->reading.type, cell))
         return 0;
     struct value copy = *cell; /* so that the caller's can stay in registers */
     int status = encoder_read_slowly(encoder, planned, &copy, err);
@@ -84,13 +85,35 @@ ALWAYS_INLINE uint64_t key_hash_add(uint64_t hash, const struct value *cell)
     return XXH3_64bits_withSeed(cell->data, cell->size, hash + cell->kind);
 }
 
-ALWAYS_INLINE uint64_t key_hash_add_integer(uint64_t hash, int64_t number)
+ALWAYS_INLINE uint64_t folded_product(uint64_t a, uint64_t b)
 {
-    return XXH3_64bits_withSeed(&number, sizeof number, hash);
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+ALWAYS_INLINE uint64_t spread_words(uint64_t hash, uint64_t low, uint64_t high)
+{
+    uint64_t mixed = folded_product(low ^ hash ^ 0x9e3779b97f4a7c15U, high ^ 0xbf58476d1ce4e5b9U);
+    return folded_product(mixed, 0x94d049bb133111ebU);
+}
+
+/* Quicker than key_hash_add, for a cell in a buffer. It only spreads keys out, so no verdict may rest on it.
+ */
+ALWAYS_INLINE uint64_t spread_add(uint64_t hash, const struct value *cell)
+{
+    if (UNLIKELY(cell->size > SHORT_CELL))
+        return key_hash_add(hash, cell);
+    const struct short_cell words = short_cell_at(cell->data, cell->size);
+    return spread_words(hash + cell->kind, words.low, words.high);
+}
+
+ALWAYS_INLINE uint64_t spread_add_integer(uint64_t hash, int64_t number)
+{
+    return spread_words(hash, (uint64_t)number, 0);
 }
 
 /* Of a canonical cell whose column hashes_integers. */
-uint64_t key_hash_add_number(uint64_t hash, const struct value *cell);
+uint64_t spread_add_number(uint64_t hash, const struct value *cell);
 
 /* Sets only encoder->key_hash. */
 ALWAYS_INLINE int encode_key(struct encoder *encoder, enum side side, const struct record_format *format,
@@ -104,14 +127,14 @@ ALWAYS_INLINE int encode_key(struct encoder *encoder, enum side side, const stru
         const char *packed =
             block->data + (uint32_t)(block->bounds[row * format->width + planned->position] + 1);
         if (format->packed && planned->hashes_integers && planned->simple && packed_is_integer(packed)) {
-            hash = key_hash_add_integer(hash, packed_whole(packed));
+            hash = spread_add_integer(hash, packed_whole(packed));
             continue;
         }
         struct value cell = record_cell(format, block, row, planned->position, &unescaped);
         if (encoder_read(encoder, planned, &cell, err) != 0)
             return -1;
-        hash = format->packed && planned->hashes_integers ? key_hash_add_number(hash, &cell)
-                                                          : key_hash_add(hash, &cell);
+        hash = format->packed && planned->hashes_integers ? spread_add_number(hash, &cell)
+                                                          : spread_add(hash, &cell);
     }
     encoder->key_hash = hash;
     return 0;

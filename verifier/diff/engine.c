@@ -85,7 +85,7 @@ static void start_passes(struct engine *engine, struct arena *arena)
         engine->rows[side] = engine->skipped[side] = 0;
 }
 
-static int run_passes(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct error *err)
+static int run_passes(struct engine *engine, struct kept_rows *kept, uint64_t *kept_count, struct error *err)
 {
     engine->bucket_count = choose_bucket_count(engine);
     if (first_pass(engine, err) != 0)
@@ -95,7 +95,7 @@ static int run_passes(struct engine *engine, struct sorter *kept, uint64_t *kept
     bool same_records = engine->plan.same_spelling && fingerprint_is_zero(engine->total);
     for (enum side side = 0; side < SIDES && !same_records; side++)
         whole_files_look_at(engine, side, &(struct record_block){0});
-    return second_pass(engine, kept, kept_rows, err);
+    return second_pass(engine, kept, kept_count, err);
 }
 
 static bool reads_alike(const struct plan *a, const struct plan *b)
@@ -109,8 +109,8 @@ static bool reads_alike(const struct plan *a, const struct plan *b)
 
 /* Plans the cells again from the whole of each file, and repeats the passes if they are now read otherwise.
  */
-static int review_plan(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct arena *arena,
-                       struct diff_result *result, struct error *err)
+static int review_plan(struct engine *engine, struct kept_rows *kept, uint64_t *kept_count,
+                       struct arena *arena, struct diff_result *result, struct error *err)
 {
     const struct plan first = engine->plan;
     if (whole_files_survey_stored(engine, err) != 0 ||
@@ -118,11 +118,10 @@ static int review_plan(struct engine *engine, struct sorter *kept, uint64_t *kep
         return -1;
     if (reads_alike(&first, &engine->plan))
         return 0;
-    sorter_clear(kept);
     if (whole_files_rewind(engine, arena, err) != 0)
         return -1;
     start_passes(engine, arena);
-    return run_passes(engine, kept, kept_rows, err);
+    return run_passes(engine, kept, kept_count, err);
 }
 
 /* Pushdown drops the rows that agree, and a watcher cannot unsee them, so then the plan must be final. */
@@ -142,22 +141,24 @@ static int make_plan(struct engine *engine, bool *pushing, struct arena *arena, 
     return plan_make(engine->inputs, &options->rules, arena, &engine->plan, result, err);
 }
 
-static int run_stages(struct engine *engine, struct sorter *kept, struct arena *arena,
+static int run_stages(struct engine *engine, struct kept_rows *kept, struct arena *arena,
                       struct diff_result *result, struct error *err)
 {
     const struct diff_watcher *watcher = &engine->options->watcher;
-    uint64_t kept_rows = 0;
+    uint64_t kept_count = 0;
     bool pushing = false;
     if (make_plan(engine, &pushing, arena, result, err) != 0 ||
         (watcher->planned && watcher->planned(engine->options->context, result, err) != 0))
         return -1;
-    engine->plan.same_spelling &= !watcher->see_row; /* which needs canonical rows */
     start_passes(engine, arena);
-    if ((pushing && pushdown_run(engine, arena, result, err) != 0) ||
-        run_passes(engine, kept, &kept_rows, err) != 0)
+    if (pushing && pushdown_run(engine, arena, result, err) != 0)
+        return -1;
+    select_columns(engine, arena);
+    engine->plan.same_spelling &= !watcher->see_row; /* which needs canonical rows */
+    if (run_passes(engine, kept, &kept_count, err) != 0)
         return -1;
     if (engine->sample_in_doubt && whole_files_pending(engine) &&
-        review_plan(engine, kept, &kept_rows, arena, result, err) != 0)
+        review_plan(engine, kept, &kept_count, arena, result, err) != 0)
         return -1;
     if (check_tolerances(engine, result, err) != 0)
         return -1;
@@ -174,7 +175,7 @@ static int run_stages(struct engine *engine, struct sorter *kept, struct arena *
     }
     add_warnings(engine, arena, result);
     if ((watcher->scanned && watcher->scanned(engine->options->context, err) != 0) ||
-        compare_groups(engine, kept, kept_rows, arena, result, err) != 0)
+        compare_groups(engine, kept, kept_count, arena, result, err) != 0)
         return -1;
     return watcher->finished ? watcher->finished(engine->options->context, engine, err) : 0;
 }
@@ -192,12 +193,12 @@ int diff_run(const struct diff_input inputs[SIDES], const struct diff_options *o
     engine.threads = options->threads ? options->threads : workers_available();
     engine.threads =
         MIN_OF(MIN_OF(engine.threads, DIFF_MOST_THREADS), MAX_OF(engine.memory / MEMORY_PER_THREAD, 4));
-    struct sorter *kept = sorter_new(engine.threads, engine.memory / 2);
+    struct kept_rows *kept = kept_rows_new(engine.threads, engine.memory / 2);
 
     int status = run_stages(&engine, kept, arena, out, err);
     out->bytes_read = engine.bytes_elsewhere + engine.inputs[INCREMENTAL].cursor->bytes_read +
                       engine.inputs[REBUILD].cursor->bytes_read;
-    sorter_free(kept);
+    kept_rows_free(kept);
     pushdown_close(&engine);
     whole_files_close(&engine);
     spool_free(engine.spool);

@@ -17,6 +17,7 @@
 #include "common/os/sorter.h"
 #include "common/os/spool.h"
 #include "verifier/diff/encode.h"
+#include "verifier/diff/kept_rows.h"
 
 /* A row's note is its bucket above its length. A length that does not fit is 0, and follows as a word. */
 #define NOTE_LENGTH_BITS 8
@@ -77,12 +78,14 @@ static inline void respelled_add(uint64_t *sums, const struct encoder *encoder, 
     }
 }
 
+/* Has each cursor that can send only the compared columns do so, and changes the plan to suit. */
+void select_columns(struct engine *engine, struct arena *arena);
 int first_pass(struct engine *engine, struct error *err);
-/* Adds the rows of differing buckets to a sorter with one lane for each thread. */
-int second_pass(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct error *err);
+/* Keeps the rows of differing buckets. */
+int second_pass(struct engine *engine, struct kept_rows *kept, uint64_t *kept_count, struct error *err);
 /* Fails if a tolerance is for a kind of value that its column turned out not to hold. */
 int check_tolerances(struct engine *engine, const struct diff_result *result, struct error *err);
-int compare_groups(struct engine *engine, const struct sorter *kept, uint64_t kept_rows, struct arena *arena,
+int compare_groups(struct engine *engine, struct kept_rows *kept, uint64_t kept_count, struct arena *arena,
                    struct diff_result *result, struct error *err);
 
 #endif

@@ -20,6 +20,8 @@ static size_t fraction_digits(const struct value *number)
 /* Noise has a long tail of digits; a cent lost from a large total does not. */
 enum likeness likeness_of_numbers(const struct value *a, const struct value *b)
 {
+    if (MAX_OF(a->size, b->size) < strlen("0.00001"))
+        return NO_LIKENESS;
     size_t fraction = MAX_OF(fraction_digits(a), fraction_digits(b));
     if (fraction < 5 && (!fraction || MAX_OF(a->size, b->size) < 16))
         return NO_LIKENESS;
@@ -192,6 +194,16 @@ static bool is_serial_of(const struct value *number, const struct value *date)
     return fabs(seconds - (double)time.seconds) < 1;
 }
 
+/* Words that start with two letters are alike only as flags, such as true and yes, or as UUIDs. */
+static bool are_other_words(const struct value *a, const struct value *b)
+{
+    if (a->kind != b->kind || !is_letter(*a->data) || !is_letter(*b->data) ||
+        to_lower(*a->data) == to_lower(*b->data))
+        return false;
+    bool may_be_flags = may_be(TYPE_BOOLEAN, a) && may_be(TYPE_BOOLEAN, b);
+    return !may_be_flags && !may_be(TYPE_UUID, a);
+}
+
 /* At least one of them is text. */
 static enum likeness likeness_of_text(struct likener *likener, size_t column, const struct value *a,
                                       const struct value *b)
@@ -200,6 +212,8 @@ static enum likeness likeness_of_text(struct likener *likener, size_t column, co
     bool has_bytes = a->kind == VALUE_BYTES || b->kind == VALUE_BYTES;
     if (a->kind == VALUE_NULL || b->kind == VALUE_NULL)
         return a->size || b->size ? NO_LIKENESS : LIKENESS_EMPTY;
+    if (a->size && b->size && are_other_words(a, b))
+        return NO_LIKENESS;
     if (!has_bytes && bytes_compare(a->data, a->size, b->data, b->size) == 0)
         return LIKENESS_STORAGE;
     if ((is_padded(a) || is_padded(b)) &&

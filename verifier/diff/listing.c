@@ -31,7 +31,7 @@ int listing_add(struct sorter *listing, size_t lane, struct buffer *order, const
 int listing_deliver(const struct sorter *listing, const struct diff_options *options,
                     const struct diff_result *result, struct error *err)
 {
-    struct sorter_reader *reader = sorter_read(listing, 0, 1);
+    struct sorter_reader *reader = sorter_read(listing);
     struct value *cells = memory_zeroed(result->column_count, sizeof *cells);
     struct buffer key = {0};
     const char *data;

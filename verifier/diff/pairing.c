@@ -128,8 +128,8 @@ static int add_entry(struct pairing *pairing, size_t level, const struct entry *
 
 static int pair_in_order(struct pairing *pairing, bool *paired, struct error *err)
 {
-    struct sorter_reader *readers[SIDES] = {sorter_read(pairing->cluster[INCREMENTAL], 0, 1),
-                                            sorter_read(pairing->cluster[REBUILD], 0, 1)};
+    struct sorter_reader *readers[SIDES] = {sorter_read(pairing->cluster[INCREMENTAL]),
+                                            sorter_read(pairing->cluster[REBUILD])};
     int status = 0;
     *paired = true;
     for (uint64_t row = 0; status == 0 && *paired && row < pairing->cluster_rows[INCREMENTAL]; row++) {
@@ -158,7 +158,7 @@ static int pair_by_matching(struct pairing *pairing, struct error *err)
                                        .tolerances = pairing->tolerances};
     int step = 0;
     for (enum side side = 0; step == 0 && side < SIDES; side++) {
-        struct sorter_reader *reader = sorter_read(pairing->cluster[side], 0, 1);
+        struct sorter_reader *reader = sorter_read(pairing->cluster[side]);
         struct value *cells = ARENA_ARRAY(&arena, struct value, problem.count * problem.width);
         const char *data;
         size_t size;
@@ -213,7 +213,7 @@ static int settle_level(struct pairing *pairing, size_t index, struct error *err
         return settle_cluster(pairing, err);
     struct level *level = &pairing->levels[index];
     sorter_seal(level->sorter, 0);
-    struct sorter_reader *reader = sorter_read(level->sorter, 0, 1);
+    struct sorter_reader *reader = sorter_read(level->sorter);
     const char *data;
     size_t size;
     int step;

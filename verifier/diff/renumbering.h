@@ -17,7 +17,7 @@ struct imbalance {
 
 static inline void imbalance_add(struct imbalance *imbalance, const struct value *cell, enum side side)
 {
-    uint64_t hash = key_hash_add(0, cell);
+    uint64_t hash = spread_add(0, cell);
     imbalance->sum += side == INCREMENTAL ? hash : 0 - hash;
 }
 

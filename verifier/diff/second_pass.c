@@ -13,7 +13,7 @@ struct pass {
     struct engine *engine;
     uint64_t *chosen; /* a bit for each bucket */
     /* The rows go into one of these two. */
-    struct sorter *kept;
+    struct kept_rows *kept;
     _Atomic uint64_t *canonical_sums; /* two words for each bucket */
     bool rehashed;                    /* the sum that is expected is of canonical rows */
 
@@ -112,7 +112,7 @@ static int take_rows(struct fetcher *fetcher, enum side side, struct error *err)
             respelled_add(fetcher->respelled, encoder, canonical, side, pass->kept != NULL);
         if (pass->kept) {
             encoder_finish_kept(encoder, side);
-            if (sorter_add(pass->kept, fetcher->worker, encoder->row.data, encoder->row.size, err) != 0)
+            if (kept_rows_add(pass->kept, fetcher->worker, encoder->row.data, encoder->row.size, err) != 0)
                 return -1;
         } else {
             _Atomic uint64_t *sum =
@@ -144,8 +144,6 @@ static int fetch_blocks(void *context, size_t worker, struct error *err)
             status = engine_blame(engine, stored->side, err);
         engine_progress(engine, worker, "fetching what differs", (double)index / (double)count);
     }
-    if (pass->kept && status == 0)
-        sorter_seal(pass->kept, worker);
     pass->low += fetcher.sum.low;
     pass->high += fetcher.sum.high;
     for (size_t i = 0; i < engine->plan.count; i++)
@@ -166,12 +164,23 @@ static size_t canonical_sums_size(const struct engine *engine)
     return 2 * engine->bucket_count * sizeof(uint64_t);
 }
 
+static uint64_t expected_rows(const struct pass *pass)
+{
+    const struct engine *engine = pass->engine;
+    uint64_t chosen = 0;
+    for (size_t word = 0; word < engine->bucket_count / 64; word++)
+        chosen += (uint64_t)__builtin_popcountll(pass->chosen[word]);
+    return chosen * ((engine->rows[INCREMENTAL] + engine->rows[REBUILD]) / engine->bucket_count + 1);
+}
+
 static int fetch(struct pass *pass, struct error *err)
 {
     struct engine *engine = pass->engine;
     pass->next_block = pass->rows[INCREMENTAL] = pass->rows[REBUILD] = pass->low = pass->high = 0;
     for (size_t i = 0; i < engine->plan.count; i++)
         pass->respelled[i] = 0;
+    if (pass->kept)
+        kept_rows_expect(pass->kept, expected_rows(pass));
     return workers_run(&(struct crew){engine->threads, fetch_blocks, NULL, pass, &engine->failed}, err);
 }
 
@@ -191,8 +200,6 @@ static int fetch_all_that_differs(struct pass *pass, struct error *err)
             if (cursor_check_unchanged(engine->inputs[side].cursor, err) != 0)
                 return engine_blame(engine, side, err);
         memset(pass->chosen, 0xff, engine->bucket_count / 8);
-        if (pass->kept)
-            sorter_clear(pass->kept);
         for (size_t i = 0; !pass->kept && i < 2 * engine->bucket_count; i++)
             pass->canonical_sums[i] = 0;
         if (fetch(pass, err) != 0)
@@ -249,7 +256,7 @@ static int discount_spelling(struct pass *pass, size_t *count, struct error *err
     return pass->rehashed ? rehash(pass, pass->chosen, count, err) : status;
 }
 
-int second_pass(struct engine *engine, struct sorter *kept, uint64_t *kept_rows, struct error *err)
+int second_pass(struct engine *engine, struct kept_rows *kept, uint64_t *kept_count, struct error *err)
 {
     struct pass pass = {.engine = engine,
                         .kept = kept,
@@ -269,7 +276,7 @@ int second_pass(struct engine *engine, struct sorter *kept, uint64_t *kept_rows,
     free(pass.chosen);
     free(pass.respelled);
 
-    *kept_rows = pass.rows[INCREMENTAL] + pass.rows[REBUILD];
+    *kept_count = pass.rows[INCREMENTAL] + pass.rows[REBUILD];
     if (status == 0 &&
         engine->rows[INCREMENTAL] - pass.rows[INCREMENTAL] != engine->rows[REBUILD] - pass.rows[REBUILD])
         return FAIL(err, "Run it again, and report this if it repeats.",

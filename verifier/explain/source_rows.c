@@ -131,8 +131,11 @@ static struct sent_batch *batch_named(struct matcher *matcher, const struct valu
     struct value canonical = value_copy(arena, label);
     struct buffer order = {0};
     batch->label = canonical.data;
-    value_canonical_quick(TYPE_AUTO, &canonical);
+    struct value_scratch scratch = {0};
+    struct error too_long; /* then it is ordered as text */
+    value_canonical(&(struct reading){TYPE_AUTO}, &canonical, &scratch, &too_long);
     value_order_key(&canonical, &order);
+    value_scratch_free(&scratch);
     batch->order.size = order.size;
     batch->order.data = arena_take(arena, &order);
     return batch;

@@ -1,6 +1,7 @@
 #include "connectors/files/csv/survey.h"
 
 #include "common/base/memory.h"
+#include "common/values/short_cells.h"
 
 #define GROUPED SPELLING_BIT(SPELLING_GROUPED)
 #define DECIMAL_COMMA SPELLING_BIT(SPELLING_DECIMAL_COMMA)
@@ -75,9 +76,10 @@ static bool fits(struct survey *survey, enum spelling_kind kind, const struct va
     return spelling_read(&(struct spelling){.kind = kind}, cell->data, cell->size, &survey->scratch);
 }
 
-static void weigh_plain_number(struct survey *survey, struct evidence *evidence, const struct value *cell)
+ALWAYS_INLINE void weigh_plain_number(struct survey *survey, struct evidence *evidence,
+                                      const struct value *cell)
 {
-    bool has_point = memchr(cell->data, '.', cell->size);
+    bool has_point = short_has_point(cell->data, cell->size);
     evidence->fitting &= SPELLINGS_OF_NUMBERS;
     evidence->seen |= SEEN_NUMBER | (has_point ? SEEN_POINT : SEEN_WHOLE_NUMBER);
     if (!has_point || !(evidence->fitting & DECIMAL_COMMA))
@@ -138,10 +140,12 @@ ALWAYS_INLINE void weigh(struct survey *survey, struct evidence *evidence, struc
     if (!cell.size)
         return;
     evidence->seen |= SEEN_TEXT;
+    if (is_short_word(cell.data, cell.size))
+        return;
     bool like_date = cell.size >= 10 && cell.data[4] == '-';
-    if (like_date && timestamp_canonical_prefix(cell.data, cell.size))
+    if (like_date && short_timestamp_prefix(cell.data, cell.size))
         weigh_date(evidence);
-    else if (number_canonical_prefix(cell.data, cell.size))
+    else if (short_number_prefix(cell.data, cell.size))
         weigh_plain_number(survey, evidence, &cell);
     else
         weigh_unusual(survey, evidence, cell);
