@@ -9,13 +9,21 @@ static bool is_refusal(const char *words)
            text_starts(words, "Out of Range Error");
 }
 
+/* The machine failed, as when a disk is full, and the statement is not at fault. */
+static bool is_breakdown(const char *words)
+{
+    return text_starts(words, "FATAL") || text_starts(words, "Out of Memory") ||
+           strstr(words, "Could not write file") || strstr(words, "Could not read from file") ||
+           strstr(words, "Could not fsync file");
+}
+
 int statement_report(struct session *session, const char *words, struct error *err)
 {
     words = words ? words : "an error that it did not describe";
     size_t first_line = strcspn(words, "\n");
     const char *rest = words + first_line;
     session->base.failure = FAILURE_STATEMENT;
-    if (text_starts(words, "FATAL") || text_starts(words, "Out of Memory"))
+    if (is_breakdown(words))
         session->base.failure = FAILURE_LINK;
     else if (session->base.purpose == PURPOSE_SEND && is_refusal(words))
         session->base.failure = FAILURE_CONSTRAINT;
