@@ -4,20 +4,39 @@
 # shellcheck source=tests/support/live.sh
 source "$(dirname "$0")/../support/live.sh"
 
-list_tests() {
-    printf '%s\n' test_{files,folder,parquet,json,duckdb,a_job_on_files,spilling,postgres,pushdown,shadow,explain,check,a_sound_job,a_faulty_job}
+kinds=(read write fetch allocation)
+
+# A command that will not run twice on the same files redefines this.
+before_each_run() {
+    :
+}
+
+# What a run that gives the right answer has written must be right too. A test redefines this to print it.
+written() {
+    :
+}
+
+answer() {
+    jq -c "$1" out
+    written
+}
+
+# A test may set `admission` to words with which a run may give another answer, though it may not turn into a pass.
+admits_it() {
+    [[ ${admission:-} ]] && ((status != 0 || wanted == 0)) && [[ $(cat out && written) == *"$admission"* ]]
 }
 
 # sweep ANSWER ARGUMENT...: the first is a jq filter for what must not change.
 sweep() {
-    local kind count step n status right files state wanted=0 points=${FAULT_POINTS:-12} kinds=(read write fetch)
-    [[ $build == *@(sanitized|coverage) ]] || kinds+=(allocation) # the sanitizers and gcov allocate too
+    local kind count step n status right files state wanted=0 points=${FAULT_POINTS:-12}
     export FAULT_COUNT=$work/count ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
     lockstep "${@:2}" --format json >out 2>err || wanted=$?
-    ((wanted < 2)) || fail "it fails with no fault"
-    right=$(jq -c "$1" out)
+    ((wanted != 2)) || fail "it fails with no fault"
+    right=$(answer "$1")
+    ! status=$wanted admits_it || fail "it admits to a fault where there is none"
     files=$(ls -A . "$TMPDIR")
     for kind in "${kinds[@]}"; do
+        [[ $kind != allocation || $build != *@(sanitized|coverage) ]] || continue # the sanitizers and gcov allocate too
         with_fault "$kind:0" "${@:2}"
         ((status == wanted)) || fail "it exits $status with the faults loaded"
         count=$(<"$FAULT_COUNT")
@@ -26,8 +45,8 @@ sweep() {
             with_fault "$kind:$n" "${@:2}"
             if ((status == 2)); then
                 [[ -s err || -s out ]] || fail "$kind $n: exit 2 with no message"
-            elif ((status != wanted)) || [[ $(jq -c "$1" out) != "$right" ]]; then
-                fail "$kind $n: exit $status with $(jq -c "$1" out), not $wanted with $right"
+            elif ((status != wanted)) || [[ $(answer "$1") != "$right" ]]; then
+                admits_it || fail "$kind $n: exit $status with $(answer "$1"), not $wanted with $right"
             fi
             [[ $(ls -A . "$TMPDIR") == "$files" ]] || fail "$kind $n left a mess: $(ls -A . "$TMPDIR")"
         done
@@ -42,6 +61,7 @@ sweep() {
 
 # with_fault FAULT ARGUMENT...: sets `status`.
 with_fault() {
+    before_each_run
     status=0
     timeout 60 env "FAULT=$1" "LD_PRELOAD=$build/tests/libfaults.so" lockstep "${@:2}" --format json >out 2>err || status=$?
 }
@@ -152,6 +172,173 @@ test_a_sound_job() {
 
 test_a_faulty_job() {
     try_job bug-replay
+}
+
+# use_shop one|several: a pipeline with that many results, whose job has run.
+use_shop() {
+    cp "$root"/tests/fixtures/shop/{*.sql,common.yml} .
+    cp "$root/tests/fixtures/shop/$1.yml" lockstep.yml
+    use_engine sqlite
+    live <schema.sql
+    visit 1 1
+}
+
+# visit ID SEQ: a row arrives or is corrected, and the job runs.
+visit() {
+    live "INSERT INTO visits VALUES ($1, '2025-0$1', 10 * $2, $2); $(<job.sql)"
+}
+
+# A row is wrong in the first result, and so in the second.
+use_wrong_results() {
+    use_shop several
+    visit 2 2
+    live 'UPDATE latest SET pages = 7 WHERE id = 2; UPDATE totals SET pages = 7 WHERE pages = 20;'
+}
+
+test_shadow_of_several_results() {
+    use_wrong_results
+    sweep '[.verdict, .first_wrong, [.results[] | [.name, .verdict, .keys]]]' shadow
+}
+
+# A script with a part missing would be run all the same.
+test_explain_upstream_and_repair() {
+    use_wrong_results
+    # shellcheck disable=SC2317  # `sweep` calls it
+    written() { grep -v '^--' repair.sql; }
+    sweep '[.verdict, [.results[] | [.name, .keys, ([.causes[].result] - [null, "latest"])]]]' explain --repair repair.sql
+}
+
+# The gate of the first release's ledger is open on day 8.
+use_open_gate() {
+    cp -R "$root/tests/fixtures/open-gate-1/." .
+    mv state .lockstep
+    admission='cannot read'
+    export LOCKSTEP_NOW=2025-06-08T03:00:00Z
+}
+
+# Only its newest run, or only an edit, shuts it. To miss either would open it.
+use_gates_that_are_just_shut() {
+    mkdir differs edited
+    (cd edited && use_open_gate && echo 'LIMIT 1' >>job.sql)
+    cd differs
+    use_open_gate
+    sqlite3 live.db '.read schema.sql' "INSERT INTO visits VALUES (1, '2025-04', 1, 1)"
+    LOCKSTEP_NOW=2025-06-08T04:00:00Z expect 1 shadow --record ../record.json
+    export LOCKSTEP_NOW=2025-06-08T05:00:00Z
+    cd ..
+}
+
+gate_answer='[.verdict, .clean_runs, [.checklist[].status], [.exceptions[].kind]]'
+
+test_an_open_gate() {
+    use_open_gate
+    sweep "$gate_answer" gate
+}
+
+test_a_shut_gate() {
+    use_gates_that_are_just_shut
+    sweep "$gate_answer" gate differs
+}
+
+test_status() {
+    use_gates_that_are_just_shut
+    sweep '[.verdict, [.projects[].verdict]]' status
+}
+
+test_history_and_import() {
+    use_gates_that_are_just_shut
+    cd differs
+    sweep '[[.runs[].id], .difference]' history
+    # shellcheck disable=SC2317
+    before_each_run() { cp "$root/tests/fixtures/open-gate-1/state/ledger.db" .lockstep; }
+    before_each_run
+    sweep '[.added, .known]' history import ../record.json
+}
+
+# sweep_init ARGUMENT...: it writes the same project as with no fault.
+sweep_init() {
+    mkdir new
+    admission='could not be ' # read, or listed
+    # shellcheck disable=SC2317
+    {
+        before_each_run() { rm -f new/*; }
+        written() { cat new/*; }
+    }
+    sweep .files init "$@" -f new/lockstep.yml
+}
+
+test_init() {
+    use_shop several
+    rm lockstep.yml
+    sweep_init "$DATABASE_URL" --job job.sql --seed-rows 1
+}
+
+test_init_on_postgres() {
+    use_engine postgres
+    use_example revenue
+    sed 's/INTEGER PRIMARY KEY AUTOINCREMENT/serial/' schema.sql | live
+    sweep_init "$pg" monthly_revenue --source sale_changes
+}
+
+this_test needs:duckdb
+test_init_from_dbt() {
+    use_example dbt-rentals
+    export signals=$work
+    cp "$root/tests/fixtures/dbt/manifest.json" "$signals"
+    install -D "$root/tests/fixtures/dbt/stand-in" "$work/bin/dbt"
+    PATH=$work/bin:$PATH
+    duckdb live.duckdb <schema.sql
+    sweep_init --dbt duckdb:live.duckdb --sandbox duckdb
+}
+
+test_lint() {
+    use_example orders
+    JOB=jobs/bug-partition-in-match.sql sweep '[.verdict, [.findings[] | [.rule, .line]]]' lint
+}
+
+test_lint_of_dbt_models() {
+    use_example dbt-daily-sales
+    sweep '[.verdict, [.findings[] | [.rule, .file, .line]]]' lint models
+}
+
+# A fault of Lockstep's own must not count as a mutant that was caught.
+test_strength() {
+    use_shop one
+    lines job.sql 'DELETE FROM latest WHERE id > 0;' 'INSERT INTO latest SELECT id, month, pages FROM (SELECT *, max(seq) FROM visits GROUP BY id);'
+    lines short.yml 'steps: [insert, run]'
+    expect 0 test short.yml --strength --format json
+    holds '.strength | .caught == 1 and .mutants > 1'
+    sweep '[.verdict, .strength.caught <= 1]' test short.yml --strength --jobs 1
+}
+
+this_test slow
+test_a_job_with_several_results() {
+    use_shop several
+    lines short.yml 'steps: [insert, run, correct, {crash: {after: 1}}, run]'
+    sweep '[.verdict, .results, .comparisons]' test short.yml
+}
+
+# sweep_sandbox SANDBOX [LINE...]: a fault there must not pass for the job's.
+sweep_sandbox() {
+    lines schema.sql 'CREATE TABLE sales (id int NOT NULL, n int NOT NULL); CREATE TABLE kept (id int, n int);'
+    lines job.sql 'DELETE FROM kept; INSERT INTO kept SELECT id, n FROM sales;'
+    lines lockstep.yml "sandbox: $1" 'setup: schema.sql' 'incremental: {run: job.sql, result: kept}' \
+        'rebuild: {result: "SELECT id, n FROM sales"}' 'sources: {sales: {delivery: in_place, key: [id]}}' "${@:2}"
+    lines short.yml 'steps: [insert, run]'
+    FAULT_POINTS=${FAULT_POINTS:-4} sweep '[.verdict, .comparisons]' test short.yml
+}
+
+this_test slow
+test_a_duckdb_sandbox() {
+    [[ ${FAULT_POINTS:-} ]] || kinds=(write) # and enough of them to fail a commit
+    FAULT_POINTS=${FAULT_POINTS:-24} sweep_sandbox duckdb
+}
+
+this_test slow
+test_a_warehouse() {
+    new_mariadb
+    kinds=(read write) # MariaDB's driver crashes when an allocation fails
+    sweep_sandbox "$mariadb_odbc" "sandbox_schema: f$$"
 }
 
 main "$@"
