@@ -54,17 +54,21 @@ install_duckdb() {
     [[ -f .cache/duckdb/libduckdb.so ]] || packaging/lockstep-install-duckdb "$PWD/.cache/duckdb"
 }
 
-# build FOLDER [MESON OPTION...]
+# build FOLDER [MESON OPTION...] [-- TARGET...]
 build() {
-    local folder=$1 log
+    local folder=$1 log options=()
     shift
+    while (($#)) && [[ $1 != -- ]]; do
+        options+=("$1")
+        shift
+    done
     say "Building $folder/lockstep"
     if [[ -f $folder/build.ninja ]]; then
-        log=$(meson setup --reconfigure "$folder" "$@" 2>&1)
+        log=$(meson setup --reconfigure "$folder" "${options[@]}" 2>&1)
     else
-        log=$(meson setup "$folder" "$@" 2>&1)
+        log=$(meson setup "$folder" "${options[@]}" 2>&1)
     fi || die "$log"
-    log=$(ninja -C "$folder" 2>&1) || die "$(grep -v '^\[' <<<"$log")"
+    log=$(ninja -C "$folder" "${@:2}" 2>&1) || die "$(grep -v '^\[' <<<"$log")"
 }
 
 # build_sanitized FOLDER SANITIZERS [MESON OPTION...]: a report needs only line tables, which build sooner.
