@@ -16,6 +16,12 @@ void fuzz(const char *data, size_t size, struct arena *arena);
 
 /* A path that reads as a plain file with that data, until the next call. */
 const char *fuzz_file(struct arena *arena, const char *data, size_t size);
+/* Empties a folder that is the fuzzer's own, and gives its path. */
+const char *fuzz_folder(struct arena *arena);
+/* Gives the file's path. */
+const char *fuzz_write(struct arena *arena, const char *folder, const char *name, const char *text);
+/* The parts of the text between separators. There is at least one. */
+struct strings fuzz_split(struct arena *arena, const char *text, char separator);
 
 static inline bool same_bytes(const struct buffer *a, const struct buffer *b)
 {

@@ -29,6 +29,7 @@ void fuzz(const char *data, size_t size, struct arena *arena)
     REQUIRE(count_lines(warehouse_respell(arena, data, size % 2 ? LEXIS_BACKSLASHES : LEXIS_STANDARD)) ==
             count_lines(data));
     struct jinja_library library = {0};
+    jinja_learn_macros(arena, jinja_parse(arena, data), size % 2 ? "package" : NULL, &library.macros);
     struct jinja_result rendered =
         jinja_render(arena, &(struct jinja_request){jinja_parse(arena, data), DBT_INCREMENTAL, &library});
     REQUIRE(rendered.lines.count == count_lines(rendered.sql) + 1);

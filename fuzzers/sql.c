@@ -3,7 +3,9 @@
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
 #include "fuzzers/fuzzer.h"
+#include "verifier/sql/clues.h"
 #include "verifier/sql/edits.h"
+#include "verifier/sql/essence.h"
 #include "verifier/sql/outline.h"
 #include "verifier/sql/statements.h"
 #include "verifier/sql/tables.h"
@@ -39,11 +41,24 @@ static void outline_holds_together(const struct dialect *dialect, const char *st
     REQUIRE(strlen(edits_apply(arena, statement, &edits)) == strlen(statement) + 2 * edits.count);
 }
 
+/* What a fingerprint and the search take from a script. */
+static void read_for_meaning(const struct dialect *dialect, const char *script, struct arena *arena)
+{
+    struct buffer essence = {0};
+    struct sql_hints hints = {.dialect = dialect, .arena = arena};
+    sql_add_essence(&essence, &dialect->syntax, script);
+    buffer_free(&essence);
+    LIST_ADD(arena, &hints.columns, "region");
+    LIST_ADD(arena, &hints.columns, "cents");
+    sql_hints_add(&hints, script, (enum sql_origin)(strlen(script) % SQL_ORIGINS));
+    sql_clues_add(&(struct sql_clues){.dialect = dialect, .arena = arena}, script, IN_JOB);
+}
+
 void fuzz(const char *data, size_t size, struct arena *arena)
 {
     const struct dialect backslashes = {.name_quote = '`', .syntax = MARIADB_SYNTAX};
     const struct dialect *dialects[] = {&postgres_dialect, &sqlite_dialect, &backslashes};
-    (void)size;
+    read_for_meaning(dialects[size % COUNT_OF(dialects)], data, arena);
     for (size_t i = 0; i < COUNT_OF(dialects); i++) {
         struct sql_statements statements = {0};
         struct table_references references = {0};
