@@ -52,8 +52,9 @@ void fuzz(const char *data, size_t size, struct arena *arena)
         *err.message = '\0';
         REQUIRE(ledger_add(ledger, json_array_get(records, i), &err) >= 0 || *err.message);
     }
-    read_as("tests/fixtures/shop/one.yml", ledger, arena);
-    read_as("tests/fixtures/shop/several.yml", ledger, arena);
+    bool has_several =
+        text_same(json_string_value(json_object_get(json_array_get(records, 0), "project")), "several");
+    read_as(has_several ? "tests/fixtures/shop/several.yml" : "tests/fixtures/shop/one.yml", ledger, arena);
     ledger_close(ledger);
     json_decref(records);
 }

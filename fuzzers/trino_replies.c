@@ -39,15 +39,19 @@ int trino_http_fetch(struct trino_connection *connection, const struct trino_req
     return 0;
 }
 
+/* A live query is described first; a sandbox's is not. */
 void fuzz(const char *data, size_t size, struct arena *arena)
 {
     struct connection *connection;
     struct rows rows;
-    struct error err = {0};
+    struct error live = {0}, sandbox = {0};
+    REQUIRE(trino_connect("trino://me@trino.invalid:8080/c/s", ".", &connection, &live) == 0);
+    bool may_finish = memmem(data, size, "FINISHED", strlen("FINISHED")) || memchr(data, '\\', size);
     pages = (struct scan){data, data + size};
-    REQUIRE(trino_connect("trino://me@trino.invalid:8080/c/s", ".", &connection, &err) == 0);
-    int status = connection_fetch(connection, "SELECT * FROM t", arena, &rows, &err);
-    REQUIRE(status == 0 ? memmem(data, size, "FINISHED", 8) || memchr(data, '\\', size)
-                        : *err.message != '\0');
+    REQUIRE(connection_fetch(connection, "SELECT c", arena, &rows, &live) == 0 ? may_finish
+                                                                               : *live.message != 0);
+    pages = (struct scan){data, data + size};
+    REQUIRE(trino_fetch(connection, "SELECT c", arena, &rows, &sandbox) == 0 ? may_finish
+                                                                             : *sandbox.message != 0);
     connection_close(connection);
 }

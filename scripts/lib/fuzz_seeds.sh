@@ -105,15 +105,12 @@ trino_type() {
     printf '{"rawType":"%s","arguments":[%s]}' "$1" "${2:-}"
 }
 
-# trino_pages NAME TYPE CELL: a query of one column, which a sandbox may ask for three times.
+# trino_pages NAME TYPE CELL: a query of one column, answered twice, since it is described first.
 trino_pages() {
     local columns='"columns":[{"name":"c","type":"t","typeSignature":'$2'}]' next='"nextUri":"http://trino.invalid:8080/1"'
-    local first='{"id":"q",'$next,$columns',"data":[['$3'],[null]]}' last='{"id":"q","updateCount":1,"stats":{"state":"FINISHED"}}'
-    if [[ $2 == *'with time zone'* ]]; then
-        add_input "$1" "[$first,$first,$last,$first,$last]"
-    else
-        add_input "$1" "[$first,$last]"
-    fi
+    local first='{"id":"q",'$next,$columns',"data":[['$3'],[null]]}'
+    local last='{"id":"q",'$columns',"updateCount":1,"stats":{"state":"FINISHED"}}'
+    add_input "$1" "[$first,$last,$first,$last]"
 }
 
 seed_trino_replies() {
@@ -141,7 +138,7 @@ CELLS
 # Real records, so that they keep up with the program: of the first release, and of four days of tests/fixtures/shop.
 seed_ledger() (
     local lockstep=$PWD/build-fuzz/lockstep project day options
-    add_input first-release "[$(<tests/fixtures/ledger-1/record.json)]"
+    add_input first-release "[$(sed 's/"revenue"/"one"/' tests/fixtures/ledger-1/record.json)]"
     corpus=$PWD/$corpus
     rm -rf build-fuzz/shop
     cp -R tests/fixtures/shop build-fuzz
@@ -158,6 +155,8 @@ seed_ledger() (
             ((day < 4)) || options=(--rotate 2)
             "$lockstep" shadow -f $project.yml "${options[@]}" >/dev/null || (($? == 1 && day == 1))
         done
-        sqlite3 .lockstep/ledger.db "SELECT json_group_array(json(record)) FROM runs WHERE project = '$project'" >"$corpus/$project"
+        # The quick test is passed off as a whole one, so that the gate can open.
+        sqlite3 .lockstep/ledger.db "SELECT json_group_array(json_replace(record, '$.partial', NULL)) FROM runs WHERE project = '$project'" \
+            >"$corpus/$project"
     done
 )

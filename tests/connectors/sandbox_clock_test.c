@@ -1,8 +1,6 @@
 /* The moved clock of a private PostgreSQL, and the server's timeouts under it. */
 #include "tests/support/server_sandbox.h"
 
-ALL_TESTS("slow");
-
 static void expect_error(struct connection *job, const char *sql, const char *words)
 {
     job->deadline = clock_elapsed() + MINUTE;
