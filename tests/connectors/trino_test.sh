@@ -129,6 +129,7 @@ query_is() {
     [[ $(on_trino "SELECT coalesce(error_code, state) FROM system.runtime.queries WHERE query = '$1'") == "$2" ]]
 }
 
+# Not `threaded`: ThreadSanitizer holds a signal back from a thread that waits for a lock.
 test_an_interrupt_cancels_the_query() {
     new_trino
     local query="SELECT count(comment) AS $trino_name FROM tpch.sf1000.lineitem"
