@@ -33,7 +33,7 @@ static sqlite3 *open_judge(void)
 
 static bool passes(const struct guard_rules *rules, const char *sql, struct arena *arena)
 {
-    struct footprint_of_statement footprint;
+    struct statement_footprint footprint;
     struct error err = {0};
     int status = guard_check(rules, sql, arena, &footprint, &err);
     REQUIRE(status == 0 || *err.message);
