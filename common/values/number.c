@@ -244,12 +244,15 @@ void number_order_key(const char *data, size_t size, struct buffer *out)
         buffer_add_char(out, (char)(negative ? MINUS_INFINITY : unsigned_class));
         return;
     }
-    buffer_add_char(out, (char)(negative ? NEGATIVE : POSITIVE));
-    size_t start = out->size, whole = (size_t)(skip_digits(data + negative, data + size) - data) - negative;
-    for (int shift = 24; shift >= 0; shift -= 8)
-        buffer_add_char(out, (char)(whole >> shift));
-    buffer_add(out, data + negative, size - negative);
-    buffer_add_char(out, '\0');
+    size_t start = out->size + 1, length = size - negative;
+    size_t whole = (size_t)(skip_digits(data + negative, data + size) - data) - negative;
+    char *room = buffer_room(out, length + 6);
+    room[0] = (char)(negative ? NEGATIVE : POSITIVE);
+    for (int i = 0; i < 4; i++)
+        room[1 + i] = (char)(whole >> (24 - 8 * i));
+    memcpy(room + 5, data + negative, length);
+    room[5 + length] = '\0';
+    out->size += length + 6;
     for (size_t i = start; negative && i < out->size; i++)
         out->data[i] = (char)~out->data[i];
 }

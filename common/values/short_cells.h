@@ -67,6 +67,13 @@ ALWAYS_INLINE unsigned digits_among(__m128i bytes)
     return bytes_between(bytes, _mm_set1_epi8('0'), _mm_set1_epi8('9'));
 }
 
+/* True only for digits that are a number in canonical form, though not for all such. */
+ALWAYS_INLINE bool is_short_whole_number(const char *data, size_t size)
+{
+    size_t digits = (size_t)__builtin_ctz(~digits_among(sixteen_at(data)));
+    return size && digits >= size && *data != '0';
+}
+
 /* number_canonical_prefix */
 ALWAYS_INLINE size_t short_number_prefix(const char *data, size_t size)
 {
@@ -121,6 +128,11 @@ ALWAYS_INLINE bool is_short_word(const char *data, size_t size)
 
 #define short_number_prefix number_canonical_prefix
 #define short_timestamp_prefix timestamp_canonical_prefix
+
+static inline bool is_short_whole_number(const char *data, size_t size)
+{
+    return size == 1 && is_digit(*data);
+}
 
 static inline bool short_has_point(const char *data, size_t size)
 {

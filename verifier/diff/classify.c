@@ -125,7 +125,8 @@ static uint64_t hash_exact_cells(const struct engine *engine, const struct value
     return hash;
 }
 
-static void note_imbalance(struct tally *tally, size_t column, const struct value *cell, enum side side)
+ALWAYS_INLINE void note_imbalance(struct tally *tally, size_t column, const struct value *cell,
+                                  enum side side)
 {
     if (tally->imbalances)
         imbalance_add(&tally->imbalances[column], cell, side);

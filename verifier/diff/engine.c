@@ -9,7 +9,7 @@
 #include "verifier/diff/whole_files.h"
 
 #define MEMORY_PER_THREAD (2 * MIB)
-#define ROWS_PER_BUCKET 12
+#define ROWS_PER_BUCKET 6
 #define BUCKET_BITS_IF_UNKNOWN 20
 
 int engine_blame(struct engine *engine, enum side side, struct error *err)

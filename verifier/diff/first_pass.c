@@ -26,7 +26,7 @@ struct reader {
     struct value *cells; /* NULL unless a watcher sees the rows */
     struct record_block block;
     struct encoder encoder;
-    struct buffer terms, notes;
+    struct buffer terms, notes, order;
     uint64_t *respelled;
     size_t skipped;
     struct fingerprint total;
@@ -57,66 +57,140 @@ static void show_row(struct reader *reader, enum side side)
     options->watcher.see_row(options->context, reader->worker, side, reader->cells);
 }
 
-enum hashed_form { AS_CANONICAL, AS_TEXT, AS_PACKED };
+/* Returns the end of the note. */
+ALWAYS_INLINE uint32_t *write_note(uint32_t *note, uint32_t bucket, uint32_t size)
+{
+    bool fits = size >> NOTE_LENGTH_BITS == 0;
+    *note++ = bucket << NOTE_LENGTH_BITS | (fits ? size : 0);
+    if (UNLIKELY(!fits))
+        *note++ = size;
+    return note;
+}
 
-/* A row is added to its bucket only after the whole block is hashed. By then the bucket, asked for here, has
- * come from memory, and the table is locked only briefly. */
-ALWAYS_INLINE int hash_rows(struct reader *reader, const uint32_t *sums, enum side side,
-                            enum hashed_form form, struct error *err)
+ALWAYS_INLINE uint32_t size_of_record(const struct record_format *format, const struct record_block *block,
+                                      size_t row)
+{
+    return (uint32_t)(record_start(format, block, row + 1) - record_start(format, block, row));
+}
+
+static int hash_canonical_rows(struct reader *reader, enum side side, struct error *err)
 {
     const struct engine *engine = reader->engine;
-    const bool as_spelled = form != AS_CANONICAL;
-    struct record_format format = engine->inputs[side].cursor->format;
-    if (as_spelled) /* a constant, so that the other form's code drops out */
-        format.packed = form == AS_PACKED;
-    const struct record_block block = reader->block;
-    const size_t bucket_count = engine->bucket_count;
-    const uint64_t seed = engine->seed;
-    const bool skip_empty = engine->options->rules.skip_empty_rows;
+    const struct record_format *format = &engine->inputs[side].cursor->format;
+    const struct record_block *block = &reader->block;
     struct encoder *encoder = &reader->encoder;
-    struct term *terms = (void *)buffer_room(&reader->terms, block.count * sizeof *terms);
-    uint32_t *notes = (void *)buffer_room(&reader->notes, 2 * block.count * sizeof *notes), *note = notes;
-    struct fingerprint total = {0};
-    encoder_fit(encoder, &reader->block);
-    for (size_t row = 0; row < block.count; row++) {
-        struct fingerprint hash = {0};
-        size_t bucket = bucket_count;
-        if (UNLIKELY(skip_empty) && record_is_empty(&format, &block, row)) {
+    struct term *terms = (void *)reader->terms.data;
+    uint32_t *notes = (void *)reader->notes.data, *note = notes;
+    for (size_t row = 0; row < block->count; row++) {
+        terms[row] = (struct term){(uint32_t)engine->bucket_count};
+        if (UNLIKELY(engine->options->rules.skip_empty_rows) && record_is_empty(format, block, row)) {
             reader->skipped++;
-        } else if ((as_spelled ? encode_key(encoder, side, &format, &block, row, err)
-                               : encode_row(encoder, side, &format, &reader->block, row, 0, err)) != 0) {
-            return -1;
         } else {
-            bucket = encoder->key_hash & (bucket_count - 1);
-            __builtin_prefetch(&sums[bucket], 0, 2);
-            hash = as_spelled ? fingerprint_of_record(&format, &block, row, seed)
-                              : fingerprint_of(encoder->row.data, encoder->row.size, seed);
-            if (!as_spelled)
-                respelled_add(reader->respelled, encoder, hash, side, false);
-            if (!as_spelled && reader->cells)
+            if (encode_row(encoder, side, format, block, row, 0, err) != 0)
+                return -1;
+            struct fingerprint hash = fingerprint_of(encoder->row.data, encoder->row.size, engine->seed);
+            terms[row] =
+                (struct term){(uint32_t)(encoder->key_hash & (engine->bucket_count - 1)), (uint32_t)hash.low};
+            fingerprint_add(&reader->total, hash, side);
+            respelled_add(reader->respelled, encoder, hash, side, false);
+            if (reader->cells)
                 show_row(reader, side);
         }
-        fingerprint_add(&total, hash, INCREMENTAL);
-        terms[row] = (struct term){(uint32_t)bucket, (uint32_t)hash.low};
-        uint32_t size =
-            (uint32_t)(record_start(&format, &block, row + 1) - record_start(&format, &block, row));
-        bool fits = size >> NOTE_LENGTH_BITS == 0;
-        *note++ = (uint32_t)bucket << NOTE_LENGTH_BITS | (fits ? size : 0);
-        if (UNLIKELY(!fits))
-            *note++ = size;
+        note = write_note(note, terms[row].bucket, size_of_record(format, block, row));
     }
-    fingerprint_add(&reader->total, total, side);
     reader->notes.size = (size_t)(note - notes) * sizeof *notes;
     return 0;
 }
 
+/* The key's place, if it is one column that may well hold whole numbers; otherwise NOT_FOUND. */
+static size_t place_of_numeric_key(const struct engine *engine, enum side side)
+{
+    const struct planned_cell *key = engine->plan.cells[side];
+    const struct record_format *format = &engine->inputs[side].cursor->format;
+    if (engine->plan.key_count != 1 || format->packed || format->null_text || !key->simple)
+        return NOT_FOUND;
+    return key->reading.type == TYPE_AUTO || key->reading.type == TYPE_NUMBER ? key->position : NOT_FOUND;
+}
+
+/* Finds each record's bucket, and lists the records that are to be hashed. The hash branches on their size,
+ * in steps of 32 bytes; so those of every other step are listed from the far end, and the processor guesses
+ * right. */
+ALWAYS_INLINE int place_records(struct reader *reader, enum side side, struct record_format format,
+                                struct error *err)
+{
+    const struct engine *engine = reader->engine;
+    const struct record_block block = reader->block;
+    const uint32_t bucket_count = (uint32_t)engine->bucket_count;
+    const uint64_t seed = engine->seed;
+    const size_t numeric_key = place_of_numeric_key(engine, side);
+    const bool skip_empty = engine->options->rules.skip_empty_rows;
+    struct term *terms = (void *)reader->terms.data;
+    uint32_t *notes = (void *)reader->notes.data, *note = notes;
+    uint32_t *front = (void *)reader->order.data, *back = front + block.count;
+    for (size_t row = 0; row < block.count; row++) {
+        const uint32_t *key =
+            block.bounds + row * format.width + (numeric_key == NOT_FOUND ? 0 : numeric_key);
+        const struct value number = {block.data + (uint32_t)(key[0] + 1), key[1] - key[0] - 1, VALUE_NUMBER};
+        uint32_t bucket = bucket_count, size = size_of_record(&format, &block, row);
+        if (!format.packed && numeric_key != NOT_FOUND && is_short_whole_number(number.data, number.size))
+            bucket = (uint32_t)spread_add(seed, &number) & (bucket_count - 1);
+        else if (UNLIKELY(skip_empty) && record_is_empty(&format, &block, row))
+            reader->skipped++;
+        else if (encode_key(&reader->encoder, side, &format, &block, row, err) == 0)
+            bucket = (uint32_t)reader->encoder.key_hash & (bucket_count - 1);
+        else
+            return -1;
+        terms[row].bucket = bucket;
+        note = write_note(note, bucket, size);
+        size_t is_odd_step = (size - (format.packed ? 1 : 2)) / 32 % 2;
+        *front = back[-1] = (uint32_t)row;
+        front += !is_odd_step;
+        back -= is_odd_step;
+    }
+    reader->notes.size = (size_t)(note - notes) * sizeof *notes;
+    return 0;
+}
+
+ALWAYS_INLINE int hash_records(struct reader *reader, const uint32_t *sums, enum side side, bool packed,
+                               struct error *err)
+{
+    struct record_format format = reader->engine->inputs[side].cursor->format;
+    format.packed = packed; /* a constant, so that the other form's code drops out */
+    if (place_records(reader, side, format, err) != 0)
+        return -1;
+    const struct record_block block = reader->block;
+    const uint64_t seed = reader->engine->seed;
+    const uint32_t *order = (const void *)reader->order.data,
+                   skipped_bucket = (uint32_t)reader->engine->bucket_count;
+    struct term *terms = (void *)reader->terms.data;
+    struct fingerprint total = {0};
+    for (size_t i = 0; i < block.count; i++) {
+        struct term *term = &terms[order[i]];
+        if (UNLIKELY(term->bucket == skipped_bucket))
+            continue;
+        __builtin_prefetch(&sums[term->bucket], 0, 2);
+        struct fingerprint hash = fingerprint_of_record(&format, &block, order[i], seed);
+        fingerprint_add(&total, hash, INCREMENTAL);
+        term->hash = (uint32_t)hash.low;
+    }
+    fingerprint_add(&reader->total, total, side);
+    return 0;
+}
+
+/* A row is added to its bucket only after the whole block is hashed. By then the bucket has come from memory,
+ * and the table is locked only briefly. */
 ALWAYS_INLINE int hash_block(struct reader *reader, const uint32_t *sums, enum side side, struct error *err)
 {
+    size_t count = reader->block.count;
+    buffer_room(&reader->terms, count * sizeof(struct term));
+    buffer_room(&reader->notes, 2 * count * sizeof(uint32_t));
+    buffer_room(&reader->order, count * sizeof(uint32_t));
+    encoder_fit(&reader->encoder, &reader->block);
     if (!reader->engine->plan.same_spelling)
-        return hash_rows(reader, sums, side, AS_CANONICAL, err);
+        return hash_canonical_rows(reader, side, err);
     if (reader->engine->inputs[side].cursor->format.packed)
-        return hash_rows(reader, sums, side, AS_PACKED, err);
-    return hash_rows(reader, sums, side, AS_TEXT, err);
+        return hash_records(reader, sums, side, true, err);
+    return hash_records(reader, sums, side, false, err);
 }
 
 /* All that it calls is inlined, the hash too. */
@@ -223,6 +297,7 @@ static int read_sides(void *context, size_t worker, struct error *err)
     record_block_free(&reader.block);
     buffer_free(&reader.terms);
     buffer_free(&reader.notes);
+    buffer_free(&reader.order);
     return status;
 }
 

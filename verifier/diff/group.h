@@ -21,7 +21,8 @@ int group_add(struct group *group, const char *data, size_t size, struct error *
 
 static inline bool group_owns(const struct group *group, const char *data, size_t size)
 {
-    return size >= group->key.size && memcmp(data, group->key.data, group->key.size) == 0;
+    return word_at(data) == word_at(group->key.data) && size >= group->key.size &&
+           memcmp(data, group->key.data, group->key.size) == 0;
 }
 
 struct group_reader {

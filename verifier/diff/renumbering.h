@@ -15,7 +15,7 @@ struct imbalance {
     uint64_t sum; /* of the hashes of its values, with the rebuild's taken away */
 };
 
-static inline void imbalance_add(struct imbalance *imbalance, const struct value *cell, enum side side)
+ALWAYS_INLINE void imbalance_add(struct imbalance *imbalance, const struct value *cell, enum side side)
 {
     uint64_t hash = spread_add(0, cell);
     imbalance->sum += side == INCREMENTAL ? hash : 0 - hash;

@@ -151,15 +151,41 @@ ALWAYS_INLINE void weigh(struct survey *survey, struct evidence *evidence, struc
         weigh_unusual(survey, evidence, cell);
 }
 
+/* The kind of plain cell that a column has shown already, so that one more would tell nothing. */
+enum known_cell { KNOWN_NONE, KNOWN_WORD, KNOWN_WHOLE_NUMBER, KNOWN_DATE };
+
+static enum known_cell known_cell_of(const struct evidence *evidence)
+{
+    if (evidence->seen & SEEN_DATE)
+        return KNOWN_DATE;
+    if (evidence->seen & SEEN_NUMBER)
+        return (evidence->seen & SEEN_WHOLE_NUMBER) && !(evidence->seen & SEEN_POINT) ? KNOWN_WHOLE_NUMBER
+                                                                                      : KNOWN_NONE;
+    return evidence->seen & SEEN_TEXT ? KNOWN_WORD : KNOWN_NONE;
+}
+
+/* Of a cell as it stands in the record. */
+ALWAYS_INLINE bool tells_nothing(enum known_cell known, const char *data, size_t size)
+{
+    if (known == KNOWN_WORD)
+        return is_short_word(data, size);
+    if (known == KNOWN_WHOLE_NUMBER)
+        return is_short_whole_number(data, size);
+    return known == KNOWN_DATE && size >= 10 && short_timestamp_prefix(data, size);
+}
+
 void survey_add(struct survey *survey, const struct record_block *block)
 {
-    const struct cursor *cursor = survey->cursor;
+    const struct record_format format = survey->cursor->format;
     char *room = buffer_room(&survey->unescaped, record_room(block));
-    for (size_t column = 0; column < cursor->column_count; column++) {
+    for (size_t column = 0; column < survey->cursor->column_count; column++) {
         struct evidence *evidence = &survey->columns[column];
+        const enum known_cell known = format.packed ? KNOWN_NONE : known_cell_of(evidence);
         for (size_t row = 0; row < block->count && evidence->fitting; row++) {
+            const uint32_t *bounds = block->bounds + row * format.width + column;
             char *unescaped = room;
-            weigh(survey, evidence, record_cell(&cursor->format, block, row, column, &unescaped));
+            if (!tells_nothing(known, block->data + (uint32_t)(bounds[0] + 1), bounds[1] - bounds[0] - 1))
+                weigh(survey, evidence, record_cell(&format, block, row, column, &unescaped));
         }
     }
 }
