@@ -99,6 +99,7 @@ ALWAYS_INLINE void heed_quotes(struct kernel kernel, struct masks *masks, uint64
 ALWAYS_INLINE void scan_slice(struct kernel kernel, struct slice slice, struct scan *state)
 {
     struct scan scan = *state;
+    uint64_t all_separators[SLICE_SIZE / 64], *found = all_separators;
     uint64_t needs_care = scan.inside | scan.after_close | scan.after_return;
     for (size_t at = slice.from; at < slice.to; at += 64) {
         struct masks masks;
@@ -121,8 +122,15 @@ ALWAYS_INLINE void scan_slice(struct kernel kernel, struct slice slice, struct s
         scan.high |= masks.high;
         scan.after_separator = separators >> 63;
         scan.records += (size_t)__builtin_popcountll(masks.feeds);
-        kernel.write_positions(slice.ends + scan.cells, (uint32_t)at, separators);
-        scan.cells += (size_t)__builtin_popcountll(separators);
+        *found++ = separators;
+    }
+    /* In a loop of its own: a store whose place is known late can hold up the loads after it. */
+    for (const uint64_t *separators = all_separators; separators < found; separators++) {
+        size_t at = slice.from + 64 * (size_t)(separators - all_separators);
+        uint64_t bits = *separators;
+        uint32_t *out = slice.ends + scan.cells;
+        scan.cells += (size_t)__builtin_popcountll(bits);
+        kernel.write_positions(out, (uint32_t)at, bits);
     }
     *state = scan;
 }

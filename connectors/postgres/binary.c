@@ -21,7 +21,7 @@ enum {
 };
 
 /* 0 for a type that is not known. */
-static size_t size_of_type(Oid type)
+ALWAYS_INLINE size_t size_of_type(Oid type)
 {
     switch (type) {
     case OID_BOOL:
@@ -69,7 +69,7 @@ static void add_text(struct buffer *out, const char *text)
     packed_add(out, &value);
 }
 
-static void add_whole(struct buffer *out, enum packed_kind kind, int64_t number)
+ALWAYS_INLINE void add_whole(struct buffer *out, enum packed_kind kind, int64_t number)
 {
     out->size = (size_t)(packed_put_whole(buffer_room(out, PACKED_ROOM), kind, number) - out->data);
 }
@@ -79,7 +79,7 @@ static void add_float(struct buffer *out, uint64_t bits, size_t size)
     out->size = (size_t)(packed_put_float(buffer_room(out, PACKED_ROOM), &bits, size) - out->data);
 }
 
-static void add_date(struct buffer *out, int32_t days)
+ALWAYS_INLINE void add_date(struct buffer *out, int32_t days)
 {
     if (days == INT32_MAX || days == INT32_MIN)
         add_text(out, days > 0 ? "infinity" : "-infinity");
@@ -98,7 +98,7 @@ static void add_far_timestamp(struct buffer *out, int64_t micros)
     add_text(out, text);
 }
 
-static void add_timestamp(struct buffer *out, enum packed_kind kind, int64_t micros)
+ALWAYS_INLINE void add_timestamp(struct buffer *out, enum packed_kind kind, int64_t micros)
 {
     const int64_t shift = DAYS_FROM_1970_TO_2000 * DAY;
     if (micros == INT64_MAX || micros == INT64_MIN)
@@ -172,7 +172,7 @@ static bool add_numeric(struct buffer *out, const char *data, size_t size)
 }
 
 /* False if the bytes are not of that type. */
-static bool add_cell(struct buffer *out, Oid type, const char *data, size_t size)
+ALWAYS_INLINE bool add_cell(struct buffer *out, Oid type, const char *data, size_t size)
 {
     if (size_of_type(type) != ANY_SIZE && size_of_type(type) != size)
         return false;
