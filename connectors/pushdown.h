@@ -28,6 +28,18 @@ struct common_text {
     const char *template; /* NULL only for NULL */
 };
 
+#define MOST_FIELDS_JOINED ((size_t)40) /* PostgreSQL takes 100 arguments */
+
+/* One part of a row's text. Both are SQL. */
+struct text_field {
+    const char *value;
+    const char *null_if; /* a cheaper operand that is NULL whenever the value is; NULL if it never is */
+};
+
+struct text_fields {
+    LIST_FIELDS(struct text_field);
+};
+
 /* A cursor that has not been read from must not keep the connection from running other queries. */
 struct pushdown {
     /* Optional, as a pair. What fails between them leaves the connection usable. `begin` sets *obstacle if
@@ -40,9 +52,11 @@ struct pushdown {
     uint64_t (*estimate_rows)(struct connection *connection, const char *query);
     /* A column's text, by its own type, or else in FORM_TEXT. */
     struct common_text (*text_of)(const struct cursor *cursor, size_t column, bool as_text);
-    /* Arguments of concat, to which NULL adds nothing: the text and a comma; its bytes, a colon and the text.
+    /* The size of a text in bytes, as a field; -1 for NULL. */
+    const char *size;
+    /* The fields with commas between them. One that is NULL is empty. There are at most MOST_FIELDS_JOINED.
      */
-    const char *delimited, *counted;
+    const char *(*join)(struct arena *arena, const struct text_fields *fields);
     /* For each hash that the engine has: the first 8 bytes of that of a text's UTF-8, as a signed big-endian
      * integer. Every engine has md5. */
     const char *hashes[TEXT_HASHES];

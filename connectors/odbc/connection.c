@@ -15,14 +15,12 @@ static bool is_dead(const struct odbc_connection *connection)
            dead == SQL_CD_TRUE;
 }
 
-int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
-               SQLHANDLE handle, struct error *err)
+int odbc_failed(struct odbc_connection *connection, SQLSMALLINT handle_type, SQLHANDLE handle,
+                struct error *err)
 {
     char state[6] = "", message[768] = "no reason given";
     SQLINTEGER native = 0;
     SQLSMALLINT size;
-    if (SQL_SUCCEEDED(outcome))
-        return 0;
     if (connection_check_wanted(&connection->base, err) != 0)
         return -1;
     SQLGetDiagRec(handle_type, handle, 1, (SQLCHAR *)state, &native, (SQLCHAR *)message, sizeof message,
@@ -30,7 +28,9 @@ int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLIN
     bool refused = text_starts(state, "22") || text_starts(state, "23") || text_starts(state, "01") ||
                    text_mentions(message, "constraint");
     bool lost = text_starts(state, "08") || (!refused && is_dead(connection));
-    connection->base.failure = lost ? FAILURE_LINK : refused ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
+    connection->base.failure = refused ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
+    if (lost)
+        connection->base.failure = FAILURE_LINK;
     error_set_engine(err,
                      connection->connected
                          ? "Run the SQL in the engine's own client to see more."

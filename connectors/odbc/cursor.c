@@ -1,20 +1,5 @@
-/* Cells are read with SQLGetData, in as many parts as they need, so no buffer of ours can cut one short. */
-#include "common/base/encoding.h"
-#include "connectors/odbc/internal.h"
-
-#define FIRST_PART_SIZE (8 * KIB)
-
-struct odbc_cursor {
-    struct cursor base;
-    struct odbc_connection *connection;
-    SQLHSTMT statement;
-    struct odbc_watchdog watchdog; /* a fetch may be when the engine does the work */
-    const char *unstarted;         /* the SQL, until it runs */
-    struct odbc_column *columns;
-    struct buffer *cells, raw;
-    iconv_t from_wide;
-    bool has_converter, ended;
-};
+/* Running a query, and learning the types of its columns. */
+#include "connectors/odbc/cursor.h"
 
 enum value_type odbc_value_type(SQLSMALLINT sql_type)
 {
@@ -52,159 +37,6 @@ enum value_type odbc_value_type(SQLSMALLINT sql_type)
     }
 }
 
-static int check(struct odbc_cursor *cursor, SQLRETURN outcome, struct error *err)
-{
-    return odbc_check(cursor->connection, outcome, SQL_HANDLE_STMT, cursor->statement, err);
-}
-
-static int cut_short(const struct odbc_column *column, struct error *err)
-{
-    return FAIL(err, "Raise the driver's limit on long values, or cast the column to text in a query.",
-                "the driver cut short a value of column %s", column->column->name);
-}
-
-static bool warns_of_truncation(struct odbc_cursor *cursor)
-{
-    char state[6];
-    for (SQLSMALLINT i = 1; SQL_SUCCEEDED(
-             SQLGetDiagRec(SQL_HANDLE_STMT, cursor->statement, i, (SQLCHAR *)state, NULL, NULL, 0, NULL));
-         i++)
-        if (text_same(state, "01004") || text_same(state, "01S07"))
-            return true;
-    return false;
-}
-
-/* Reads a cell into cursor->raw. Returns 1, or 0 for NULL, or -1. */
-static int read_raw(struct odbc_cursor *cursor, size_t index, SQLSMALLINT c_type, struct error *err)
-{
-    size_t terminator = c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : c_type == SQL_C_CHAR,
-           part = FIRST_PART_SIZE;
-    struct buffer *raw = &cursor->raw;
-    SQLLEN promised = SQL_NO_TOTAL, left = 0;
-    for (raw->size = 0; raw->size <= 4 * LIMIT_RECORD_BYTES;
-         part = left == SQL_NO_TOTAL ? part * 2 : (size_t)left - part + 8) {
-        SQLRETURN outcome =
-            SQLGetData(cursor->statement, (SQLUSMALLINT)(index + 1), c_type,
-                       buffer_room(raw, part + terminator), (SQLLEN)(part + terminator), &left);
-        if (outcome == SQL_NO_DATA && raw->size)
-            return promised == SQL_NO_TOTAL ? 1 : cut_short(&cursor->columns[index], err);
-        if (check(cursor, outcome, err) != 0)
-            return -1;
-        if (left == SQL_NULL_DATA)
-            return 0;
-        if (!raw->size)
-            promised = left;
-        bool last = left != SQL_NO_TOTAL && (size_t)left <= part;
-        raw->size += last ? (size_t)left : part;
-        if (last)
-            return (promised == SQL_NO_TOTAL || (size_t)promised == raw->size) &&
-                           !(outcome == SQL_SUCCESS_WITH_INFO && warns_of_truncation(cursor))
-                       ? 1
-                       : cut_short(&cursor->columns[index], err);
-        if (left > (SQLLEN)(4 * LIMIT_RECORD_BYTES))
-            break;
-    }
-    return records_too_long(err);
-}
-
-static int not_unicode(const struct odbc_column *column, struct error *err)
-{
-    return FAIL(err, "Cast the column to binary in a query.", "a value of column %s is not valid Unicode",
-                column->column->name);
-}
-
-/* Turns hex into bytes in place, and returns how many. */
-static size_t unhex(char *text, size_t size)
-{
-    for (size_t i = 0; i < size / 2; i++)
-        text[i] = (char)(hex_digit(text[2 * i]) * 16 + hex_digit(text[2 * i + 1]));
-    return size / 2;
-}
-
-/* The tags are n for an integer, f for a float, b for bytes, t for UTF-8, and l and h for UTF-16 with the
- * low or the high byte first. The engine gives ? for text that it cannot convert, and ! for what is too long.
- */
-static int read_tagged(const struct odbc_column *column, struct buffer *raw, struct buffer *out,
-                       enum value_kind *kind, struct error *err)
-{
-    char tag = *buffer_text(raw), *body = raw->data + 1;
-    size_t size = raw->size - 1;
-    if (tag == '?')
-        return not_unicode(column, err);
-    if (!tag || !strchr("nfbtlh", tag) || (strchr("btlh", tag) && size % 2))
-        return cut_short(column, err);
-    *kind = tag == 'n' || tag == 'f' ? VALUE_NUMBER : tag == 'b' ? VALUE_BYTES : VALUE_TEXT;
-    if (tag == 'n')
-        buffer_add(out, body, size);
-    else if (tag == 'f')
-        number_from_float(number_to_double(body, size), false, out);
-    else if (tag == 'b')
-        buffer_add_hex(out, body, unhex(body, size));
-    else if (tag == 't')
-        buffer_add(out, body, unhex(body, size));
-    else if (encoding_convert(tag == 'l' ? "UTF-16LE" : "UTF-16BE", body, unhex(body, size), out) != 0)
-        return not_unicode(column, err);
-    return 0;
-}
-
-static int read_cell(struct odbc_cursor *cursor, size_t index, struct value *cell, struct error *err)
-{
-    static const SQLSMALLINT c_types[] = {
-        [FETCH_WIDE_TEXT] = SQL_C_WCHAR, [FETCH_ASCII] = SQL_C_CHAR,    [FETCH_BYTES] = SQL_C_BINARY,
-        [FETCH_FLOAT] = SQL_C_DOUBLE,    [FETCH_DOUBLE] = SQL_C_DOUBLE, [FETCH_TAGGED] = SQL_C_CHAR};
-    const struct odbc_column *column = &cursor->columns[index];
-    struct buffer *out = &cursor->cells[index], *raw = &cursor->raw;
-    enum value_kind kind = VALUE_TEXT;
-    int found = read_raw(cursor, index, c_types[column->fetch], err);
-    size_t used;
-    double number;
-    *cell = (struct value){0};
-    out->size = 0;
-    if (found <= 0)
-        return found;
-    switch (column->fetch) {
-    case FETCH_WIDE_TEXT:
-        if (encoding_feed(cursor->from_wide, raw->data, raw->size, &used, out) != 0 || used != raw->size)
-            return not_unicode(column, err);
-        break;
-    case FETCH_ASCII:
-        buffer_add(out, raw->data, raw->size);
-        break;
-    case FETCH_BYTES:
-        buffer_add_hex(out, raw->data, raw->size);
-        kind = VALUE_BYTES;
-        break;
-    case FETCH_FLOAT:
-    case FETCH_DOUBLE:
-        memcpy(&number, raw->data, sizeof number);
-        number_from_float(column->fetch == FETCH_FLOAT ? (double)(float)number : number,
-                          column->fetch == FETCH_FLOAT, out);
-        kind = VALUE_NUMBER;
-        break;
-    case FETCH_TAGGED:
-        if (read_tagged(column, raw, out, &kind, err) != 0)
-            return -1;
-        break;
-    }
-    *cell = (struct value){buffer_text(out), out->size, kind};
-    return 0;
-}
-
-static enum cursor_step fetch_row(struct odbc_cursor *cursor, struct value *cells, struct error *err)
-{
-    SQLRETURN outcome = SQLFetch(cursor->statement);
-    if (odbc_watchdog_check(&cursor->watchdog, outcome, err) != 0)
-        return CURSOR_ERROR;
-    if (outcome == SQL_NO_DATA)
-        return CURSOR_END;
-    if (outcome == SQL_SUCCESS_WITH_INFO && warns_of_truncation(cursor))
-        return FAIL(err, "Raise the driver's limit on long values.", "the driver cut a value short");
-    for (size_t i = 0; i < cursor->base.column_count; i++)
-        if (read_cell(cursor, i, &cells[i], err) != 0)
-            return CURSOR_ERROR;
-    return CURSOR_ROW;
-}
-
 static int run(struct odbc_cursor *cursor, const char *sql, struct error *err)
 {
     if (odbc_statement(cursor->connection, &cursor->statement, err) != 0)
@@ -221,20 +53,44 @@ static void free_statement(struct odbc_cursor *cursor)
     cursor->statement = NULL;
 }
 
-static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
+/* The query runs only once a row is asked for. */
+static enum cursor_step start_step(struct odbc_cursor *cursor, struct error *err)
 {
-    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
     const char *sql = cursor->unstarted;
+    cursor->unstarted = NULL;
     if (cursor->ended)
         return CURSOR_END;
-    cursor->unstarted = NULL;
-    enum cursor_step step = sql && run(cursor, sql, err) != 0 ? CURSOR_ERROR : fetch_row(cursor, cells, err);
+    return sql && run(cursor, sql, err) != 0 ? CURSOR_ERROR : CURSOR_ROW;
+}
+
+static enum cursor_step end_step(struct odbc_cursor *cursor, enum cursor_step step)
+{
     cursor->ended = step == CURSOR_END;
     if (cursor->ended) /* which ends its transaction, while the other side may still be read */
         free_statement(cursor);
     else if (step == CURSOR_ERROR)
         odbc_watchdog_stop(&cursor->watchdog);
     return step;
+}
+
+static enum cursor_step next_row(struct cursor *base, struct value *cells, struct error *err)
+{
+    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
+    enum cursor_step step = start_step(cursor, err);
+    return end_step(cursor, step == CURSOR_ROW ? odbc_fetch_row(cursor, cells, err) : step);
+}
+
+static enum cursor_step next_records(struct cursor *base, struct record_block *block, struct error *err)
+{
+    struct odbc_cursor *cursor = (struct odbc_cursor *)base;
+    enum cursor_step step = start_step(cursor, err);
+    block->bytes.size = 0;
+    while (step == CURSOR_ROW && block->bytes.size < RECORD_BLOCK_SIZE)
+        step = odbc_fetch_record(cursor, &block->bytes, err);
+    if (end_step(cursor, step) == CURSOR_ERROR || !block->bytes.size)
+        return step;
+    base->bytes_read += block->bytes.size;
+    return records_split_all(&base->format, block, err) == 0 ? CURSOR_ROW : CURSOR_ERROR;
 }
 
 static void close_cursor(struct cursor *base)
@@ -285,7 +141,7 @@ static int describe_columns(struct odbc_cursor *cursor, struct error *err)
 {
     struct cursor *base = &cursor->base;
     SQLSMALLINT count = 0;
-    if (check(cursor, SQLNumResultCols(cursor->statement, &count), err) != 0 ||
+    if (odbc_cursor_check(cursor, SQLNumResultCols(cursor->statement, &count), err) != 0 ||
         cursor_set_width(base, (size_t)count, err) != 0)
         return -1;
     cursor->columns = ARENA_ARRAY(&base->arena, struct odbc_column, base->column_count);
@@ -294,10 +150,10 @@ static int describe_columns(struct odbc_cursor *cursor, struct error *err)
         char name[1024] = "", type_name[128] = "";
         SQLSMALLINT sql_type = 0, ignored;
         SQLULEN size = 0;
-        if (check(cursor,
-                  SQLDescribeCol(cursor->statement, (SQLUSMALLINT)(i + 1), (SQLCHAR *)name, sizeof name,
-                                 &ignored, &sql_type, &size, &ignored, &ignored),
-                  err) != 0)
+        if (odbc_cursor_check(cursor,
+                              SQLDescribeCol(cursor->statement, (SQLUSMALLINT)(i + 1), (SQLCHAR *)name,
+                                             sizeof name, &ignored, &sql_type, &size, &ignored, &ignored),
+                              err) != 0)
             return -1;
         SQLColAttribute(cursor->statement, (SQLUSMALLINT)(i + 1), SQL_DESC_TYPE_NAME, type_name,
                         sizeof type_name, &ignored, NULL);
@@ -349,15 +205,15 @@ static const char *exact_query(struct odbc_cursor *cursor, const char *sql)
 {
     const struct odbc_connection *connection = cursor->connection;
     struct arena *arena = &cursor->base.arena;
-    struct buffer exact = {0};
+    struct strings cells = {0};
     for (size_t i = 0; i < cursor->base.column_count; i++) {
         const char *name = sql_quote_name(arena, &connection->dialect, cursor->base.columns[i].name);
-        buffer_printf(&exact, "%s%s", i ? ", " : "SELECT ",
-                      text_fill(arena, connection->engine->exact_column(&cursor->columns[i]),
-                                arena_printf(arena, "side.%s", name)));
+        const char *exact = connection->engine->exact_column(&cursor->columns[i]);
+        LIST_ADD(arena, &cells, text_fill(arena, exact, arena_printf(arena, "side.%s", name)));
     }
-    buffer_printf(&exact, " FROM (%s\n) AS side", sql);
-    return arena_take(arena, &exact);
+    const char *selected = connection->engine->record_of ? connection->engine->record_of(arena, &cells)
+                                                         : strings_join(arena, &cells, ", ");
+    return arena_printf(arena, "SELECT %s FROM (%s\n) AS side", selected, sql);
 }
 
 static struct odbc_cursor *new_cursor(struct odbc_connection *connection, SQLHSTMT statement)
@@ -399,9 +255,28 @@ static void note_doubtful_text(struct odbc_cursor *cursor)
         LIST_ADD(&cursor->base.arena, &cursor->base.notices, doubt);
 }
 
+static int refuse_chained_statements(const struct odbc_connection *connection, const char *sql,
+                                     struct error *err)
+{
+    struct sql_token previous = {0};
+    if (connection->base.purpose != PURPOSE_READ || !connection->engine->chains_statements)
+        return 0;
+    for (struct sql_token token; (token = sql_next(&connection->dialect, &sql)).kind != SQL_END;
+         previous = token) {
+        bool pipes = token.kind == SQL_SYMBOL && text_starts(token.text, "->>");
+        if (pipes || (sql_is(previous, "as") && sql_is(token, "procedure")))
+            return FAIL(err, "Give one SELECT, and nothing else.",
+                        "%s could run a statement that writes, and a live database is only ever read",
+                        pipes ? "->>" : "a procedure in WITH");
+    }
+    return 0;
+}
+
 static int start(struct odbc_cursor *cursor, const char *sql, struct error *err)
 {
     struct odbc_connection *connection = cursor->connection;
+    if (refuse_chained_statements(connection, sql, err) != 0)
+        return -1;
     if (connection->dialect.plain_subqueries)
         sql = sql_plain_subqueries(&cursor->base.arena, &connection->dialect, sql);
     /* Catalog statements such as SHOW cannot be wrapped, and need no care. */
@@ -422,6 +297,11 @@ static int start(struct odbc_cursor *cursor, const char *sql, struct error *err)
             return -1;
         cursor->unstarted = exact_query(cursor, sql);
     }
+    if (wrap && connection->engine->record_of) {
+        static const struct cursor_ops ops = {.next_block = next_records, .close = close_cursor};
+        cursor->base.ops = &ops;
+        cursor->base.format.tagged = false;
+    }
     return 0;
 }
 
@@ -440,7 +320,7 @@ int odbc_collect(struct odbc_connection *connection, SQLHSTMT statement, SQLRETU
                  struct arena *arena, struct rows *out, struct error *err)
 {
     struct odbc_cursor *cursor = new_cursor(connection, statement);
-    int status = check(cursor, outcome, err) == 0 ? describe_columns(cursor, err) : -1;
+    int status = odbc_cursor_check(cursor, outcome, err) == 0 ? describe_columns(cursor, err) : -1;
     /* Names come back as the bytes that SQL is sent in. */
     for (size_t i = 0; status == 0 && i < cursor->base.column_count; i++)
         cursor->columns[i].fetch = FETCH_ASCII;

@@ -73,6 +73,7 @@ static const struct odbc_engine postgres = {
     .cancel_session = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = '@'",
     .name_type = "pg_typeof(COALESCE(@, NULL))::text", /* COALESCE sees through a domain */
     .exact_column = odbc_exact_postgres_column,
+    .record_of = odbc_postgres_record,
     .write_schema = postgres_write_schema,
     .name_session = "SET application_name = '@'",
     .routine_kind = "ROUTINE",
@@ -126,7 +127,7 @@ static const struct odbc_engine mysql = {
 };
 
 static const struct odbc_engine sql_server = {.dialect = &sql_server_dialect};
-static const struct odbc_engine snowflake = {.dialect = &snowflake_dialect};
+static const struct odbc_engine snowflake = {.dialect = &snowflake_dialect, .chains_statements = true};
 static const struct odbc_engine bigquery = {.dialect = &bigquery_dialect, .dots_in_quotes = true};
 
 /* By default the driver translates each query from SQL-92, and takes a STRING to have 255 characters. */

@@ -37,12 +37,27 @@ const char *odbc_exact_postgres_column(struct odbc_column *column)
             column->column->float_bytes = types[i].float_bytes;
         }
     }
-    column->fetch = FETCH_WIDE_TEXT;
     if (text_same(column->type_name, "bytea"))
         return "E'\\\\x' || encode(@, 'hex')";
-    /* A cast to text would take the padding off a char(n). */
-    return column->column->type == TYPE_TEXT ? "CASE WHEN num_nulls(@) = 0 THEN format('%s', @) END"
-                                             : "@::text";
+    if (text_same(column->type_name, "bool"))
+        return "@::text";
+    if (column->column->type != TYPE_TEXT && column->column->type != TYPE_JSON)
+        return "@"; /* it prints with no comma */
+    /* A cast to text would take the padding off a char(n), and replace takes only a plain collation. */
+    return "CASE WHEN num_nulls(@) = 0 THEN '\"' || replace(concat(@) COLLATE \"C\", '\"', '\"\"') || '\"' "
+           "END";
+}
+
+/* A function takes no more than 100 arguments. */
+const char *odbc_postgres_record(struct arena *arena, const struct strings *cells)
+{
+    enum { CELLS_PER_CALL = 50 };
+    struct strings calls = {0};
+    for (size_t first = 0; first < cells->count; first += CELLS_PER_CALL) {
+        const struct strings group = {cells->items + first, MIN_OF(cells->count - first, CELLS_PER_CALL)};
+        LIST_ADD(arena, &calls, arena_printf(arena, "concat(%s)", strings_join(arena, &group, ", ',', ")));
+    }
+    return arena_printf(arena, "%s || '" RECORD_END "'", strings_join(arena, &calls, " || ',' || "));
 }
 
 const char *odbc_exact_mariadb_column(struct odbc_column *column)

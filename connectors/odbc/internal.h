@@ -26,6 +26,9 @@ struct odbc_column {
     enum odbc_fetch fetch;
 };
 
+/* Its first byte shows that a record is whole. PostgreSQL's driver may write a NUL over the last. */
+#define RECORD_END "$$"
+
 struct odbc_connection;
 
 /* What is known of one engine beyond what ODBC tells. Every member but the first may be NULL. */
@@ -55,6 +58,10 @@ struct odbc_engine {
     const char *(*doubt_about_text)(void);
     /* Corrects the column's type, and returns SQL around "@" that reads it exactly. */
     const char *(*exact_column)(struct odbc_column *column);
+    /* Where the driver takes long over each cell: SQL that makes one CSV record of those that exact_column
+     * gave, followed by RECORD_END. */
+    const char *(*record_of)(struct arena *arena, const struct strings *cells);
+    bool chains_statements; /* a query can go on to others, after ->> or as a procedure in WITH */
     /* Adds what the ODBC catalog leaves out. */
     int (*complete_table)(struct connection *connection, const struct table_name *name, struct arena *arena,
                           struct table *table, struct error *err);
@@ -129,9 +136,16 @@ int odbc_open_session(const char *url, const char *session_zone, enum connection
                       struct odbc_connection **out, struct error *err);
 int odbc_open_warehouse(const char *url, const struct sandbox_options *options, struct sandbox **out,
                         struct error *err);
-/* Returns 0 if `outcome` is a success; otherwise reports the handle's diagnostics. */
-int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
-               SQLHANDLE handle, struct error *err);
+/* Reports the handle's diagnostics, and returns -1. */
+int odbc_failed(struct odbc_connection *connection, SQLSMALLINT handle_type, SQLHANDLE handle,
+                struct error *err);
+
+static inline int odbc_check(struct odbc_connection *connection, SQLRETURN outcome, SQLSMALLINT handle_type,
+                             SQLHANDLE handle, struct error *err)
+{
+    return SQL_SUCCEEDED(outcome) ? 0 : odbc_failed(connection, handle_type, handle, err);
+}
+
 /* The caller frees *out with odbc_statement_free. */
 int odbc_statement(struct odbc_connection *connection, SQLHSTMT *out, struct error *err);
 void odbc_statement_free(struct odbc_connection *connection, SQLHSTMT statement);
@@ -170,6 +184,7 @@ int odbc_list_tables(struct connection *connection, struct arena *arena, struct 
 /* Members of the engines. */
 const char *odbc_exact_sqlite_column(struct odbc_column *column);
 const char *odbc_exact_postgres_column(struct odbc_column *column);
+const char *odbc_postgres_record(struct arena *arena, const struct strings *cells);
 const char *odbc_exact_mariadb_column(struct odbc_column *column);
 const char *odbc_exact_mysql_column(struct odbc_column *column);
 int odbc_postgres_silence(struct connection *connection, struct arena *arena, struct silence *out,

@@ -7,6 +7,7 @@ connector_sources += files(
     'dialects.c',
     'engines.c',
     'exact_columns.c',
+    'fetch.c',
     'mariadb_commits.c',
     'mariadb_schema.c',
     'mariadb_script.c',

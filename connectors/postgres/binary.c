@@ -88,13 +88,13 @@ ALWAYS_INLINE void add_date(struct buffer *out, int32_t days)
 }
 
 /* The last thirty years that PostgreSQL can hold do not fit in microseconds since 1970. */
-static void add_far_timestamp(struct buffer *out, int64_t micros)
+static void add_far_timestamp(struct buffer *out, int64_t micros, const char *zone)
 {
     struct date date = date_from_days(micros / DAY + DAYS_FROM_1970_TO_2000);
     int seconds = (int)(micros % DAY / SECOND);
     char text[96];
-    snprintf(text, sizeof text, "%d-%02d-%02d %02d:%02d:%02d.%06d", date.year, date.month, date.day,
-             seconds / 3600, seconds / 60 % 60, seconds % 60, (int)(micros % SECOND));
+    snprintf(text, sizeof text, "%d-%02d-%02d %02d:%02d:%02d.%06d%s", date.year, date.month, date.day,
+             seconds / 3600, seconds / 60 % 60, seconds % 60, (int)(micros % SECOND), zone);
     add_text(out, text);
 }
 
@@ -104,7 +104,7 @@ ALWAYS_INLINE void add_timestamp(struct buffer *out, enum packed_kind kind, int6
     if (micros == INT64_MAX || micros == INT64_MIN)
         add_text(out, micros > 0 ? "infinity" : "-infinity");
     else if (micros > INT64_MAX - shift)
-        add_far_timestamp(out, micros);
+        add_far_timestamp(out, micros, kind == PACKED_INSTANT ? "+00" : "");
     else
         add_whole(out, kind, micros + shift);
 }

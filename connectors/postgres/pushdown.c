@@ -62,6 +62,22 @@ static struct common_text text_of(const struct cursor *cursor, size_t column, bo
     return (struct common_text){FORM_TEXT, AS_PRINTED};
 }
 
+/* concat_ws is much the quicker, but leaves NULLs out. */
+static const char *join(struct arena *arena, const struct text_fields *fields)
+{
+    struct strings values = {0}, nullable = {0};
+    LIST_EACH (field, fields) {
+        LIST_ADD(arena, &values, field->value);
+        if (field->null_if)
+            LIST_ADD(arena, &nullable, field->null_if);
+    }
+    const char *quick = arena_printf(arena, "concat_ws(',', %s)", strings_join(arena, &values, ", "));
+    if (!nullable.count)
+        return quick;
+    return arena_printf(arena, "CASE WHEN num_nulls(%s) = 0 THEN %s\nELSE concat(%s) END",
+                        strings_join(arena, &nullable, ", "), quick, strings_join(arena, &values, ", ',', "));
+}
+
 static const char *bit_is_set(struct arena *arena, const char *bitmap, const char *index)
 {
     return arena_printf(arena, "get_bit(%s, (%s)::int) = 1", bitmap, index);
@@ -72,10 +88,10 @@ const struct pushdown postgres_pushdown = {
     .end = end,
     .limit_lock_waits = limit_lock_waits,
     .text_of = text_of,
-    .delimited = "@, ','",
-    .counted = "octet_length(@), ':', @",
+    .size = "coalesce(octet_length(@), -1)",
+    .join = join,
     /* hashtextextended is cheaper, but was not made to keep similar texts apart. */
-    .hashes = {[HASH_MD5] = "('x' || substr(md5(@), 1, 16))::bit(64)::bigint"},
+    .hashes = {[HASH_MD5] = "('x' || md5(@)::varchar(16))::bit(64)::bigint"},
     .sum = "sum(@)",
     .totals = {[FORM_INTEGER] = "sum(@)",
                [FORM_DECIMAL] = FINITE_TOTAL,

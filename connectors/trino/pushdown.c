@@ -34,6 +34,15 @@ static struct common_text text_of(const struct cursor *cursor, size_t column, bo
     return !as_text || text.form == FORM_TEXT ? text : (struct common_text){FORM_NONE};
 }
 
+static const char *join(struct arena *arena, const struct text_fields *fields)
+{
+    struct strings values = {0};
+    LIST_EACH (field, fields)
+        LIST_ADD(arena, &values, text_fill(arena, field->null_if ? "coalesce(@, '')" : "@", field->value));
+    return values.count == 1 ? values.items[0]
+                             : arena_printf(arena, "concat(%s)", strings_join(arena, &values, ", ',', "));
+}
+
 static const char *bit_is_set(struct arena *arena, const char *bitmap, const char *index)
 {
     return arena_printf(arena,
@@ -45,8 +54,8 @@ static const char *bit_is_set(struct arena *arena, const char *bitmap, const cha
 const struct pushdown trino_pushdown = {
     .estimate_rows = trino_estimate_rows,
     .text_of = text_of,
-    .delimited = "coalesce(@, ''), ','",
-    .counted = "coalesce(concat(CAST(length(to_utf8(@)) AS varchar), ':', @), ':')",
+    .size = "CAST(coalesce(length(to_utf8(@)), -1) AS varchar)",
+    .join = join,
     .hashes = {[HASH_MD5] = "from_big_endian_64(substr(md5(to_utf8(@)), 1, 8))",
                [HASH_XXHASH64] = "from_big_endian_64(xxhash64(to_utf8(@)))"},
     .sum = "sum(CAST(@ AS decimal(38, 0)))",

@@ -13,7 +13,7 @@ scenario() {
 says() {
     holds ".findings[0] | .cause == \"$1\" and .suspect.line == $2"
     if [[ $3 == null ]]; then
-        holds '.findings[0].remedy == null'
+        holds '.findings[0].remedy == ""'
     else
         holds ".findings[0].remedy | test(\"$3\")"
     fi

@@ -40,7 +40,7 @@ seeded_rows() {
             gsub(/, 4/, ";4", columns); gsub(/, 0/, ";0", columns); count = split(columns, type, /,[ \n]+/)
             for (i = 1; i <= count; i++) { sub(/^[a-z]+ /, "", type[i]); sub(/;/, ",", type[i]) }
             pool[1] = "~|0|1|-1|1021|4294967296|9007199254740993|-9223372036854775808|9223372036854775807|2|3|4|5|6|7|8|9|10|11|12"
-            pool[2] = "~||NULL|:|0:|1:a|a|a,|,| padded |😀 é " q q "x" q q "; --|tab\there\nline\r\nback\\slash \"q\" \\N|007"
+            pool[2] = "~||NULL|-1,|0,|1,a|a|a,|,| padded |😀 é " q q "x" q q "; --|tab\there\nline\r\nback\\slash \"q\" \\N|007"
             pool[3] = "~|0|5.25|-5.25|0.0001|-0.5|100|1234567890123456789012345678901234.5678"
             pool[4] = "~|0|100|-99999999999999999999999999999999999999"
             pool[5] = "~|0|-0|0.1|0.30000000000000004|1e23|1.7976931348623157e308|5e-324|NaN|Infinity|-Infinity|100"
@@ -105,7 +105,7 @@ this_test on trino slow
 test_cells_do_not_run_together_on() {
     use_engine "$1"
     local pair select='SELECT 1 AS id, CAST(a AS varchar) AS a, CAST(b AS varchar) AS b, CAST(c AS int) AS c, CAST(d AS int) AS d FROM'
-    for pair in "'ab', 'c', 1, 1|'a', 'bc', 1, 1" "NULL, '', 1, 1|'', NULL, 1, 1" "'1:a', '', 1, 1|'', 'a0:', 1, 1" \
+    for pair in "'ab', 'c', 1, 1|'a', 'bc', 1, 1" "NULL, '', 1, 1|'', NULL, 1, 1" "'1,a', '', 1, 1|'', 'a,0,', 1, 1" \
         "'a', 'b', 11, 1|'a', 'b', 1, 11" "'a', 'b', NULL, 1|'a', 'b', 1, NULL" "'a', 'b', 1, 2), ('c', 'd', 3, 4|'a', 'b', 3, 2), ('c', 'd', 1, 4"; do
         expect 1 diff "$DATABASE_URL" "$select (VALUES (${pair%|*})) t (a, b, c, d)" "$select (VALUES (${pair#*|})) t (a, b, c, d)" \
             -k id --strategy pushdown --format json
@@ -194,7 +194,7 @@ test_sql_that_the_engine_refuses_leads_to_streaming() {
     same_report 0 '' "$pg" "SELECT date '300000-01-01' AS day" "SELECT date '300000-01-01' + 0 AS day"
     mentions err "the SQL failed"
     expect 0 diff "$pg" "SELECT date '300000-01-01' AS day" "SELECT date '300000-01-01' + 0 AS day" --strategy pushdown --verbose
-    mentions err "md5(concat(" "date out of range"
+    mentions err "md5(" "date out of range"
 }
 
 # The first scan waits for a lock, which is given up once the writer has done its work.

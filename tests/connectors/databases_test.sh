@@ -281,4 +281,44 @@ test_a_sandbox_is_dropped_once_a_visitor_has_left() {
     [[ $(on_postgres -c "SELECT count(*) FROM pg_database WHERE datdba = '$pg_name'::regrole") == 0 ]] || fail "a database was left"
 }
 
+# The rows end at each place around that where ODBC's first part does, and PostgreSQL takes 100 arguments in a call.
+test_rows_of_any_length_and_width_come_whole_through_odbc() {
+    new_postgres
+    local long="SELECT i, repeat('x', i) || 'é\"' AS t FROM generate_series(8160, 8200) i" wide
+    expect 0 diff "$pg_odbc" "$long" "$pg" "$long" -k i
+    wide="SELECT $(seq 130 | sed "s/.*/nullif(& % 7, 0) AS n&, ',&' AS t&/" | paste -sd,)"
+    expect 0 diff "$pg_odbc" "$wide" "$pg" "$wide"
+}
+
+# Two PostgreSQL sides are copied in binary, and one that faces a file as text.
+test_binary_and_text_copies_give_the_same_values() {
+    new_postgres
+    on_postgres <<'SQL'
+CREATE TABLE edges AS SELECT row_number() OVER () AS id, n::numeric, t::timestamp, t::timestamptz AS instant, t::timestamp::date AS day,
+    f::float8, f::float8::float4 AS small, i::bigint, (i::bigint % 32768)::smallint AS short, i::bigint > 0 AS flag, nullif(t, 'infinity') AS note
+FROM (VALUES ('0', 'infinity', 'NaN', '0'), ('-0.00001', '-infinity', '-0', '-9223372036854775808'), ('NaN', '4713-01-01 00:00:01 BC', '1e30', '1'),
+    ('Infinity', '294276-12-31 23:59:59.999999', '-Infinity', '9223372036854775807'), ('-Infinity', '1999-12-31 23:59:59.5', '0.1', '-1'),
+    ('1e40', '0001-01-01', '16777217', '70000'), ('-9999999999999999', '10000-01-01 12:00', '1e-30', '2'), ('10000.00010', NULL, NULL, NULL),
+    ('99999999.99999999', '2000-01-01', '1', '3'), ('0.0000000000000000000012', '1969-12-31 00:00:00.000001', '2', '4'), (NULL, NULL, '3', '5')) v (n, t, f, i);
+CREATE TABLE empty (LIKE edges);
+SQL
+    on_postgres -c '\copy empty TO empty.csv CSV HEADER'
+    expect 1 diff "$pg" edges empty -k id --rows binary.csv
+    expect 1 diff "$pg" edges empty.csv -k id --rows text.csv
+    diff binary.csv text.csv
+    mentions binary.csv 294276-12-31 0.0000000000000000000012
+    expect 0 diff "$pg" 'SELECT 5 AS n, 1.50 AS x' 'SELECT 1.5 AS x, 5.00 AS n'
+    expect 1 diff "$pg" 'SELECT 1.50 AS x' 'SELECT 1.5 AS x' --type x=text
+}
+
+test_an_ignored_column_is_not_fetched() {
+    new_postgres
+    on_postgres -c "CREATE TABLE kept AS SELECT i, repeat('x', 1000) AS note FROM generate_series(1, 100) i"
+    (echo i && seq 100) >rebuilt.csv
+    expect 0 diff "$pg" kept 'SELECT note, i FROM kept' --ignore note --format json
+    holds '.stats.bytes_read < 5000'
+    expect 0 diff "$pg" kept rebuilt.csv --ignore note --format json
+    holds '.stats.bytes_read < 5000'
+}
+
 main "$@"

@@ -49,6 +49,17 @@ test_a_decimal_that_is_called_a_float_keeps_its_digits() {
     done
 }
 
+test_snowflake_is_sent_no_query_that_goes_on_to_another_statement() {
+    local query
+    new_mariadb
+    disguised ENGINE_NAME=Snowflake
+    for query in 'SELECT 1 AS n ->> DROP TABLE t' 'WITH p AS PROCEDURE () RETURNS int AS 1 CALL p()'; do
+        expect 2 diff "$mariadb_odbc" "$query" "SELECT '->>' AS n"
+        mentions err "could run a statement that writes"
+    done
+    expect 0 diff "$mariadb_odbc" "SELECT '->>' AS n" "SELECT concat('->', '>') AS n"
+}
+
 test_a_zone_that_the_driver_drops_is_named() {
     new_postgres
     disguised ENGINE_NAME=Oracle

@@ -77,16 +77,16 @@ void pushdown_choose(struct hashing *hashing, const struct diff_result *result);
 struct bucketing pushdown_bucketing(const struct hashing *hashing, struct indexes columns, size_t count);
 
 /* pushdown_sql.c: the columns of a side are c1, c2 and so on. */
-/* A cell, as arguments of concat. */
-const char *pushdown_cell_sql(struct arena *arena, const struct pushdown *means, struct common_text text,
-                              size_t position);
-/* The hash of the salt and the cells. */
-const char *pushdown_hash_sql(struct arena *arena, const char *hash_template, const char *salt,
-                              const struct strings *cells);
+/* Adds what a cell gives to a row's text. */
+void pushdown_add_cell(struct arena *arena, const struct pushdown *means, struct common_text text,
+                       size_t position, struct text_fields *out);
+/* A row's text: the salt, and then the fields. */
+const char *pushdown_text_sql(struct arena *arena, const struct pushdown *means, const char *salt,
+                              const struct text_fields *fields);
 /* What follows FROM. */
 const char *pushdown_relation_sql(struct arena *arena, const char *query, size_t width);
 
-/* The same three, and more, for one side of a comparison. */
+/* For one side of a comparison. */
 struct side_sql {
     const struct hashing *hashing;
     enum side side;

@@ -1,8 +1,8 @@
 /* A row's bucket and hash, which must be those that pushdown_sql.c has the engine compute.
  *
- * What is hashed is the salt and then each cell, the key's first. Text is its length in bytes, a colon and
- * itself; a NULL there is a bare colon. Any other value is followed by a comma, which it cannot hold; a NULL
- * there is a bare comma. A streamed cell that no engine's column could hold starts with "!". */
+ * What is hashed is the salt and then each cell, the key's first, with a comma before each. Text is its size
+ * in bytes, a comma and itself; a NULL there has the size -1. No other value can hold a comma, and a NULL
+ * there is empty. A streamed cell that no engine's column could hold starts with "!". */
 #include "verifier/diff/pushdown.h"
 
 #include <inttypes.h>
@@ -15,8 +15,8 @@
 static void add_counted(struct buffer *out, const struct value *cell)
 {
     char digits[24], *first = digits + sizeof digits;
-    *--first = ':';
-    for (size_t size = cell->size; size || *first == ':'; size /= 10)
+    *--first = ',';
+    for (size_t size = cell->size; size || *first == ','; size /= 10)
         *--first = (char)('0' + size % 10);
     buffer_add(out, first, (size_t)(digits + sizeof digits - first));
     buffer_add(out, cell->data, cell->size);
@@ -59,7 +59,7 @@ static bool add_in_form(struct row_hasher *hasher, enum common_form form, const 
         [FORM_BYTES] = VALUE_BYTES,     [FORM_TEXT] = VALUE_TEXT};
     struct buffer *out = &hasher->text;
     if (cell->kind == VALUE_NULL) {
-        buffer_add_char(out, form == FORM_TEXT ? ':' : ',');
+        buffer_add_text(out, form == FORM_TEXT ? "-1," : "");
         return true;
     }
     if (cell->kind != kinds[form])
@@ -74,12 +74,14 @@ static bool add_in_form(struct row_hasher *hasher, enum common_form form, const 
         buffer_add(out, cell->data, cell->size);
     else if (!add_float(hasher, cell, form == FORM_REAL))
         return false;
-    buffer_add_text(out, form == FORM_INSTANT && cell->size == DATE_SIZE ? " 00:00:00," : ",");
+    if (form == FORM_INSTANT && cell->size == DATE_SIZE)
+        buffer_add_text(out, " 00:00:00");
     return true;
 }
 
 static void add_cell(struct row_hasher *hasher, size_t column, const struct value *cell)
 {
+    buffer_add_char(&hasher->text, ',');
     if (add_in_form(hasher, hasher->hashing->columns[column].form, cell))
         return;
     buffer_printf(&hasher->text, "!%d!", (int)cell->kind);

@@ -1,20 +1,17 @@
 /* A row's bucket and hash in SQL, and the queries that sum them. pushdown_hash.c says what is hashed. */
 #include "verifier/diff/pushdown.h"
 
-#define CELLS_PER_CONCAT 30 /* PostgreSQL takes 100 arguments */
 #define MOST_BUCKETS_LISTED 1000
 
-static const char *concatenated(struct arena *arena, const struct strings *parts)
+static const char *joined(struct arena *arena, const struct pushdown *means, const struct text_fields *fields)
 {
-    struct strings groups = {0};
-    for (size_t first = 0; first < parts->count; first += CELLS_PER_CONCAT) {
-        struct strings group = {.items = parts->items + first,
-                                .count = MIN_OF(parts->count - first, CELLS_PER_CONCAT)};
-        LIST_ADD(arena, &groups,
-                 arena_printf(arena, "concat(%s%s)", strings_join(arena, &group, ", "),
-                              group.count > 1 ? "" : ", ''"));
+    struct text_fields groups = {0};
+    for (size_t first = 0; first < fields->count; first += MOST_FIELDS_JOINED) {
+        const struct text_fields group = {fields->items + first,
+                                          MIN_OF(fields->count - first, MOST_FIELDS_JOINED)};
+        LIST_ADD(arena, &groups, (struct text_field){means->join(arena, &group)});
     }
-    return groups.count == 1 ? groups.items[0] : concatenated(arena, &groups);
+    return groups.count == 1 ? groups.items[0].value : joined(arena, means, &groups);
 }
 
 static const char *column_sql(struct arena *arena, size_t position)
@@ -22,21 +19,26 @@ static const char *column_sql(struct arena *arena, size_t position)
     return arena_printf(arena, "c%zu", position + 1);
 }
 
-const char *pushdown_cell_sql(struct arena *arena, const struct pushdown *means, struct common_text text,
-                              size_t position)
+void pushdown_add_cell(struct arena *arena, const struct pushdown *means, struct common_text text,
+                       size_t position, struct text_fields *out)
 {
-    const char *value = text_fill(arena, text.template, column_sql(arena, position));
-    return text_fill(arena, text.form == FORM_TEXT ? means->counted : means->delimited, value);
+    const char *column = column_sql(arena, position), *value = text_fill(arena, text.template, column);
+    if (text.form != FORM_TEXT) {
+        LIST_ADD(arena, out, (struct text_field){value, column});
+        return;
+    }
+    LIST_ADD(arena, out, (struct text_field){text_fill(arena, means->size, value)});
+    LIST_ADD(arena, out, (struct text_field){text_fill(arena, "coalesce(@, '')", value)});
 }
 
-const char *pushdown_hash_sql(struct arena *arena, const char *hash_template, const char *salt,
-                              const struct strings *cells)
+const char *pushdown_text_sql(struct arena *arena, const struct pushdown *means, const char *salt,
+                              const struct text_fields *fields)
 {
-    struct strings parts = {0};
-    LIST_ADD(arena, &parts, arena_printf(arena, "'%s'", salt));
-    LIST_EACH (cell, cells)
-        LIST_ADD(arena, &parts, *cell);
-    return text_fill(arena, hash_template, concatenated(arena, &parts));
+    struct text_fields salted = {0};
+    LIST_ADD(arena, &salted, (struct text_field){arena_printf(arena, "'%s'", salt)});
+    LIST_EACH (field, fields)
+        LIST_ADD(arena, &salted, *field);
+    return joined(arena, means, &salted);
 }
 
 /* Columns go by their places, since a query may give two of them one name. */
@@ -78,25 +80,25 @@ const char *side_sql_readable(struct side_sql sql, size_t column)
     return text_fill(arena, means_of(sql)->bytewise, text_fill(arena, "CAST(@ AS varchar)", value));
 }
 
-static struct strings cells_sql(struct side_sql sql, const struct indexes *columns)
+static struct text_fields fields_of(struct side_sql sql, const struct indexes *columns)
 {
-    struct arena *arena = sql.hashing->arena;
-    struct strings cells = {0};
+    struct text_fields fields = {0};
     LIST_EACH (column, columns)
-        LIST_ADD(arena, &cells,
-                 pushdown_cell_sql(arena, means_of(sql), sql.hashing->columns[*column].texts[sql.side],
-                                   position_of(sql, *column)));
-    return cells;
+        pushdown_add_cell(sql.hashing->arena, means_of(sql), sql.hashing->columns[*column].texts[sql.side],
+                          position_of(sql, *column), &fields);
+    return fields;
 }
 
-static const char *hash_sql(struct side_sql sql, const char *salt, struct strings cells)
+static const char *hash_sql(struct side_sql sql, const char *salt, struct text_fields fields)
 {
-    return pushdown_hash_sql(sql.hashing->arena, means_of(sql)->hashes[sql.hashing->hash], salt, &cells);
+    struct arena *arena = sql.hashing->arena;
+    return text_fill(arena, means_of(sql)->hashes[sql.hashing->hash],
+                     pushdown_text_sql(arena, means_of(sql), salt, &fields));
 }
 
 const char *side_sql_digest(struct side_sql sql, const struct indexes *columns)
 {
-    return hash_sql(sql, FIXED_SALT, cells_sql(sql, columns));
+    return hash_sql(sql, FIXED_SALT, fields_of(sql, columns));
 }
 
 static const char *bucket_sql(struct side_sql sql, const struct bucketing *bucketing)
@@ -138,7 +140,7 @@ static const char *buckets_sql(struct side_sql sql)
         "SELECT bucket, CAST(NULL AS varchar) AS part, count(*) AS n, %s AS total FROM (SELECT %s AS "
         "bucket,\n%s AS hash%s\nFROM %s) hashed GROUP BY 1",
         text_fill(hashing->arena, means->sum, "hash"), bucket_sql(sql, &hashing->by_key),
-        hash_sql(sql, hashing->salt, cells_sql(sql, &hashing->all_columns)), means->fence,
+        hash_sql(sql, hashing->salt, fields_of(sql, &hashing->all_columns)), means->fence,
         side_sql_relation(sql));
 }
 
@@ -160,12 +162,11 @@ static const char *digested_rows_sql(struct side_sql sql)
     const struct hashing *hashing = sql.hashing;
     struct arena *arena = hashing->arena;
     const char *fence = means_of(sql)->fence;
-    const struct strings cells = cells_sql(sql, &hashing->all_columns);
-    const char *text = cells.count ? concatenated(arena, &cells) : "''";
-    const char *text_name = "row_text";
-    const struct strings shared = {&text_name, 1};
+    const struct text_fields fields = fields_of(sql, &hashing->all_columns);
+    const char *text = fields.count ? joined(arena, means_of(sql), &fields) : "''";
+    const struct text_fields shared = {&(struct text_field){"row_text"}, fields.count ? 1 : 0};
     const char *digest = hash_sql(sql, FIXED_SALT, shared), *more_columns = "";
-    if (hashing->canonical_columns.count < cells.count) {
+    if (hashing->canonical_columns.count < hashing->all_columns.count) {
         more_columns =
             arena_printf(arena, ",\n%s AS digest", side_sql_digest(sql, &hashing->canonical_columns));
         digest = "digest";

@@ -8,14 +8,15 @@
 static const char *digesting_sql(const struct pushdown *means, const struct cursor *cursor, const char *query,
                                  struct arena *arena)
 {
-    struct strings cells = {0};
+    struct text_fields fields = {0};
     for (size_t i = 0; i < cursor->column_count; i++) {
         struct common_text text = means->text_of(cursor, i, false);
         if (text.form == FORM_NONE)
             return NULL;
-        LIST_ADD(arena, &cells, pushdown_cell_sql(arena, means, text, i));
+        pushdown_add_cell(arena, means, text, i, &fields);
     }
-    const char *hash = pushdown_hash_sql(arena, means->hashes[HASH_MD5], FIXED_SALT, &cells);
+    const char *hash =
+        text_fill(arena, means->hashes[HASH_MD5], pushdown_text_sql(arena, means, FIXED_SALT, &fields));
     return arena_printf(arena, "SELECT %s FROM %s", text_fill(arena, means->sum, hash),
                         pushdown_relation_sql(arena, query, cursor->column_count));
 }

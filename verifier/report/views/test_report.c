@@ -69,7 +69,7 @@ static json_t *json_of_finding(struct arena *arena, const struct finding *findin
         json_put(object, "file", json_of_text(model_file(symptom)));
     json_put(object, "steps", json_of_count(history_length(&symptom->history)));
     json_put(object, "scenario", json_of_text(finding->scenario));
-    json_put(object, "remedy", json_of_text(symptom->diagnosis.remedy));
+    json_put(object, "remedy", json_of_text(symptom->diagnosis.remedy ? symptom->diagnosis.remedy : ""));
     json_put(object, "suspect", json_of_suspect(&symptom->diagnosis.suspect));
     json_put(object, "accepted", json_boolean(finding->accepted));
     json_put(object, "reason", json_of_text(finding->accepted ? finding->accepted->reason : NULL));
