@@ -206,12 +206,15 @@ static const char *exact_query(struct odbc_cursor *cursor, const char *sql)
     const struct odbc_connection *connection = cursor->connection;
     struct arena *arena = &cursor->base.arena;
     struct strings cells = {0};
+    struct text_fields fields = {0};
     for (size_t i = 0; i < cursor->base.column_count; i++) {
         const char *name = sql_quote_name(arena, &connection->dialect, cursor->base.columns[i].name);
-        const char *exact = connection->engine->exact_column(&cursor->columns[i]);
-        LIST_ADD(arena, &cells, text_fill(arena, exact, arena_printf(arena, "side.%s", name)));
+        const char *column = arena_printf(arena, "side.%s", name);
+        const char *exact = text_fill(arena, connection->engine->exact_column(&cursor->columns[i]), column);
+        LIST_ADD(arena, &cells, exact);
+        LIST_ADD(arena, &fields, (struct text_field){exact, column});
     }
-    const char *selected = connection->engine->record_of ? connection->engine->record_of(arena, &cells)
+    const char *selected = connection->engine->record_of ? connection->engine->record_of(arena, &fields)
                                                          : strings_join(arena, &cells, ", ");
     return arena_printf(arena, "SELECT %s FROM (%s\n) AS side", selected, sql);
 }

@@ -1,6 +1,8 @@
 /* Drivers round, cut and shift values on the way out, without a warning. For the engines that are tested,
  * such columns are converted by the engine instead. */
 #include "connectors/odbc/internal.h"
+#include "connectors/postgres/postgres.h"
+#include "connectors/pushdown.h"
 #include "connectors/sqlite/sqlite.h"
 
 /* The driver prints floats to 15 digits, stops text at a NUL, and hides each value's own type. */
@@ -17,6 +19,9 @@ const char *odbc_exact_sqlite_column(struct odbc_column *column)
            "WHEN 'blob' THEN 'b' || hex(@) WHEN 'text' THEN CASE hex('a') WHEN '61' THEN 't' "
            "WHEN '6100' THEN 'l' ELSE 'h' END || hex(@) END";
 }
+
+/* As CSV has it. replace takes only a plain collation. */
+#define QUOTED_CELL(text) "'\"' || replace(" text " COLLATE \"C\", '\"', '\"\"') || '\"'"
 
 /* The driver drops a timestamp's offset, and turns infinity into the year 9999. */
 const char *odbc_exact_postgres_column(struct odbc_column *column)
@@ -43,21 +48,21 @@ const char *odbc_exact_postgres_column(struct odbc_column *column)
         return "@::text";
     if (column->column->type != TYPE_TEXT && column->column->type != TYPE_JSON)
         return "@"; /* it prints with no comma */
-    /* A cast to text would take the padding off a char(n), and replace takes only a plain collation. */
-    return "CASE WHEN num_nulls(@) = 0 THEN '\"' || replace(concat(@) COLLATE \"C\", '\"', '\"\"') || '\"' "
-           "END";
+    if (text_same(column->type_name, "text") || text_same(column->type_name, "varchar"))
+        return QUOTED_CELL("@::text");
+    /* A cast to text would take the padding off a char(n). */
+    return "CASE WHEN num_nulls(@) = 0 THEN " QUOTED_CELL("concat(@)") " END";
 }
 
-/* A function takes no more than 100 arguments. */
-const char *odbc_postgres_record(struct arena *arena, const struct strings *cells)
+const char *odbc_postgres_record(struct arena *arena, const struct text_fields *cells)
 {
-    enum { CELLS_PER_CALL = 50 };
-    struct strings calls = {0};
-    for (size_t first = 0; first < cells->count; first += CELLS_PER_CALL) {
-        const struct strings group = {cells->items + first, MIN_OF(cells->count - first, CELLS_PER_CALL)};
-        LIST_ADD(arena, &calls, arena_printf(arena, "concat(%s)", strings_join(arena, &group, ", ',', ")));
+    struct strings groups = {0};
+    for (size_t first = 0; first < cells->count; first += MOST_FIELDS_JOINED) {
+        const struct text_fields group = {cells->items + first,
+                                          MIN_OF(cells->count - first, MOST_FIELDS_JOINED)};
+        LIST_ADD(arena, &groups, postgres_join_fields(arena, &group));
     }
-    return arena_printf(arena, "%s || '" RECORD_END "'", strings_join(arena, &calls, " || ',' || "));
+    return arena_printf(arena, "%s || '" RECORD_END "'", strings_join(arena, &groups, " || ',' || "));
 }
 
 const char *odbc_exact_mariadb_column(struct odbc_column *column)

@@ -4,6 +4,7 @@
 
 #include "connectors/odbc/odbc.h"
 #include "connectors/postgres/reactions.h"
+#include "connectors/pushdown.h"
 
 #include <sql.h>
 #include <sqlext.h>
@@ -60,7 +61,7 @@ struct odbc_engine {
     const char *(*exact_column)(struct odbc_column *column);
     /* Where the driver takes long over each cell: SQL that makes one CSV record of those that exact_column
      * gave, followed by RECORD_END. */
-    const char *(*record_of)(struct arena *arena, const struct strings *cells);
+    const char *(*record_of)(struct arena *arena, const struct text_fields *cells);
     bool chains_statements; /* a query can go on to others, after ->> or as a procedure in WITH */
     /* Adds what the ODBC catalog leaves out. */
     int (*complete_table)(struct connection *connection, const struct table_name *name, struct arena *arena,
@@ -184,7 +185,7 @@ int odbc_list_tables(struct connection *connection, struct arena *arena, struct 
 /* Members of the engines. */
 const char *odbc_exact_sqlite_column(struct odbc_column *column);
 const char *odbc_exact_postgres_column(struct odbc_column *column);
-const char *odbc_postgres_record(struct arena *arena, const struct strings *cells);
+const char *odbc_postgres_record(struct arena *arena, const struct text_fields *cells);
 const char *odbc_exact_mariadb_column(struct odbc_column *column);
 const char *odbc_exact_mysql_column(struct odbc_column *column);
 int odbc_postgres_silence(struct connection *connection, struct arena *arena, struct silence *out,

@@ -15,4 +15,9 @@ int postgres_write_schema(struct connection *connection, const struct strings *n
 extern const char postgres_deployed_query[];
 extern const struct script_dialect postgres_script;
 
+struct text_fields;
+
+/* As pushdown's `join`. */
+const char *postgres_join_fields(struct arena *arena, const struct text_fields *fields);
+
 #endif

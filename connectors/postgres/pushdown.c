@@ -1,5 +1,6 @@
 #include "connectors/pushdown.h"
 #include "connectors/postgres/internal.h"
+#include "connectors/postgres/postgres.h"
 
 #define FIRST_WITH_TRIM_SCALE 130000
 #define FINITE_TOTAL                                                                                         \
@@ -63,7 +64,7 @@ static struct common_text text_of(const struct cursor *cursor, size_t column, bo
 }
 
 /* concat_ws is much the quicker, but leaves NULLs out. */
-static const char *join(struct arena *arena, const struct text_fields *fields)
+const char *postgres_join_fields(struct arena *arena, const struct text_fields *fields)
 {
     struct strings values = {0}, nullable = {0};
     LIST_EACH (field, fields) {
@@ -89,7 +90,7 @@ const struct pushdown postgres_pushdown = {
     .limit_lock_waits = limit_lock_waits,
     .text_of = text_of,
     .size = "coalesce(octet_length(@), -1)",
-    .join = join,
+    .join = postgres_join_fields,
     /* hashtextextended is cheaper, but was not made to keep similar texts apart. */
     .hashes = {[HASH_MD5] = "('x' || md5(@)::varchar(16))::bit(64)::bigint"},
     .sum = "sum(@)",
