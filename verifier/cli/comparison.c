@@ -3,6 +3,7 @@
 #include "common/base/secret.h"
 #include "common/os/interrupt.h"
 #include "verifier/cli/terminal.h"
+#include "verifier/project/search.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -131,13 +132,21 @@ int comparison_read_files(const struct invocation *invocation, struct csv_option
     return read_delimiter(invocation, &out->delimiter, err);
 }
 
+/* A slash alone does not tell, since the path of a project has one too. */
+static bool names_data(const char *path, struct arena *arena)
+{
+    if (path_is_folder(path))
+        return !project_file_in(path, arena);
+    return side_could_be_files(path);
+}
+
 bool comparison_names_sides(const struct invocation *invocation)
 {
     const struct strings *operands = &invocation->operands;
     if (operands->count != 1)
         return operands->count > 1;
     const char *only = operands->items[0];
-    return looks_like_url(only) || is_stream(only) || side_parse(NULL, only).kind == SIDE_FILE;
+    return looks_like_url(only) || is_stream(only) || names_data(only, invocation->arena);
 }
 
 int comparison_read_side(const struct invocation *invocation, enum side side, struct sides_spec *out,

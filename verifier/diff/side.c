@@ -1,6 +1,7 @@
 #include "verifier/diff/side.h"
 
 #include "connectors/files/files.h"
+#include "connectors/files/listing.h"
 #include "connectors/sql.h"
 
 /* The engine is not known yet, and comments before the first word may be written in any engine's way. */
@@ -42,4 +43,9 @@ struct side_spec side_in_database(const char *url, const char *text)
 struct side_spec side_parse(const char *url, const char *text)
 {
     return names_file(text) ? side_of_file(text) : side_in_database(url, text);
+}
+
+bool side_could_be_files(const char *path)
+{
+    return files_have_extension(path) || listing_names_several(path);
 }

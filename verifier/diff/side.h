@@ -28,5 +28,7 @@ struct side_spec side_of_file(const char *path);
 struct side_spec side_in_database(const char *url, const char *text);
 /* Any of them, where a file of rows is known by its extension, and a folder or a pattern by a slash. */
 struct side_spec side_parse(const char *url, const char *text);
+/* True for a data file's name, a pattern, or a folder that exists. */
+bool side_could_be_files(const char *path);
 
 #endif
