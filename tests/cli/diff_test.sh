@@ -268,9 +268,28 @@ test_no_file_of_a_project_is_overwritten() {
     holds '.error.message | startswith("--output would overwrite")'
     expect 2 shadow -o kept.csv
     expect 2 shadow --record kept.csv
+    expect 2 shadow --metrics kept.csv
     [[ $(cat kept.csv rebuilt.csv) == $'id,total\n1,2\nid,total\n1,3' ]] || fail "a result was overwritten"
     expect 1 diff --rows wrong.csv
     expect 1 diff --rows wrong.csv
+}
+
+test_a_path_with_a_slash_may_name_a_project_or_data() {
+    mkdir shop parts
+    lines shop/lockstep.yml 'key: [id]' 'incremental: {result: kept.csv}' 'rebuild: {result: rebuilt.csv}' 'checks: [{not_null: total}]'
+    lines shop/kept.csv id,total 1,2
+    lines shop/rebuilt.csv id,total 1,3
+    lines parts/1.csv id,total 1,
+    cp shop/lockstep.yml shop/other.conf
+    local project data
+    for project in shop ./shop shop/ "$PWD/shop" shop/lockstep.yml shop/other.conf; do
+        expect 1 explain "$project" --format json
+        holds '.keys.changed == 1'
+        expect 0 check "$project"
+    done
+    for data in parts/ ./parts 'parts/*' parts/1.csv; do
+        expect 1 check "$data" -f shop/lockstep.yml
+    done
 }
 
 main "$@"

@@ -25,7 +25,7 @@ struct given_option {
 /* What a command finds out as it loads its projects. It outlives any one round of the command. */
 struct discoveries {
     struct strings databases;
-    bool output_is_input; /* then the report goes to standard output */
+    struct strings spared; /* files that options name to be written, but that are part of a project */
     struct arena arena;
 };
 
@@ -80,6 +80,8 @@ int option_size(const struct invocation *invocation, const char *name, size_t *o
 int option_duration(const struct invocation *invocation, const char *name, int64_t *out, struct error *err);
 /* Fails if the option names a file to write that is an input, or the report. */
 int option_check_output(const struct invocation *invocation, const char *name, struct error *err);
+/* False for NULL, and for a file that has turned out to be part of a project. */
+bool option_may_write(const struct invocation *invocation, const char *path);
 int option_invalid(const struct invocation *invocation, const char *name, const char *wanted,
                    struct error *err);
 

@@ -230,3 +230,8 @@ int option_duration(const struct invocation *invocation, const char *name, int64
         return 0;
     return option_invalid(invocation, name, "a duration such as 90s, 15m or 2h", err);
 }
+
+bool option_may_write(const struct invocation *invocation, const char *path)
+{
+    return path && strings_find(&invocation->discoveries->spared, path) == NOT_FOUND;
+}

@@ -94,16 +94,18 @@ static bool is_file_of_project(const struct project *project, const char *path, 
 static int refuse_overwriting(const struct invocation *invocation, const struct project *project,
                               struct error *err)
 {
-    static const char *const options[] = {"output", "rows", "repair", "record"};
+    static const char *const options[] = {"output", "rows", "repair", "record", "metrics"};
+    struct discoveries *discoveries = invocation->discoveries;
+    int status = 0;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *path = option_text(invocation, options[i]);
         if (!is_file_of_project(project, path, invocation->arena))
             continue;
-        invocation->discoveries->output_is_input |= text_same(options[i], "output");
-        return FAIL(err, "Choose another file.", "--%s would overwrite %s, which is part of the project",
-                    options[i], path);
+        strings_add_once(&discoveries->arena, &discoveries->spared, path);
+        status = FAIL(err, "Choose another file.", "--%s would overwrite %s, which is part of the project",
+                      options[i], path);
     }
-    return 0;
+    return status;
 }
 
 int project_load_noted(const struct invocation *invocation, const char *path, unsigned uses,

@@ -227,8 +227,9 @@ static int run_round(const struct invocation *invocation, enum exit_status *verd
     if (count > 1)
         report_of_projects(&whole, invocation->arena, "lockstep shadow", runs, count);
     const struct report *report = count > 1 ? &whole : &runs->report;
-    const char *metrics_path = interrupt_signalled() ? NULL : option_text(invocation, "metrics");
-    int status = metrics_path ? write_metrics(metrics_path, metrics, count, err) : 0;
+    const char *metrics_path = option_text(invocation, "metrics");
+    bool writes_metrics = option_may_write(invocation, metrics_path) && !interrupt_signalled();
+    int status = writes_metrics ? write_metrics(metrics_path, metrics, count, err) : 0;
     /* A lone error has been told on standard error. */
     if (status == 0 && (count > 1 || report->status != EXIT_ERROR || invocation->format != FORMAT_TEXT ||
                         invocation->output))

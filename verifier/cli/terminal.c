@@ -36,7 +36,7 @@ static const char *time_of_writing(struct arena *arena)
 int terminal_deliver(const struct invocation *invocation, const struct report *report, struct error *err)
 {
     const char *no_colour = getenv("NO_COLOR");
-    const char *path = invocation->discoveries->output_is_input ? NULL : invocation->output;
+    const char *path = option_may_write(invocation, invocation->output) ? invocation->output : NULL;
     bool colour = !path && is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
     struct buffer text = {0};
     struct report with_origin = *report;
