@@ -79,7 +79,6 @@ test_the_pages_on_trino_and_duckdb() {
     new_trino
     on_trino 'CREATE TABLE orders (id int);
         CREATE TABLE revenue AS SELECT '\''north'\'' AS region, '\''2025-03'\'' AS month, 100 AS cents, 1 AS sales'
-    page docs/pushdown.md '0 0'
     lines rebuild.sql 'SELECT * FROM revenue UNION ALL SELECT * FROM revenue'
     page docs/connectors.md '0 0 1'
 }

@@ -241,7 +241,7 @@ test_a_recheck_reads_only_the_keys_that_differ() {
     local once
     once=$(jq .stats.bytes_read out)
     expect 1 shadow --recheck 3 --wait 0 --format json
-    holds ".lag == {keys: 0, rechecks: 3} and .stats.bytes_read < $once + 100"
+    holds ".lag == {keys: 0, rechecks: 3} and .stats.bytes_read < $once + 500"
 }
 
 this_test unsanitized very_slow

@@ -37,17 +37,24 @@ asked() {
 # refused TEXT REPLY...: a short read would be equal to the file.
 refused() {
     serve "$queued" "$first" "${@:2}"
-    expect 2 diff "$url?retries=2" 'SELECT n FROM t' start.csv --strategy stream
+    expect 2 diff "$url?retries=2" 'SELECT 1 AS n' start.csv --strategy stream
     mentions err "incremental side" "$1"
     stop
 }
 
 test_what_may_pass_is_retried_and_no_page_is_lost_or_repeated() {
     serve 503 "$queued" 502 drop "$first" "cut ${last#200 }" 504 "$last"
-    expect 0 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream --format json
+    expect 0 diff "$url" 'SELECT 1 AS n' whole.csv --strategy stream --format json
     holds '.rows.incremental == 3 and .stats.bytes_read > 400'
     asked POST /v1/statement POST /v1/statement GET /1 GET /1 GET /1 GET /2 GET /2 GET /2
     mentions requests "X-Trino-Client-Capabilities: PARAMETRIC_DATETIME"
+    stop
+}
+
+test_a_link_that_is_lost_while_snapshots_are_looked_for() {
+    serve drop drop drop
+    expect 2 diff "$url?retries=1" t whole.csv --strategy stream
+    mentions err "incremental side" "lost the connection"
     stop
 }
 
@@ -58,7 +65,7 @@ test_a_number_of_any_size_is_a_number() {
     for last in 0 1; do
         serve "200 {\"id\":\"q\",$columns,\"data\":[[\"1E+3\"],[\"0.50\"],[\"+Infinity\"],[\"NaN\"],[\"${long}0\"]],$finished}"
         lines numbers.csv n 1000 0.5 Infinity NaN "$long$last"
-        expect "$last" diff "$url" 'SELECT n FROM t' numbers.csv --strategy stream
+        expect "$last" diff "$url" 'SELECT 1 AS n' numbers.csv --strategy stream
         mentions requests "X-Trino-Client-Capabilities: PARAMETRIC_DATETIME,NUMBER"
         stop
     done
@@ -68,7 +75,7 @@ test_pages_may_be_empty_and_a_busy_server_sets_the_pause() {
     local started=${EPOCHREALTIME/./}
     serve "$queued" "$first" 429 '200 { "id" : "q", "data" : [ ], "error" : null, "nextUri" : "~/3" }' \
         '200 {"data": [ [ 3 ] ], "id":"q", "nextUri":"~/4"}' "200 {\"id\":\"q\",\"data\":null,$finished}"
-    expect 0 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream
+    expect 0 diff "$url" 'SELECT 1 AS n' whole.csv --strategy stream
     ((${EPOCHREALTIME/./} - started >= 1000000)) || fail "Retry-After was ignored"
     stop
 }
@@ -117,13 +124,13 @@ test_escapes_in_a_page_are_undone() {
     last=${last//bigint/varchar}
     serve "$queued" "${last/3/'"\u00e9\ud83d\ude00\t\"\/"'}"
     lines text.csv n $'"é😀\t""/"'
-    expect 0 diff "$url" 'SELECT n FROM t' text.csv --strategy stream
+    expect 0 diff "$url" 'SELECT 1 AS n' text.csv --strategy stream
     stop
 }
 
 test_columns_that_change_after_they_were_described() {
     serve "$queued" "${last//bigint/double}"
-    expect 2 diff "$url" 'SELECT n FROM t' whole.csv --strategy stream
+    expect 2 diff "$url" 'SELECT 1 AS n' whole.csv --strategy stream
     mentions err "columns changed"
     stop
 }
@@ -140,12 +147,12 @@ test_a_page_at_another_origin_is_not_followed() {
 
 test_no_secret_goes_over_plain_http() {
     serve "$queued" "$first" "$last"
-    expect 2 diff "${url/tester/tester:hunter22}?tls=false" 'SELECT n FROM t' whole.csv --strategy stream
+    expect 2 diff "${url/tester/tester:hunter22}?tls=false" 'SELECT 1 AS n' whole.csv --strategy stream
     mentions err "never sent without TLS"
     lacks err hunter22
-    KEY=hunter22 expect 2 diff "$url?tls=false&token_env=KEY" 'SELECT n FROM t' whole.csv --strategy stream
+    KEY=hunter22 expect 2 diff "$url?tls=false&token_env=KEY" 'SELECT 1 AS n' whole.csv --strategy stream
     mentions err "never sent without TLS"
-    TRINO_PASSWORD=hunter22 TRINO_TOKEN=hunter22 expect 0 diff "$url?tls=false" 'SELECT n FROM t' whole.csv --strategy stream
+    TRINO_PASSWORD=hunter22 TRINO_TOKEN=hunter22 expect 0 diff "$url?tls=false" 'SELECT 1 AS n' whole.csv --strategy stream
     lacks requests Authorization
     stop
 }
@@ -168,14 +175,14 @@ test_a_wrong_url_is_explained() {
 
 test_a_silent_server_is_left_on_an_interrupt_or_a_deadline() {
     serve "$queued" "$first" hang
-    lockstep diff "$url" 'SELECT n FROM t' start.csv --strategy stream >out 2>err &
+    lockstep diff "$url" 'SELECT 1 AS n' start.csv --strategy stream >out 2>err &
     eventually grep -q '^GET /2' requests
     kill -TERM $!
     await 2 $!
     asked POST /v1/statement GET /1 GET /2 DELETE /2
     stop
     serve "$queued" "$first" hang
-    expect 2 diff "$url" 'SELECT n FROM t' start.csv --strategy stream --timeout 2s
+    expect 2 diff "$url" 'SELECT 1 AS n' start.csv --strategy stream --timeout 2s
     asked POST /v1/statement GET /1 GET /2 DELETE /2
     stop
 }

@@ -264,7 +264,7 @@ int inspection_refuse_echo(const struct inspection *inspection, struct error *er
         return 0;
     return FAIL(err,
                 "Under rebuild.live, name a table or query that comes from the sources alone. If both sides "
-                "only read that table, list it under sources or rebuild.trusts.",
+                "only read that table, list it under sources, or under rebuild.trusts if it is a lookup.",
                 "%s, so the result would agree with itself for ever", inspection->echo);
 }
 

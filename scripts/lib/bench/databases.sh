@@ -148,8 +148,8 @@ bench_cluster() {
     start_bench_trino 2
     faulty_lineitem >"$work/faulty.sql"
     printf '%s\n' "database: $TEST_TRINO_URL/tpch/sf10" 'key: [orderkey, linenumber]' 'partition: shipdate' 'incremental: {result: faulty.sql}' \
-        'rebuild: {result: lineitem, trusts: [lineitem]}' >"$work/cluster.yml"
-    repeats=1 measure "$lockstep" shadow -f "$work/cluster.yml" --format json
+        'rebuild: {result: lineitem}' 'sources: {lineitem: {delivery: append, key: [orderkey, linenumber]}}' >"$work/cluster.yml"
+    repeats=1 measure "$lockstep" shadow -f "$work/cluster.yml" --skip-sources --format json
     report_lineitem "shadow, 2 workers" sf10
     stop_trino
 }
