@@ -25,6 +25,16 @@ static inline void spool_frame(struct buffer *out, const char *data, size_t size
     out->size += sizeof length + size;
 }
 
+/* The string of the frame at that offset in memory. Returns the offset of the next. */
+static inline size_t spool_unframe(const char *frames, size_t at, const char **data, size_t *size)
+{
+    uint32_t length;
+    memcpy(&length, frames + at, sizeof length);
+    *data = frames + at + sizeof length;
+    *size = length;
+    return at + sizeof length + length;
+}
+
 /* Reads the framed strings between two offsets. Fill in the first four fields; free `window` after. */
 struct spool_reader {
     const struct spool *spool;

@@ -109,7 +109,10 @@ static char *put_float(char *out, const char *bytes, size_t size)
     float single = 0;
     double number = 0;
     bool is_single = size == sizeof single;
-    memcpy(is_single ? (void *)&single : (void *)&number, bytes, is_single ? sizeof single : sizeof number);
+    if (is_single)
+        memcpy(&single, bytes, sizeof single);
+    else
+        memcpy(&number, bytes, sizeof number);
     number_from_float(is_single ? (double)single : number, is_single, &text);
     out = mempcpy(out, text.data, text.size);
     buffer_free(&text);

@@ -13,7 +13,7 @@
 
 #define SHORT_CELL ((size_t)16)
 
-ALWAYS_INLINE uint64_t word_at(const char *data)
+ALWAYS_INLINE uint64_t eight_at(const char *data)
 {
     uint64_t word;
     memcpy(&word, data, sizeof word);
@@ -30,14 +30,14 @@ ALWAYS_INLINE struct short_cell short_cell_at(const char *data, size_t size)
     static const char ones_then_zeros[2 * SHORT_CELL] =
         "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
     const char *mask = ones_then_zeros + SHORT_CELL - size;
-    return (struct short_cell){word_at(data) & word_at(mask), word_at(data + 8) & word_at(mask + 8)};
+    return (struct short_cell){eight_at(data) & eight_at(mask), eight_at(data + 8) & eight_at(mask + 8)};
 }
 
 /* value_equal */
 ALWAYS_INLINE bool short_values_equal(const struct value *a, const struct value *b)
 {
     if (UNLIKELY(a->size > SHORT_CELL))
-        return a->size == b->size && word_at(a->data + 8) == word_at(b->data + 8) && value_equal(a, b);
+        return a->size == b->size && eight_at(a->data + 8) == eight_at(b->data + 8) && value_equal(a, b);
     const struct short_cell first = short_cell_at(a->data, a->size), second = short_cell_at(b->data, a->size);
     return !((a->size ^ b->size) | (a->kind ^ b->kind) | (first.low ^ second.low) |
              (first.high ^ second.high));
@@ -108,7 +108,7 @@ ALWAYS_INLINE size_t short_timestamp_prefix(const char *data, size_t size)
     bool has_seconds = data[16] == ':' && (unsigned char)(data[17] - '0') < 6 && is_digit(data[18]);
     if (size != 19 || hour > 23 || !has_seconds)
         return 0;
-    return word_at(data + 11) == word_at("00:00:00") ? 10 : size;
+    return eight_at(data + 11) == eight_at("00:00:00") ? 10 : size;
 }
 
 ALWAYS_INLINE bool short_has_point(const char *data, size_t size)
@@ -186,15 +186,16 @@ ALWAYS_INLINE struct short_decimal short_decimal_at(const char *data, size_t siz
     bool is_negative = *data == '-';
     size_t characters = size - is_negative;
     /* The last character goes to the highest byte. A point is the only one without the bit 0x10. */
-    uint64_t word = word_at(data + is_negative) << 8 * (8 - characters);
+    uint64_t word = eight_at(data + is_negative) << 8 * (8 - characters);
     uint64_t point = (word >> 1 & ~word & 0x1010101010101010U) >> 4;
-    uint64_t before_point = point ? point - 1 : 0, after_point = point ? ~(point * 256 - 1) : UINT64_MAX;
+    uint64_t before_point = point ? point - 1 : 0;
+    uint64_t after_point = point ? ~(point * 256 - 1) : UINT64_MAX;
     uint64_t digits = ((word & before_point) << 8 | (word & after_point)) & 0x0f0f0f0f0f0f0f0fU;
     uint64_t twos = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
     uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000ffff0000ffffU;
     int64_t magnitude = (int64_t)((fours * 10000 + (fours >> 32)) & 0xffffffffU);
-    return (struct short_decimal){is_negative ? -magnitude : magnitude,
-                                  point ? (size_t)__builtin_clzll(point) / 8 : 0};
+    size_t scale = point ? (size_t)__builtin_clzll(point) / 8 : 0;
+    return (struct short_decimal){is_negative ? -magnitude : magnitude, scale};
 }
 
 #endif

@@ -38,16 +38,19 @@ static int statement_failed(struct postgres_connection *connection, const PGresu
     /* An error inside a trigger has a context that names the function. */
     bool refused =
         (text_starts(state, "22") || text_starts(state, "23")) && !(context && strstr(context, "function"));
-    connection->base.failure = server ? FAILURE_LINK : refused ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
+    connection->base.failure = refused ? FAILURE_CONSTRAINT : FAILURE_STATEMENT;
+    if (server)
+        connection->base.failure = FAILURE_LINK;
     if (refused)
         note_origin(connection, result);
     connection->lock_timed_out = text_same(state, "55P03");
-    error_set_engine(err,
-                     hint     ? hint
-                     : server ? "Check the server's log, then run it again."
-                              : "Run the SQL in psql to see more.",
-                     "PostgreSQL", "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-    error_detail(err, "%s%s%s", detail ? detail : "", detail && context ? "\n" : "", context ? context : "");
+    if (!hint)
+        hint = server ? "Check the server's log, then run it again." : "Run the SQL in psql to see more.";
+    error_set_engine(err, hint, "PostgreSQL", "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    if (detail && context)
+        error_detail(err, "%s\n%s", detail, context);
+    else if (detail || context)
+        error_detail(err, "%s", detail ? detail : context);
     return -1;
 }
 

@@ -80,8 +80,10 @@ static int choose_login(const char *options[OPTIONS], struct arena *arena, struc
     if (plain && (out->password || named))
         return FAIL(err, "Drop tls=false, and give the server's HTTPS port.",
                     "a password or token is never sent without TLS");
-    /* The name is not shown, since people put the secret itself there. */
-    if (named && !(*(options[PASSWORD_ENV] ? &out->password : &out->token) = variable(arena, named)))
+    const char **secret = options[PASSWORD_ENV] ? &out->password : &out->token;
+    if (named)
+        *secret = variable(arena, named);
+    if (named && !*secret) /* the name is not shown, since people put the secret itself there */
         return FAIL(err, "Export it, and give its name without a $.", "the variable that %s names is not set",
                     option_names[options[PASSWORD_ENV] ? PASSWORD_ENV : TOKEN_ENV]);
     if (!plain && !out->password && !out->token && !(out->token = variable(arena, "TRINO_TOKEN")))

@@ -14,9 +14,12 @@ static const char *folded(struct arena *arena, const char *name, char quote)
 
 struct trino_place trino_place_of(const struct trino_address *address, const struct table_name *name)
 {
-    return (struct trino_place){.catalog = name->count > 2 ? name->parts[0] : address->catalog,
-                                .schema = name->count > 1 ? name->parts[name->count - 2] : address->schema,
-                                .table = name->parts[name->count - 1]};
+    struct trino_place place = {address->catalog, address->schema, name->parts[name->count - 1]};
+    if (name->count > 1)
+        place.schema = name->parts[name->count - 2];
+    if (name->count > 2)
+        place.catalog = name->parts[0];
+    return place;
 }
 
 const char *trino_full_name(struct arena *arena, const struct trino_place *place)

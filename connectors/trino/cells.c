@@ -113,11 +113,15 @@ static struct scan canonical_leaf(enum trino_kind kind, struct scan text, struct
     size_t size = scan_size(text);
     trino_type_column(kind, &column);
     out->size = 0;
-    bool changed = column.type == TYPE_NUMBER      ? number_canonical(text.at, size, NUMBER_DECLARED, out)
-                   : column.type == TYPE_TIMESTAMP ? timestamp_canonical(text.at, size, out)
-                   : column.type == TYPE_TIME      ? time_canonical(text.at, size, out)
-                   : column.type == TYPE_JSON      ? json_value_canonical(text.at, size, out) == JSON_VALUE_OK
-                                                   : false;
+    bool changed = false;
+    if (column.type == TYPE_NUMBER)
+        changed = number_canonical(text.at, size, NUMBER_DECLARED, out);
+    else if (column.type == TYPE_TIMESTAMP)
+        changed = timestamp_canonical(text.at, size, out);
+    else if (column.type == TYPE_TIME)
+        changed = time_canonical(text.at, size, out);
+    else if (column.type == TYPE_JSON)
+        changed = json_value_canonical(text.at, size, out) == JSON_VALUE_OK;
     if (changed && column.float_bytes)
         number_as_float(out, 0, column.float_bytes == 4, true);
     return changed ? contents(out) : text;

@@ -30,9 +30,10 @@ static void add_typed_literal(struct buffer *out, const struct table_column *col
     struct buffer canonical = {0};
     if (column->type == TYPE_TIMESTAMP && timestamp_canonical(data, size, &canonical)) {
         bool is_date = canonical.size == strlen("0001-01-01");
-        buffer_printf(out, "%s '%s%s%s'", is_date && column->date_only ? "DATE" : "TIMESTAMP",
-                      buffer_text(&canonical), is_date && !column->date_only ? " 00:00:00" : "",
-                      column->zoned ? " UTC" : "");
+        const char *type = is_date && column->date_only ? "DATE" : "TIMESTAMP";
+        if (is_date && !column->date_only)
+            buffer_add_text(&canonical, " 00:00:00");
+        buffer_printf(out, "%s '%s%s'", type, buffer_text(&canonical), column->zoned ? " UTC" : "");
     } else if (column->type == TYPE_NUMBER && number_canonical(data, size, NUMBER_DECLARED, &canonical)) {
         const char *type = number_type(column, canonical.data, canonical.size);
         if (type)

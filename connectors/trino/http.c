@@ -169,35 +169,49 @@ static int pause_before_retry(struct trino_connection *connection, const struct 
     return 0;
 }
 
+static const char *hint_for_link(const struct trino_connection *connection, CURLcode outcome)
+{
+    if (connection->http->answered)
+        return "Check the server, and run the comparison again.";
+    if (outcome == CURLE_PEER_FAILED_VERIFICATION || outcome == CURLE_SSL_CACERT_BADFILE)
+        return "Use the host name on its certificate, and give its authority's PEM file as ?ca=FILE.";
+    return connection->address.tls ? "Check the host and port. If it serves plain HTTP, add ?tls=false."
+                                   : "Check the host and port. If it serves HTTPS, add ?tls=true.";
+}
+
 static void report_link(const struct trino_connection *connection, CURLcode outcome, struct error *err)
 {
     const struct trino_http *http = connection->http;
-    const char *hint =
-        http->answered ? "Check the server, and run the comparison again."
-        : outcome == CURLE_PEER_FAILED_VERIFICATION || outcome == CURLE_SSL_CACERT_BADFILE
-            ? "Use the host name on its certificate, and give its authority's PEM file as ?ca=FILE."
-        : connection->address.tls ? "Check the host and port. If it serves plain HTTP, add ?tls=false."
-                                  : "Check the host and port. If it serves HTTPS, add ?tls=true.";
+    const char *problem = *http->problem ? http->problem : curl_easy_strerror(outcome);
     if (http->too_long)
         error_set(err, "Leave out the column with the longest values.",
                   "a page from Trino is longer than the limit of 256 MiB");
     else
-        error_set(err, hint, "%s Trino at %s: %s", http->answered ? "lost the connection to" : "cannot reach",
-                  connection->address.origin, *http->problem ? http->problem : curl_easy_strerror(outcome));
+        error_set(err, hint_for_link(connection, outcome), "%s Trino at %s: %s",
+                  http->answered ? "lost the connection to" : "cannot reach", connection->address.origin,
+                  problem);
+}
+
+static const char *hint_for_status(const struct trino_address *address, long status)
+{
+    if (status == 401 && address->token)
+        return "Check the token, which may have expired.";
+    if (status == 401 && address->password)
+        return "Check the user and the password.";
+    if (status == 401 || status == 403)
+        return "Check the user's rights. To log in, set TRINO_PASSWORD or TRINO_TOKEN and give the HTTPS "
+               "port.";
+    if (status == 429 || status >= 500)
+        return "Run it again later, or allow more tries with ?retries=N.";
+    if (status == 404 || status == 410)
+        return "Check that this is Trino's coordinator, and that it has not restarted.";
+    return "Check that the URL names Trino's coordinator itself.";
 }
 
 static void report_status(const struct trino_connection *connection, long status, struct error *err)
 {
     const struct trino_address *address = &connection->address;
-    const char *hint =
-        status == 401 && address->token      ? "Check the token, which may have expired."
-        : status == 401 && address->password ? "Check the user and the password."
-        : status == 401 || status == 403
-            ? "Check the user's rights. To log in, set TRINO_PASSWORD or TRINO_TOKEN and give the HTTPS port."
-        : status == 429 || status >= 500 ? "Run it again later, or allow more tries with ?retries=N."
-        : status == 404 || status == 410
-            ? "Check that this is Trino's coordinator, and that it has not restarted."
-            : "Check that the URL names Trino's coordinator itself.";
+    const char *hint = hint_for_status(address, status);
     error_set(err, hint, "Trino at %s %s HTTP status %ld", address->origin,
               status == 401 ? "refused the login, with" : "answered with", status);
     /* A refusal may quote the credentials, and a line that is cut short cannot be scrubbed. */

@@ -59,11 +59,11 @@ static int report_failure(struct connection *connection, struct scan member, str
 {
     json_t *failure = parse(member);
     const char *message = text_in(failure, "message"), *name = text_in(failure, "errorName");
-    error_set_engine(err,
-                     text_same(text_in(failure, "errorType"), "USER_ERROR")
-                         ? "Try the query in Trino's own client, as this user and in this catalog and schema."
-                         : "Look the query up in Trino's web interface, and run the comparison again.",
-                     "Trino", "%s", message ? message : "the query failed");
+    const char *hint =
+        text_same(text_in(failure, "errorType"), "USER_ERROR")
+            ? "Try the query in Trino's own client, as this user and in this catalog and schema."
+            : "Look the query up in Trino's web interface, and run the comparison again.";
+    error_set_engine(err, hint, "Trino", "%s", message ? message : "the query failed");
     error_detail(err, "%s", name ? name : "");
     if (connection->purpose != PURPOSE_READ) {
         connection->failure = failure_in_sandbox(connection, text_in(failure, "errorType"));

@@ -49,7 +49,8 @@ void trino_type_column(enum trino_kind kind, struct column *column)
     };
     column->type = types[kind];
     column->is_integer = kind == TRINO_INTEGER;
-    column->float_bytes = kind == TRINO_REAL ? 4 : kind == TRINO_DOUBLE ? 8 : 0;
+    static const unsigned char float_bytes[TRINO_ROW + 1] = {[TRINO_REAL] = 4, [TRINO_DOUBLE] = 8};
+    column->float_bytes = float_bytes[kind];
 }
 
 static int read_type(const json_t *signature, int depth, struct arena *arena, struct trino_type *out,
@@ -66,7 +67,8 @@ static int read_type(const json_t *signature, int depth, struct arena *arena, st
         return FAIL(err, "Leave it out of the query.",
                     "its type is nested deeper than the limit of %d levels", LIMIT_JSON_DEPTH);
     out->part_count = json_array_size(arguments);
-    if (out->kind == TRINO_ROW ? !out->part_count : out->part_count != (out->kind == TRINO_MAP ? 2U : 1U))
+    size_t fixed_parts = out->kind == TRINO_MAP ? 2 : 1;
+    if (out->kind == TRINO_ROW ? !out->part_count : out->part_count != fixed_parts)
         return trino_malformed(err);
     out->parts = ARENA_ARRAY(arena, struct trino_type, out->part_count);
     for (size_t i = 0; i < out->part_count; i++) {

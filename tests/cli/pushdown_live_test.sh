@@ -152,6 +152,9 @@ test_an_owed_key_is_paid_only_if_it_is_found() {
     live "INSERT INTO rebuilt VALUES (4, '2025-06', 1); INSERT INTO kept VALUES (5, '2025-06', 1);"
     on_day 3 0 shadow --settle 15m --strategy pushdown --format json --no-values
     holds '.owed | .keys == 1 and .paid == 1 and .sample == null'
+    live 'DELETE FROM kept WHERE id = 5;'
+    on_day 4 0 shadow --settle 15m --strategy pushdown --format json
+    holds '.owed | .keys == 0 and .paid == 0'
 }
 
 # The one row that differs is on the first of a month. Only those that agree show that the column holds days.
@@ -212,7 +215,12 @@ test_explain_gives_the_same_causes_on() {
     orders rebuilt
     explains 'SELECT * FROM rebuilt WHERE id <= 2940' tail 60
     explains "SELECT * FROM rebuilt UNION ALL SELECT id, region, DATE '2024-12-01', cents, updated_at FROM rebuilt WHERE id % 150 = 0" moved 20 id,day
-    [[ $1 == trino ]] && return
+    if [[ $1 == trino ]]; then # a total that overflows costs no other
+        local huge='SELECT id, cents, day, 1e30 AS mass FROM rebuilt'
+        expect 1 explain "$trino" "$huge WHERE id <= 2940" "$huge" -k id --strategy pushdown --format json
+        holds '.causes[0].cause == "tail" and .columns.cents.total != null and .columns.mass.total == null'
+        return
+    fi
     explains "SELECT id, region, day, cents * CASE WHEN region = 'r3' AND id % 5 = 0 THEN 3 ELSE 1 END AS cents, updated_at FROM rebuilt" doubled 109
     mentions out '"r3"'
     # Newer rows agree, so this is no tail.

@@ -214,4 +214,16 @@ test_the_query_takes_the_place_of_a_nightly_copy() {
     counts 0 0 0 1 0
 }
 
+# As text, each time is a partition of its own, and most fall among "the others".
+test_the_pulse_stands_still_among_too_many_partitions() {
+    use_engine sqlite
+    pair 'id int, at text' 'key: id' 'partition: at'
+    live "INSERT INTO kept SELECT value, datetime('2025-01-01', '+' || (4 * value) || ' seconds') FROM generate_series(1, 86000);
+        INSERT INTO rebuilt SELECT * FROM kept;"
+    expect 0 shadow --rotate 4 --format json
+    mv out first.json
+    expect 0 shadow --rotate 4 --format json
+    holds ".partitions[-1].others and .rotation.pulse == $(jq .rotation.pulse first.json)"
+}
+
 main "$@"

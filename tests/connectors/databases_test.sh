@@ -311,6 +311,14 @@ SQL
     expect 1 diff "$pg" 'SELECT 1.50 AS x' 'SELECT 1.5 AS x' --type x=text
 }
 
+# The last amount shows how the file spells them, which makes the comparison start again.
+test_columns_keep_their_places_when_a_file_is_read_again() {
+    new_postgres
+    on_postgres -c "CREATE TABLE kept AS SELECT now() AS loaded, i AS id, 1234.5 AS amount FROM generate_series(1, 200000) i"
+    (echo id,amount && seq -f '%.0f,1234.50' 199999 && echo '200000,"1,234.50"') >rebuilt.csv
+    expect 0 diff "$pg" kept rebuilt.csv -k id --ignore loaded
+}
+
 test_an_ignored_column_is_not_fetched() {
     new_postgres
     on_postgres -c "CREATE TABLE kept AS SELECT i, repeat('x', 1000) AS note FROM generate_series(1, 100) i"

@@ -12,7 +12,7 @@
 
 static bool is_narrowed(const struct engine *engine)
 {
-    return engine->narrowing && engine->narrowing->chosen && !engine->narrowing->why_streamed;
+    return engine->narrowing && engine->narrowing->was_tried && !engine->narrowing->why_streamed;
 }
 
 bool agreed_rows_are_remote(const struct engine *engine)
@@ -326,7 +326,7 @@ static int read_summaries(struct engine *engine, struct cursor *answer, void *co
     return status;
 }
 
-int agreed_rows_summarise(struct engine *engine, struct column_summaries *summaries, struct error *err)
+static int ask_for_summaries(struct engine *engine, struct column_summaries *summaries, struct error *err)
 {
     struct arena *arena = arena_of(engine);
     struct strings selected = {0};
@@ -339,4 +339,18 @@ int agreed_rows_summarise(struct engine *engine, struct column_summaries *summar
     const char *sql =
         arena_printf(arena, "SELECT %s FROM %s", strings_join(arena, &selected, ", "), agreed_sql(engine));
     return ask(engine, &(struct question){sql, read_summaries, summaries, .may_be_refused = true}, err);
+}
+
+int agreed_rows_summarise(struct engine *engine, struct column_summaries *summaries, struct error *err)
+{
+    if (ask_for_summaries(engine, summaries, err) != 0)
+        return -1;
+    /* The engine refuses them all for one that it cannot work out. */
+    LIST_EACH (summary, summaries) {
+        bool was_refused = !summary->is_known && summary_sql(engine, summary);
+        if (was_refused && summaries->count > 1 &&
+            ask_for_summaries(engine, &(struct column_summaries){summary, 1}, err) != 0)
+            return -1;
+    }
+    return 0;
 }

@@ -5,6 +5,7 @@
 #include "common/os/workers.h"
 #include "verifier/diff/pushdown.h"
 #include "verifier/diff/renumbering.h"
+#include "verifier/diff/sides.h"
 #include "verifier/diff/table_snapshots.h"
 #include "verifier/diff/whole_files.h"
 
@@ -14,7 +15,7 @@
 
 int engine_blame(struct engine *engine, enum side side, struct error *err)
 {
-    return FAIL_IN(err, "%s side (%s)", side_names[side], engine->inputs[side].label);
+    return side_blame(side, engine->inputs[side].label, err);
 }
 
 int engine_read_stored(const struct engine *engine, const struct stored_block *stored, uint64_t offset,
@@ -116,6 +117,9 @@ static int review_plan(struct engine *engine, struct kept_rows *kept, uint64_t *
     if (whole_files_survey_stored(engine, err) != 0 ||
         plan_cells(engine->inputs, &engine->options->rules, arena, &engine->plan, result, err) != 0)
         return -1;
+    for (enum side side = 0; side < SIDES; side++) /* a cursor may be sending only some of its columns */
+        for (size_t i = 0; i < first.count; i++)
+            engine->plan.cells[side][i].position = first.cells[side][i].position;
     if (reads_alike(&first, &engine->plan))
         return 0;
     if (whole_files_rewind(engine, arena, err) != 0)

@@ -46,11 +46,7 @@ int group_next(struct group_reader *reader, struct kept_row *row, struct error *
     size_t size = 0;
     int step = reader->earlier.spool ? spool_next(&reader->earlier, &data, &size, err) : 0;
     if (step == 0 && reader->at < recent->size) {
-        uint32_t length;
-        memcpy(&length, recent->data + reader->at, sizeof length);
-        data = recent->data + reader->at + sizeof length;
-        size = length;
-        reader->at += sizeof length + length;
+        reader->at = spool_unframe(recent->data, reader->at, &data, &size);
         step = 1;
     }
     if (step > 0)

@@ -21,7 +21,7 @@ int group_add(struct group *group, const char *data, size_t size, struct error *
 
 static inline bool group_owns(const struct group *group, const char *data, size_t size)
 {
-    return word_at(data) == word_at(group->key.data) && size >= group->key.size &&
+    return eight_at(data) == eight_at(group->key.data) && size >= group->key.size &&
            memcmp(data, group->key.data, group->key.size) == 0;
 }
 

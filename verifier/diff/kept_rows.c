@@ -88,7 +88,7 @@ int kept_rows_add(struct kept_rows *kept, size_t lane_index, const char *data, s
 {
     struct lane *lane = &kept->lanes[lane_index];
     /* By the end of the hash, since the sort starts at its beginning. */
-    struct pile *pile = &lane->piles[word_at(data) >> 48 & (kept->pile_count - 1)];
+    struct pile *pile = &lane->piles[eight_at(data) >> 48 & (kept->pile_count - 1)];
     size_t room = size + sizeof(uint32_t) + sizeof pile->last;
     /* Once anything has spilled, memory saves nothing, and segments are read back whole. */
     size_t most = lane->spool ? MIN_OF(kept->segment_size, LARGEST_SEGMENT) : kept->segment_size;
@@ -107,11 +107,11 @@ int kept_rows_add(struct kept_rows *kept, size_t lane_index, const char *data, s
 static int sort_rows(struct sorter *sorter, const char *framed, size_t size, struct error *err)
 {
     for (size_t at = 0; at < size;) {
-        uint32_t length;
-        memcpy(&length, framed + at, sizeof length);
-        if (sorter_add(sorter, 0, framed + at + sizeof length, length, err) != 0)
+        const char *row;
+        size_t row_size;
+        at = spool_unframe(framed, at, &row, &row_size);
+        if (sorter_add(sorter, 0, row, row_size, err) != 0)
             return -1;
-        at += sizeof length + length;
     }
     return 0;
 }

@@ -28,10 +28,10 @@ static bool cell_fits(const struct matching_problem *problem, size_t incremental
                             &problem->cells[REBUILD][rebuild * problem->width + column]);
 }
 
-static bool row_fits(struct search *search, size_t incremental, size_t rebuild)
+static bool row_fits(const struct matching_problem *problem, size_t incremental, size_t rebuild)
 {
-    for (size_t column = search->problem->width; column--;)
-        if (!cell_fits(search->problem, incremental, rebuild, column))
+    for (size_t column = problem->width; column--;)
+        if (!cell_fits(problem, incremental, rebuild, column))
             return false;
     return true;
 }
@@ -77,7 +77,7 @@ static enum matching_outcome augment(struct search *search, size_t start, size_t
                 if (!search->effort_left-- || (search->effort_left % 65536 == 0 && interrupt_pending()))
                     return MATCHING_TOO_HARD;
                 if ((rows[other].partner[REBUILD] != NOT_FOUND) != taken || rows[other].reached_in == start ||
-                    !row_fits(search, row, other))
+                    !row_fits(search->problem, row, other))
                     continue;
                 rows[other].reached_in = start;
                 rows[other].reached_from = row;

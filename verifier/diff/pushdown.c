@@ -159,6 +159,7 @@ static int narrow(struct narrowing *narrowing, struct error *err)
     struct engine *engine = narrowing->engine;
     for (enum side side = 0; side < SIDES; side++)
         stash_start(&narrowing->stashes[side], narrowing->inputs[side].cursor, engine->memory / 32);
+    narrowing->was_tried = true;
     if (sum_buckets(narrowing, err) != 0)
         return -1;
     choose_buckets(narrowing);
@@ -174,7 +175,7 @@ static int narrow(struct narrowing *narrowing, struct error *err)
 
 static void give_reason(const struct narrowing *narrowing, struct diff_result *result, const char *reason)
 {
-    if (narrowing->engine->options->strategy == STRATEGY_PUSHDOWN || narrowing->buckets[REBUILD])
+    if (narrowing->engine->options->strategy == STRATEGY_PUSHDOWN || narrowing->was_tried)
         LIST_ADD(narrowing->hashing.arena, &result->warnings, reason);
     else
         narrowing_note(narrowing, reason);

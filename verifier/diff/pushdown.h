@@ -152,6 +152,7 @@ struct narrowing {
     uint64_t rows[SIDES], chosen_rows[SIDES];
     struct stash stashes[SIDES];
     struct census census;
+    bool was_tried;           /* on some side */
     const char *why_streamed; /* NULL unless both sides are streamed after all */
 };
 

@@ -4,7 +4,7 @@
 
 #include "connectors/connector.h"
 
-/* An engine that can hash the rows does so, and the digest then starts with "md5:". */
+/* An engine that can hash the rows does so, and the digest then has "md5:" in front. */
 int query_digest(struct connection *connection, const char *query, struct arena *arena, const char **out,
                  struct error *err);
 

@@ -101,14 +101,23 @@ static int resolve(struct connection *connection, const struct side_spec *side, 
     return resolve_query(connection, side, folder, arena, out, err);
 }
 
+int side_blame(enum side side, const char *label, struct error *err)
+{
+    return FAIL_IN(err, "%s side (%s)", side_names[side], label);
+}
+
+const char *query_where(struct arena *arena, const char *query, const char *condition)
+{
+    return arena_printf(arena, "SELECT * FROM (%s\n) side WHERE %s", query, condition);
+}
+
 static int narrow(const struct dialect *dialect, const char *where, struct arena *arena,
                   struct relation *relation, struct error *err)
 {
     if (where && relation->kind == SIDE_TABLE)
         relation->query = arena_printf(arena, "%s WHERE (%s\n)", relation->query, where);
     else if (where)
-        relation->query =
-            arena_printf(arena, "SELECT * FROM (%s\n) side WHERE (%s\n)", relation->query, where);
+        relation->query = query_where(arena, relation->query, arena_printf(arena, "(%s\n)", where));
     struct sql_statements statements = {0};
     sql_split(arena, dialect, relation->query, NULL, &statements);
     if (statements.count != 1)
@@ -161,7 +170,7 @@ int sides_resolve_one(const struct sides_spec *spec, enum side side, struct aren
 
 static int blame(const struct sides *sides, enum side side, struct error *err)
 {
-    return FAIL_IN(err, "%s side (%s)", side_names[side], sides->inputs[side].label);
+    return side_blame(side, sides->inputs[side].label, err);
 }
 
 int sides_resolve(const struct sides_spec *spec, struct arena *arena, struct sides *out, struct error *err)

@@ -45,6 +45,11 @@ int sides_start(struct sides *sides, struct error *err);
 /* Resolves just that side, in a zeroed struct. */
 int sides_resolve_one(const struct sides_spec *spec, enum side side, struct arena *arena, struct sides *out,
                       struct error *err);
+/* Puts the side and its label in front of the error, and returns -1. */
+int side_blame(enum side side, const char *label, struct error *err);
+/* The rows of a query that meet a condition. */
+const char *query_where(struct arena *arena, const char *query, const char *condition);
+
 void sides_warn_if_identical(const struct sides *sides, struct arena *arena, struct diff_result *result);
 void sides_close(struct sides *sides);
 

@@ -69,8 +69,9 @@ static struct value remainder_of(const struct timestamp *moment)
 static bool within_span(int64_t span, const struct value *a, const struct value *b)
 {
     struct timestamp early, late;
-    bool in_order = bytes_compare(a->data, a->size, b->data, b->size) < 0;
-    if (a->kind != b->kind || !read_moment(in_order ? a : b, &early) || !read_moment(in_order ? b : a, &late))
+    if (bytes_compare(a->data, a->size, b->data, b->size) > 0)
+        return within_span(span, b, a);
+    if (a->kind != b->kind || !read_moment(a, &early) || !read_moment(b, &late))
         return false;
     int64_t gap = timestamp_micros(&late) - timestamp_micros(&early);
     if (gap != span)

@@ -183,10 +183,10 @@ static void warn_of_spelling(const struct side_typing *typing, const struct read
     if (plain && (!reading->guessed || typing->other->survey.mark == MARK_OPEN))
         return;
     bool open_mark = reading->guessed && own->survey.mark == MARK_OPEN;
+    const char *spelling = plain ? "numbers with a decimal point" : spelling_name(&reading->spelling);
     LIST_ADD(typing->arena, &typing->result->warnings,
              arena_printf(typing->arena, "%s: column %s is read as %s%s, such as \"%s\"",
-                          typing->result->labels[typing->side], own->name,
-                          plain ? "numbers with a decimal point" : spelling_name(&reading->spelling),
+                          typing->result->labels[typing->side], own->name, spelling,
                           open_mark ? " (a guess, which --decimal overrides)" : "", own->survey.example));
 }
 

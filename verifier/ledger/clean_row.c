@@ -30,10 +30,21 @@ int clean_row_record(struct clean_row *row, size_t run, const struct run_record 
     return 0;
 }
 
-/* One that an engine made has the name of its hash in front, and so is longer. */
-static bool states_can_be_compared(const char *now, const char *then)
+/* Such a digest has the name of its hash in front, as in "md5:". */
+static bool was_made_by_engine(const char *state)
 {
-    return now && then && strlen(now) == strlen(then);
+    return strchr(state, ':') != NULL;
+}
+
+static enum movement movement_of_source(const struct source_counts *now, const struct source_counts *then)
+{
+    if (!now || !then || !now->state || !then->state)
+        return MAY_HAVE_MOVED;
+    if (was_made_by_engine(now->state) == was_made_by_engine(then->state))
+        return text_same(now->state, then->state) ? STOOD_STILL : MOVED;
+    /* Where a source has no count of changes, its rows are its changes. */
+    enum total changes = now->totals[TOTAL_CHANGES] == NOT_KNOWN ? TOTAL_ROWS : TOTAL_CHANGES;
+    return now->totals[changes] == then->totals[changes] ? MAY_HAVE_MOVED : MOVED;
 }
 
 enum movement movement_of_sources(const struct project *project, const struct run_record *newer,
@@ -43,12 +54,12 @@ enum movement movement_of_sources(const struct project *project, const struct ru
     LIST_EACH (spec, &project->sources) {
         if (!record_is_fed_by(newer, spec))
             continue;
-        const struct source_counts *now = record_source(newer, spec->name),
-                                   *then = record_source(older, spec->name);
-        if (!now || !then || !states_can_be_compared(now->state, then->state))
-            movement = MAY_HAVE_MOVED;
-        else if (!text_same(now->state, then->state))
+        enum movement own =
+            movement_of_source(record_source(newer, spec->name), record_source(older, spec->name));
+        if (own == MOVED)
             return MOVED;
+        if (own == MAY_HAVE_MOVED)
+            movement = MAY_HAVE_MOVED;
     }
     return movement;
 }

@@ -103,7 +103,7 @@ static void check_fingerprint(struct checklist *checklist)
     checklist_add(checklist, condition);
 }
 
-static int sort_runs_by_graph(struct checklist *checklist)
+static int note_graph_of_each_run(struct checklist *checklist)
 {
     const struct gate *gate = checklist->gate;
     for (int is_same = 0; gate->fingerprint.graph && is_same < 2; is_same++) {
@@ -144,7 +144,7 @@ int gate_judge(const struct project *project, struct ledger *ledger, int64_t now
     if (ledger_fingerprints_of_code(ledger, project->name, out->fingerprint.code.whole, arena,
                                     &checklist.fingerprints, err) != 0)
         return -1;
-    if (sort_runs_by_graph(&checklist) != 0)
+    if (note_graph_of_each_run(&checklist) != 0)
         return -1;
     LIST_EACH (one, &project->results)
         LIST_ADD(arena, &out->results, (struct gate_result){one->result.name, NOT_KNOWN, VERDICTS, true});

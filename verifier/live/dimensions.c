@@ -17,11 +17,6 @@ struct known_key {
     bool is_ambiguous;
 };
 
-struct known_number {
-    struct value surrogate;
-    size_t count;
-};
-
 /* A column of another type, or a file, may spell 7 as 7.0. */
 static struct value without_zero_fraction(const struct value *cell)
 {
@@ -157,29 +152,4 @@ const struct value *live_dimension_key(const struct live_dimension *dimension, c
     struct value whole = without_zero_fraction(surrogate);
     const struct known_key *key = map_find(&dimension->keys, whole.data, whole.size);
     return key && !key->is_ambiguous ? key->cells : NULL;
-}
-
-static void index_numbers(struct live_dimension *dimension)
-{
-    struct arena *arena = dimension->surrogates.arena;
-    LIST_EACH (entry, &dimension->keys) {
-        const struct value surrogate = {entry->key, entry->size, VALUE_TEXT};
-        if (((const struct known_key *)entry->value)->is_ambiguous)
-            continue;
-        struct value text = surrogates_translate(&dimension->surrogates, &surrogate, arena);
-        struct known_number *number =
-            map_enter(arena, &dimension->numbers, text.data, text.size, sizeof *number);
-        *number = (struct known_number){surrogate, number->count + 1};
-    }
-}
-
-const struct value *live_dimension_surrogate(struct live_dimension *dimension,
-                                             const struct value *translation)
-{
-    if (translation->kind == VALUE_NULL)
-        return NULL;
-    if (!dimension->numbers.count)
-        index_numbers(dimension);
-    const struct known_number *number = map_find(&dimension->numbers, translation->data, translation->size);
-    return number && number->count == 1 ? &number->surrogate : NULL;
 }

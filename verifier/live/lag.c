@@ -141,14 +141,15 @@ static int trace_changes(const struct tracer *tracer, const struct rebuild_point
             arena_printf(arena, "SELECT count(*) FROM %s WHERE %s", source->table.sql_name, condition), arena,
             &rows, err) != 0)
         return -1;
-    tracer->traces->incomplete |= rows_integer(&rows, 0, 0) > 0;
-    tracer->traces->has_rows |= rows_integer(&rows, 0, 0) > 0;
-    if (rows_integer(&rows, 0, 0))
+    uint64_t newer = (uint64_t)rows_integer(&rows, 0, 0);
+    tracer->traces->incomplete |= newer > 0;
+    tracer->traces->has_rows |= newer > 0;
+    if (newer)
         LIST_ADD(arena, untraced,
                  arena_printf(arena,
                               "%s has %s newer than the rebuild, which cannot be traced to keys and may be "
                               "what differs. Give that source an affects query.",
-                              spec->name, text_counted(arena, (uint64_t)rows_integer(&rows, 0, 0), "row")));
+                              spec->name, text_counted(arena, newer, "row")));
     return 0;
 }
 

@@ -68,7 +68,7 @@ struct side_queries {
 
 static int blame_query(const struct side_query *query, enum side side, struct error *err)
 {
-    error_place(err, "%s side (%s)", side_names[side], query->label);
+    side_blame(side, query->label, err);
     return live_results_blame(query->one, err);
 }
 

@@ -21,8 +21,7 @@
  * the result's own comparison holds them. */
 struct live_dimension {
     struct surrogates surrogates;
-    struct map keys;    /* from a surrogate to the cells of its key */
-    struct map numbers; /* from a translation to its surrogate; made when first asked for */
+    struct map keys; /* from a surrogate to the cells of its key */
 };
 
 struct live_results {
@@ -75,8 +74,5 @@ struct value live_dimension_translate(const struct live_dimension *dimension, co
 /* A cell for each name of the dimension's key, or NULL unless it names just one row. A part of the key that
  * is itself under `through` is its translation. */
 const struct value *live_dimension_key(const struct live_dimension *dimension, const struct value *surrogate);
-/* This side's surrogate, as text, for what either side's was translated to. NULL unless there is just one. */
-const struct value *live_dimension_surrogate(struct live_dimension *dimension,
-                                             const struct value *translation);
 
 #endif

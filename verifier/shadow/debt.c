@@ -98,6 +98,4 @@ void debt_finish(struct debt *debt)
     /* One that has gone from both sides never agreed. */
     for (size_t i = 0; i < debt->before.count; i++)
         debt->paid += debt->seen[i] && !owed_find(&debt->keys, debt->before.items[i].digest);
-    if (debt->is_sampled && !debt->paid && debt->before.count && !debt->sample_before->count)
-        debt->paid = NOT_KNOWN;
 }

@@ -117,7 +117,7 @@ static void see_row(void *context, size_t worker, enum side side, const struct v
         tally_row(&watcher->workers[worker], side, cells, digest, 1);
     settling_note(&watcher->comparisons->excuses.settling, worker, cells);
     debt_see_row(&watcher->comparisons->result->debt, cells);
-    if (watcher->comparisons->first_keys.words)
+    if (watcher->comparisons->first_keys.memory)
         key_filter_add(&watcher->comparisons->first_keys,
                        row_digest(cells, watcher->comparisons->result->diff.key_count));
     if (watcher->comparisons->corrections.count)

@@ -80,7 +80,8 @@ static bool read_named_period(const char *data, size_t size, struct moment *out)
     if (number < 0 || number > 53 || !start_on(year, 1, 4, 0, out))
         return false;
     out->start += ((number - 1) * 7 - weekday_of(out->start / DAY)) * DAY;
-    return out->week = true;
+    out->week = true;
+    return true;
 }
 
 static bool read_moment(const struct value *value, struct moment *out)
@@ -88,8 +89,10 @@ static bool read_moment(const struct value *value, struct moment *out)
     struct timestamp time;
     if (value->kind != VALUE_TIMESTAMP && value->kind != VALUE_TEXT && value->kind != VALUE_NUMBER)
         return false;
-    if (read_digits(value->data, value->size, out))
-        return out->is_bare_number = true;
+    if (read_digits(value->data, value->size, out)) {
+        out->is_bare_number = true;
+        return true;
+    }
     if (!timestamp_parse(value->data, value->size, &time))
         return read_named_period(value->data, value->size, out);
     *out = (struct moment){timestamp_micros(&time) - time.offset * SECOND};

@@ -129,8 +129,7 @@ static bool narrow(const struct comparisons *comparisons, struct sides *sides)
         narrowed = condition.size;
         if (narrowed)
             sides->relations[side].query =
-                arena_printf(comparisons->arena, "SELECT * FROM (%s\n) side WHERE %s",
-                             sides->relations[side].query, buffer_text(&condition));
+                query_where(comparisons->arena, sides->relations[side].query, buffer_text(&condition));
         buffer_free(&condition);
     }
     return narrowed;

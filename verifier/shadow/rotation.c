@@ -95,7 +95,6 @@ void rotation_narrow(struct rotation *rotation, struct sides *sides, struct aren
             slices_condition(&rotation->slices, side, sides->connections[side]->dialect, arena);
         rotation->conditions[side] = condition;
         if (condition)
-            sides->relations[side].query = arena_printf(arena, "SELECT * FROM (%s\n) side WHERE %s",
-                                                        sides->relations[side].query, condition);
+            sides->relations[side].query = query_where(arena, sides->relations[side].query, condition);
     }
 }

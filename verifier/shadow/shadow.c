@@ -126,10 +126,13 @@ static int recheck_all(struct round *round, struct error *err)
 /* The newest partition is in every run, and the others are counted in every run. */
 static uint64_t pulse_of(const struct shadow_result *shadow)
 {
-    size_t count = shadow->diff.partitions.count;
-    if (!shadow->rotation.is_planned || !count)
+    const struct partition *newest = NULL;
+    LIST_EACH (partition, &shadow->diff.partitions)
+        if (!(*partition)->is_rest)
+            newest = *partition;
+    if (!shadow->rotation.is_planned || !newest)
         return shadow->digests[INCREMENTAL];
-    return shadow->rotation.slices.census + shadow->diff.partitions.items[count - 1]->digests[INCREMENTAL];
+    return shadow->rotation.slices.counts_digest + newest->digests[INCREMENTAL];
 }
 
 static void conclude(struct round *round, struct comparisons *comparisons)
@@ -182,10 +185,8 @@ static int compare_all(struct round *round, struct error *err)
         if (compare_first(comparisons, err) != 0)
             return live_results_blame(comparisons->result->project, err);
         comparisons->wrong_at_first = diff_wrong_keys(&comparisons->result->diff);
-        if (!comparisons->suspects.count) {
-            free(comparisons->first_keys.memory);
-            comparisons->first_keys = (struct key_filter){0};
-        }
+        if (!comparisons->suspects.count)
+            key_filter_free(&comparisons->first_keys);
     }
     snapshot_drop(&round->snapshot);
     if (check_settling(round, err) != 0)
@@ -351,7 +352,7 @@ int shadow_run(const struct project *project, const struct shadow_options *optio
     snapshot_drop(&round.snapshot);
     LIST_EACH (comparisons, &round) {
         partitions_free(&comparisons->partitions);
-        free(comparisons->first_keys.memory);
+        key_filter_free(&comparisons->first_keys);
     }
     judge(out);
     if (status != 0 && options->no_values)

@@ -12,8 +12,7 @@ static int describe_column(const struct project *one, const struct sides *sides,
                            struct arena *arena, struct column *out, struct error *err)
 {
     const char *name = result_column_on(one, side, one->partition);
-    const char *sql =
-        arena_printf(arena, "SELECT * FROM (%s\n) side WHERE 1 = 0", sides->relations[side].query);
+    const char *sql = query_where(arena, sides->relations[side].query, "1 = 0");
     struct cursor *cursor;
     if (connection_query(sides->connections[side], sql, &cursor, err) != 0)
         return -1;
@@ -35,7 +34,7 @@ struct collector {
     struct arena *arena;
     struct map days, others;
     bool has_null;
-    uint64_t census;
+    uint64_t counts_digest;
     struct value_scratch scratch;
     struct buffer order;
 };
@@ -58,7 +57,7 @@ static bool find_day(struct collector *collector, const struct value *cell, stru
 static int collect(struct collector *collector, const struct value *cells, struct error *err)
 {
     struct value value = cells[0];
-    collector->census += row_digest(cells, 2);
+    collector->counts_digest += row_digest(cells, 2);
     if (value.kind == VALUE_NULL || (!value.size && collector->one->rules.empty_is_null)) {
         collector->has_null |= !collector->one->rules.empty_is_null; /* else both are in every run */
         return 0;
@@ -173,12 +172,12 @@ int slices_read(const struct project *one, const struct sides *sides, struct are
     *out = (struct slices){0};
     for (enum side side = 0; side < SIDES; side++)
         if (describe_column(one, sides, side, arena, &out->columns[side], err) != 0)
-            return FAIL_IN(err, "%s side (%s)", side_names[side], sides->inputs[side].label);
+            return side_blame(side, sides->inputs[side].label, err);
     if (collect_all(&collector, sides, err) != 0)
-        return FAIL_IN(err, "%s side (%s)", side_names[INCREMENTAL], sides->inputs[INCREMENTAL].label);
+        return side_blame(INCREMENTAL, sides->inputs[INCREMENTAL].label, err);
     struct map values = settle_kind(&collector, sides, out);
     map_sort(&values);
-    out->census = collector.census;
+    out->counts_digest = collector.counts_digest;
     if (collector.has_null)
         add_slice(out, (struct value){"", 0, VALUE_NULL}, arena);
     LIST_EACH (entry, &values)

@@ -26,7 +26,7 @@ struct slices {
     LIST_FIELDS(struct slice);
     enum slicing_kind kind;
     struct column columns[SIDES];
-    uint64_t census; /* a digest of the values and of their numbers of rows */
+    uint64_t counts_digest; /* a digest of the values and of their numbers of rows */
 };
 
 /* The sides are resolved, in databases, and not started. */

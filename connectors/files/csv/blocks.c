@@ -20,10 +20,10 @@ static bool is_mostly_utf8(const struct buffer *text)
 int blocks_decode(struct block_reader *reader, struct buffer *text, struct error *err)
 {
     size_t valid = utf8_valid_prefix(buffer_text(text), text->size), line = reader->lines + 1;
-    if (reader->encoding == TEXT_ASCII_SO_FAR)
-        reader->encoding = is_mostly_utf8(text) ? TEXT_UTF8
-                           : valid < text->size ? TEXT_WINDOWS_1252
-                                                : TEXT_ASCII_SO_FAR;
+    if (reader->encoding == TEXT_ASCII_SO_FAR && is_mostly_utf8(text))
+        reader->encoding = TEXT_UTF8;
+    else if (reader->encoding == TEXT_ASCII_SO_FAR && valid < text->size)
+        reader->encoding = TEXT_WINDOWS_1252;
     if (reader->encoding == TEXT_WINDOWS_1252) {
         struct buffer converted = {0};
         if (encoding_convert("WINDOWS-1252", text->data, text->size, &converted) == 0) {
