@@ -97,9 +97,9 @@ ALWAYS_INLINE uint64_t spread_words(uint64_t hash, uint64_t low, uint64_t high)
     return folded_product(mixed, 0x94d049bb133111ebU);
 }
 
-/* Quicker than key_hash_add, for a cell in a buffer. It only spreads keys out, so no verdict may rest on it.
+/* Quicker than key_hash_add, for a cell in a buffer. It only spreads cells out, so no verdict may rest on it.
  */
-ALWAYS_INLINE uint64_t spread_add(uint64_t hash, const struct value *cell)
+ALWAYS_INLINE uint64_t spread_cell(uint64_t hash, const struct value *cell)
 {
     if (UNLIKELY(cell->size > SHORT_CELL))
         return key_hash_add(hash, cell);
@@ -107,9 +107,18 @@ ALWAYS_INLINE uint64_t spread_add(uint64_t hash, const struct value *cell)
     return spread_words(hash + cell->kind, words.low, words.high);
 }
 
+/* Keys that differ only in their last byte get neighbouring buckets, so sorted rows miss the cache less. */
+ALWAYS_INLINE uint64_t spread_add(uint64_t hash, const struct value *cell)
+{
+    if (UNLIKELY(!cell->size))
+        return spread_cell(hash, cell);
+    const struct value start = {cell->data, cell->size - 1, cell->kind};
+    return spread_cell(hash, &start) + (unsigned char)cell->data[start.size];
+}
+
 ALWAYS_INLINE uint64_t spread_add_integer(uint64_t hash, int64_t number)
 {
-    return spread_words(hash, (uint64_t)number, 0);
+    return spread_words(hash, (uint64_t)number / 16, 0) + (uint64_t)number % 16;
 }
 
 /* Of a canonical cell whose column hashes_integers. */

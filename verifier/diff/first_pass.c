@@ -4,6 +4,9 @@
 #include "common/os/workers.h"
 #include "verifier/diff/engine.h"
 
+#define UNPLACED UINT32_MAX
+#define TERMS_FETCHED_AHEAD 32
+
 /* Each worker has a table of its own while memory allows; otherwise they take turns. */
 struct sums_table {
     pthread_mutex_t lock;
@@ -112,52 +115,80 @@ static size_t place_of_numeric_key(const struct engine *engine, enum side side)
     return key->reading.type == TYPE_AUTO || key->reading.type == TYPE_NUMBER ? key->position : NOT_FOUND;
 }
 
-/* Finds each record's bucket, and lists the records that are to be hashed. The hash branches on their size,
- * in steps of 32 bytes; so those of every other step are listed from the far end, and the processor guesses
- * right. */
-ALWAYS_INLINE int place_records(struct reader *reader, enum side side, struct record_format format,
-                                struct error *err)
+/* The steps for records that are hashed as spelled. Each is a small loop in a function of its own, which
+ * keeps its values in registers. */
+
+/* Returns how many records have another key than a plain whole number. They are left UNPLACED. */
+NEVER_INLINE size_t place_whole_numbers(struct reader *reader, size_t width, size_t position)
+{
+    const struct record_block block = reader->block;
+    const uint32_t last_bucket = (uint32_t)reader->engine->bucket_count - 1;
+    const uint64_t seed = reader->engine->seed;
+    const uint32_t *key = block.bounds + position;
+    struct term *terms = (void *)reader->terms.data;
+    size_t unplaced = 0;
+    for (struct term *term = terms; term < terms + block.count; term++, key += width) {
+        const struct value number = {block.data + (uint32_t)(key[0] + 1), key[1] - key[0] - 1, VALUE_NUMBER};
+        if (UNLIKELY(!is_short_whole_number(number.data, number.size))) {
+            term->bucket = UNPLACED;
+            unplaced++;
+            continue;
+        }
+        term->bucket = (uint32_t)spread_add(seed, &number) & last_bucket;
+    }
+    return unplaced;
+}
+
+NEVER_INLINE int place_records(struct reader *reader, enum side side, struct error *err)
 {
     const struct engine *engine = reader->engine;
+    const struct record_format format = engine->inputs[side].cursor->format;
     const struct record_block block = reader->block;
     const uint32_t bucket_count = (uint32_t)engine->bucket_count;
-    const uint64_t seed = engine->seed;
     const size_t numeric_key = place_of_numeric_key(engine, side);
     const bool skip_empty = engine->options->rules.skip_empty_rows;
     struct term *terms = (void *)reader->terms.data;
-    uint32_t *notes = (void *)reader->notes.data, *note = notes;
-    uint32_t *front = (void *)reader->order.data, *back = front + block.count;
+    if (numeric_key != NOT_FOUND && !place_whole_numbers(reader, format.width, numeric_key))
+        return 0;
     for (size_t row = 0; row < block.count; row++) {
-        const uint32_t *key =
-            block.bounds + row * format.width + (numeric_key == NOT_FOUND ? 0 : numeric_key);
-        const struct value number = {block.data + (uint32_t)(key[0] + 1), key[1] - key[0] - 1, VALUE_NUMBER};
-        uint32_t bucket = bucket_count, size = size_of_record(&format, &block, row);
-        if (!format.packed && numeric_key != NOT_FOUND && is_short_whole_number(number.data, number.size))
-            bucket = (uint32_t)spread_add(seed, &number) & (bucket_count - 1);
-        else if (UNLIKELY(skip_empty) && record_is_empty(&format, &block, row))
+        if (numeric_key != NOT_FOUND && terms[row].bucket != UNPLACED)
+            continue;
+        if (UNLIKELY(skip_empty) && record_is_empty(&format, &block, row)) {
+            terms[row].bucket = bucket_count;
             reader->skipped++;
-        else if (encode_key(&reader->encoder, side, &format, &block, row, err) == 0)
-            bucket = (uint32_t)reader->encoder.key_hash & (bucket_count - 1);
-        else
+            continue;
+        }
+        if (encode_key(&reader->encoder, side, &format, &block, row, err) != 0)
             return -1;
-        terms[row].bucket = bucket;
-        note = write_note(note, bucket, size);
-        size_t is_odd_step = (size - (format.packed ? 1 : 2)) / 32 % 2;
+        terms[row].bucket = (uint32_t)reader->encoder.key_hash & (bucket_count - 1);
+    }
+    return 0;
+}
+
+/* Writes the notes, and lists the records in the order to hash them. The hash branches on their size, in
+ * steps of 32 bytes; so those of every other step are listed from the far end, and the processor guesses
+ * right. */
+NEVER_INLINE void list_records(struct reader *reader, const struct record_format *format)
+{
+    const size_t count = reader->block.count, width = format->width;
+    const uint32_t beyond_steps = format->packed ? 1 : 2;
+    const uint32_t *bounds = reader->block.bounds;
+    const struct term *terms = (const void *)reader->terms.data;
+    uint32_t *notes = (void *)reader->notes.data, *note = notes;
+    uint32_t *front = (void *)reader->order.data, *back = front + count;
+    for (size_t row = 0; row < count; row++, bounds += width) {
+        uint32_t size = bounds[width] - bounds[0];
+        note = write_note(note, terms[row].bucket, size);
+        size_t is_odd_step = (size - beyond_steps) / 32 % 2;
         *front = back[-1] = (uint32_t)row;
         front += !is_odd_step;
         back -= is_odd_step;
     }
     reader->notes.size = (size_t)(note - notes) * sizeof *notes;
-    return 0;
 }
 
-ALWAYS_INLINE int hash_records(struct reader *reader, const uint32_t *sums, enum side side, bool packed,
-                               struct error *err)
+ALWAYS_INLINE struct fingerprint sum_records(struct reader *reader, struct record_format format)
 {
-    struct record_format format = reader->engine->inputs[side].cursor->format;
-    format.packed = packed; /* a constant, so that the other form's code drops out */
-    if (place_records(reader, side, format, err) != 0)
-        return -1;
     const struct record_block block = reader->block;
     const uint64_t seed = reader->engine->seed;
     const uint32_t *order = (const void *)reader->order.data,
@@ -168,44 +199,53 @@ ALWAYS_INLINE int hash_records(struct reader *reader, const uint32_t *sums, enum
         struct term *term = &terms[order[i]];
         if (UNLIKELY(term->bucket == skipped_bucket))
             continue;
-        __builtin_prefetch(&sums[term->bucket], 0, 2);
         struct fingerprint hash = fingerprint_of_record(&format, &block, order[i], seed);
         fingerprint_add(&total, hash, INCREMENTAL);
         term->hash = (uint32_t)hash.low;
     }
-    fingerprint_add(&reader->total, total, side);
+    return total;
+}
+
+/* All that it calls is inlined, the hash too. */
+__attribute__((flatten)) WITH_AVX2 static struct fingerprint sum_records_avx2(struct reader *reader,
+                                                                              struct record_format format)
+{
+    return sum_records(reader, format);
+}
+
+static int hash_records(struct reader *reader, enum side side, struct error *err)
+{
+    const struct record_format *format = &reader->engine->inputs[side].cursor->format;
+    if (place_records(reader, side, err) != 0)
+        return -1;
+    list_records(reader, format);
+    fingerprint_add(&reader->total,
+                    processor_has_avx2() ? sum_records_avx2(reader, *format) : sum_records(reader, *format),
+                    side);
     return 0;
 }
 
-/* A row is added to its bucket only after the whole block is hashed. By then the bucket has come from memory,
- * and the table is locked only briefly. */
-ALWAYS_INLINE int hash_block(struct reader *reader, const uint32_t *sums, enum side side, struct error *err)
+static int hash_block(struct reader *reader, enum side side, struct error *err)
 {
     size_t count = reader->block.count;
     buffer_room(&reader->terms, count * sizeof(struct term));
     buffer_room(&reader->notes, 2 * count * sizeof(uint32_t));
     buffer_room(&reader->order, count * sizeof(uint32_t));
     encoder_fit(&reader->encoder, &reader->block);
-    if (!reader->engine->plan.same_spelling)
-        return hash_canonical_rows(reader, side, err);
-    if (reader->engine->inputs[side].cursor->format.packed)
-        return hash_records(reader, sums, side, true, err);
-    return hash_records(reader, sums, side, false, err);
+    return reader->engine->plan.same_spelling ? hash_records(reader, side, err)
+                                              : hash_canonical_rows(reader, side, err);
 }
 
-/* All that it calls is inlined, the hash too. */
-__attribute__((flatten)) WITH_AVX2 static int hash_block_avx2(struct reader *reader, const uint32_t *sums,
-                                                              enum side side, struct error *err)
-{
-    return hash_block(reader, sums, side, err);
-}
-
+/* Only after the whole block is hashed, so that the table is locked briefly. */
 static void add_terms(struct sums_table *table, const struct term *terms, size_t count, enum side side)
 {
     pthread_mutex_lock(&table->lock);
     uint32_t *sums = table->sums, sign = side == INCREMENTAL ? 1 : UINT32_MAX;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (i + TERMS_FETCHED_AHEAD < count)
+            __builtin_prefetch(&sums[terms[i + TERMS_FETCHED_AHEAD].bucket], 1);
         sums[terms[i].bucket] += sign * terms[i].hash;
+    }
     pthread_mutex_unlock(&table->lock);
 }
 
@@ -233,8 +273,7 @@ static int take_block(struct reader *reader, struct sums_table *table, enum side
 {
     struct engine *engine = reader->engine;
     reader->skipped = reader->notes.size = 0;
-    if ((processor_has_avx2() ? hash_block_avx2(reader, table->sums, side, err)
-                              : hash_block(reader, table->sums, side, err)) != 0)
+    if (hash_block(reader, side, err) != 0)
         return engine_blame(engine, side, err);
     if (engine->plan.same_spelling && engine->plan.has_json && check_nesting(reader, side, err) != 0)
         return engine_blame(engine, side, err);

@@ -38,6 +38,8 @@ enum likeness likeness_of_numbers(const struct value *a, const struct value *b)
 static bool is_thousandth(const struct planned_cell *planned, const struct value *small,
                           const struct value *large)
 {
+    if (*small->data != *large->data)
+        return false;
     if (!planned->mark_is_open || fraction_digits(small) > 3 || fraction_digits(large))
         return false;
     return round(number_to_double(small->data, small->size) * 1000) ==

@@ -17,7 +17,7 @@ struct imbalance {
 
 ALWAYS_INLINE void imbalance_add(struct imbalance *imbalance, const struct value *cell, enum side side)
 {
-    uint64_t hash = spread_add(0, cell);
+    uint64_t hash = spread_cell(0, cell);
     imbalance->sum += side == INCREMENTAL ? hash : 0 - hash;
 }
 
