@@ -34,6 +34,7 @@ common_sources = files(
     'values/number.c',
     'values/packed.c',
     'values/records.c',
+    'values/running_total.c',
     'values/spelling.c',
     'values/value.c',
 )

@@ -2,7 +2,7 @@
 #include "common/base/memory.h"
 #include "common/os/interrupt.h"
 #include "common/os/workers.h"
-#include "common/values/decimal.h"
+#include "common/values/running_total.h"
 #include "verifier/diff/engine.h"
 #include "verifier/diff/hints.h"
 #include "verifier/diff/listing.h"
@@ -15,9 +15,8 @@
 
 struct column_tally {
     uint64_t changed;
-    struct decimal net;
-    int64_t short_nets[SHORT_DECIMAL]; /* by scale; they are yet to be added to that */
-    int64_t not_finite[3];             /* NaN and the infinities: how many more the incremental side has */
+    struct running_total net;
+    int64_t not_finite[3]; /* NaN and the infinities: how many more the incremental side has */
     bool numeric, inferred;
     bool numeric_in_group; /* which counts only if the group differs: others are fetched by chance */
     /* Signed sums over the current group. */
@@ -57,35 +56,16 @@ static size_t not_finite_index(const struct value *cell)
     return *cell->data == 'I' ? 1 : 2;
 }
 
-static void settle_short_nets(struct column_tally *column)
-{
-    for (size_t scale = 0; scale < SHORT_DECIMAL; scale++) {
-        char text[PACKED_ROOM], spelled[PACKED_LONGEST_TEXT], *room = spelled;
-        if (!column->short_nets[scale])
-            continue;
-        packed_put_decimal(text, column->short_nets[scale], (unsigned char)scale);
-        const struct value sum = packed_read(text, &room);
-        decimal_add_text(&column->net, sum.data, sum.size, 1);
-        column->short_nets[scale] = 0;
-    }
-}
-
 /* False if the cell is no number. */
 ALWAYS_INLINE bool add_to_net(struct column_tally *column, const struct value *cell, enum side side)
 {
     int sign = side == INCREMENTAL ? 1 : -1;
     if (cell->kind != VALUE_NUMBER)
         return false;
-    if (!number_is_finite(cell->data, cell->size)) {
+    if (number_is_finite(cell->data, cell->size))
+        running_total_add(&column->net, cell, sign);
+    else
         column->not_finite[not_finite_index(cell)] += sign;
-    } else if (cell->size > SHORT_DECIMAL) {
-        decimal_add_text(&column->net, cell->data, cell->size, sign);
-    } else {
-        const struct short_decimal number = short_decimal_at(cell->data, cell->size);
-        int64_t net = column->short_nets[number.scale] += sign * number.unscaled;
-        if (UNLIKELY(net > INT64_MAX / 2 || net < INT64_MIN / 2))
-            settle_short_nets(column);
-    }
     return true;
 }
 
@@ -314,8 +294,6 @@ static int classify_share(void *context, size_t worker, struct error *err)
     kept_reader_free(&reader);
     if (step == 0 && rows && !engine->failed)
         step = finish_group(tally, classifier->listing, err);
-    for (size_t i = 0; i < engine->plan.count; i++)
-        settle_short_nets(&tally->columns[i]);
     if (step == 0 && classifier->listing)
         sorter_seal(classifier->listing, worker);
     return step;
@@ -332,7 +310,7 @@ static void merge_tallies(struct tally *into, struct tally *from)
             into->imbalances[i].sum += from->imbalances[i].sum;
         column->numeric |= other->numeric;
         column->inferred |= other->inferred;
-        decimal_add(&column->net, &other->net, 1);
+        decimal_add(&column->net.settled, running_total_settle(&other->net), 1);
         for (size_t j = 0; j < COUNT_OF(column->not_finite); j++)
             column->not_finite[j] += other->not_finite[j];
     }
@@ -351,7 +329,7 @@ static void write_result(struct tally *tally, struct arena *arena, struct diff_r
         if (i >= tally->first_summed && (column->numeric || engine->plan.numeric[i]) &&
             !(column->not_finite[0] || column->not_finite[1] || column->not_finite[2])) {
             struct buffer net = {0};
-            decimal_print(&column->net, &net);
+            decimal_print(running_total_settle(&column->net), &net);
             result->columns[i].net = arena_take(arena, &net);
         }
     }
@@ -382,7 +360,7 @@ static void start_tally(struct tally *tally, struct engine *engine, size_t worke
 static void free_tally(struct tally *tally)
 {
     for (size_t i = 0; i < tally->engine->plan.count; i++)
-        decimal_free(&tally->columns[i].net);
+        decimal_free(&tally->columns[i].net.settled);
     free(tally->columns);
     free(tally->imbalances);
     free(tally->cells[INCREMENTAL]);

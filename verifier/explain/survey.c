@@ -1,6 +1,6 @@
 #include "verifier/explain/survey.h"
 
-#include "common/values/decimal.h"
+#include "common/values/running_total.h"
 #include "verifier/diff/agreed_rows.h"
 #include "verifier/diff/revisit.h"
 
@@ -21,7 +21,7 @@ struct surveyor {
         struct arena arena;
         struct row_sample sample;
         struct buffer *newest, scratch;
-        struct decimal *totals;
+        struct running_total *totals;
         struct row_hasher *digester; /* NULL unless the rows that agree are remote */
         char keep_apart[64];         /* threads must not share a cache line */
     } workers[DIFF_MOST_THREADS];
@@ -127,7 +127,7 @@ static int add_to_totals(struct surveyor *surveyor, struct row_view *view, struc
         if (row_view_cell(view, surveyor->totalled.items[i], &cell, err) != 0)
             return -1;
         if (value_is_finite_number(&cell))
-            decimal_add_text(&surveyor->workers[view->worker].totals[i], cell.data, cell.size, 1);
+            running_total_add(&surveyor->workers[view->worker].totals[i], &cell, 1);
     }
     return 0;
 }
@@ -142,7 +142,7 @@ static void start_totals(struct surveyor *surveyor)
     }
     for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++)
         surveyor->workers[worker].totals =
-            ARENA_ARRAY(wrong->arena, struct decimal, surveyor->totalled.count + 2);
+            ARENA_ARRAY(wrong->arena, struct running_total, surveyor->totalled.count + 2);
 }
 
 static void gather_totals(struct surveyor *surveyor)
@@ -153,8 +153,9 @@ static void gather_totals(struct surveyor *surveyor)
         struct decimal total = {0};
         struct buffer text = {0};
         for (size_t worker = 0; worker < DIFF_MOST_THREADS; worker++) {
-            decimal_add(&total, &surveyor->workers[worker].totals[i], 1);
-            decimal_free(&surveyor->workers[worker].totals[i]);
+            struct decimal *own = running_total_settle(&surveyor->workers[worker].totals[i]);
+            decimal_add(&total, own, 1);
+            decimal_free(own);
         }
         decimal_print(&total, &text);
         decimal_free(&total);
@@ -214,7 +215,8 @@ static void take_newest(struct surveyor *surveyor, size_t at, const struct colum
 static void take_total(struct surveyor *surveyor, size_t at, const struct column_summary *summary)
 {
     if (summary->is_known && value_is_finite_number(&summary->value))
-        decimal_add_text(&surveyor->workers[0].totals[at], summary->value.data, summary->value.size, 1);
+        decimal_add_text(&surveyor->workers[0].totals[at].settled, summary->value.data, summary->value.size,
+                         1);
 }
 
 static int ask_engine(struct surveyor *surveyor, struct engine *engine, struct error *err)
