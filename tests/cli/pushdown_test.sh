@@ -174,6 +174,15 @@ test_many_buckets_differ_on() {
     holds ".stats.bytes_read < $(jq .stats.bytes_read streamed.json) / 2"
 }
 
+test_rows_that_were_underestimated_get_finer_buckets() {
+    use_engine postgres
+    live "CREATE TABLE kept AS SELECT i, 'row ' || i AS name FROM $(numbers 200000); ANALYZE kept;"
+    local underestimated='SELECT * FROM kept WHERE i + 0 = i'
+    same_report 1 'incremental rebuild' "$DATABASE_URL" "$underestimated" "$underestimated AND i % 160 <> 0" -k name
+    counts 0 1250 0 0 0
+    holds ".stats.bytes_read < $(jq .stats.bytes_read streamed.json) / 2"
+}
+
 test_a_query_that_changes_is_streamed_on() {
     use_engine "$1"
     local changing

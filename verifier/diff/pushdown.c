@@ -4,6 +4,10 @@
 #include "common/os/interrupt.h"
 
 #define ROWS_ALWAYS_FETCHED 1000 /* so few are fetched even if they are most */
+/* Another scan, into finer buckets, is made only to spare at least this many rows, and this share of all. */
+#define ROWS_WORTH_A_SCAN 100000
+#define SHARE_WORTH_A_SCAN 8
+#define LEAST_REFINEMENT 4
 
 void narrowing_note(const struct narrowing *narrowing, const char *text)
 {
@@ -33,23 +37,24 @@ static size_t size_of_buckets(const struct narrowing *narrowing)
     return (narrowing->hashing.by_key.count + 1) * sizeof(struct bucket);
 }
 
-static void start_sums(struct narrowing *narrowing)
+static void free_buckets(struct narrowing *narrowing)
 {
     for (enum side side = 0; side < SIDES; side++) {
         memory_unmap(narrowing->buckets[side], size_of_buckets(narrowing));
+        narrowing->buckets[side] = NULL;
+    }
+}
+
+static void start_sums(struct narrowing *narrowing)
+{
+    free_buckets(narrowing);
+    for (enum side side = 0; side < SIDES; side++) {
         narrowing->buckets[side] = memory_map(size_of_buckets(narrowing));
+        narrowing->rows[side] = narrowing->chosen_rows[side] = 0;
     }
     partitions_free(&narrowing->census.partitions);
     narrowing->census = (struct census){0};
     narrowing->why_streamed = NULL;
-}
-
-/* Under another URL, the same SQL could name other tables or be shown other rows. */
-static bool are_on_one_engine(const struct hashing *hashing)
-{
-    const struct diff_input *inputs = hashing->inputs;
-    return hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD] && inputs[REBUILD].connection->url &&
-           text_same(inputs[INCREMENTAL].connection->url, inputs[REBUILD].connection->url);
 }
 
 /* The rebuild's connection then needs locks that the other holds. A writer that is waiting for one of those
@@ -72,7 +77,7 @@ static int compare_in_engine(struct narrowing *narrowing, struct error *err)
 static int sum_buckets(struct narrowing *narrowing, struct error *err)
 {
     start_sums(narrowing);
-    if (are_on_one_engine(&narrowing->hashing)) {
+    if (pushdown_is_on_one_engine(&narrowing->hashing)) {
         if (compare_in_engine(narrowing, err) != 0)
             return -1;
         if (!narrowing->why_streamed)
@@ -92,7 +97,6 @@ static bool bucket_differs(const struct narrowing *narrowing, size_t bucket)
 static void choose_buckets(struct narrowing *narrowing)
 {
     size_t count = narrowing->hashing.by_key.count;
-    uint64_t rows = 0, chosen_rows = 0;
     narrowing->chosen = ARENA_ARRAY(narrowing->hashing.arena, unsigned char, count / 8 + 1);
     for (size_t i = 0; i <= count; i++) {
         bool differs = bucket_differs(narrowing, i);
@@ -103,6 +107,32 @@ static void choose_buckets(struct narrowing *narrowing)
             narrowing->chosen_rows[side] += differs ? narrowing->buckets[side][i].rows : 0;
         }
     }
+}
+
+/* The scan has counted the rows, which the engine may have underestimated. A streamed side is read only once.
+ */
+static int refine_buckets(struct narrowing *narrowing, struct error *err)
+{
+    struct hashing *hashing = &narrowing->hashing;
+    if (narrowing->why_streamed || !hashing->pushed[INCREMENTAL] || !hashing->pushed[REBUILD])
+        return 0;
+    uint64_t rows = MAX_OF(narrowing->rows[INCREMENTAL], narrowing->rows[REBUILD]);
+    uint64_t chosen_rows = MAX_OF(narrowing->chosen_rows[INCREMENTAL], narrowing->chosen_rows[REBUILD]);
+    size_t fitting = pushdown_buckets_for(narrowing->engine, rows);
+    if (chosen_rows < MAX_OF(ROWS_WORTH_A_SCAN, rows / SHARE_WORTH_A_SCAN) ||
+        fitting < LEAST_REFINEMENT * hashing->by_key.count)
+        return 0;
+    free_buckets(narrowing);
+    hashing->by_key = pushdown_bucketing(hashing, hashing->by_key.columns, fitting);
+    if (sum_buckets(narrowing, err) != 0)
+        return -1;
+    choose_buckets(narrowing);
+    return 0;
+}
+
+static void stream_if_most_differ(struct narrowing *narrowing)
+{
+    uint64_t rows = 0, chosen_rows = 0;
     for (enum side side = 0; side < SIDES; side++) {
         rows += narrowing->hashing.pushed[side] ? narrowing->rows[side] : 0;
         chosen_rows += narrowing->hashing.pushed[side] ? narrowing->chosen_rows[side] : 0;
@@ -158,11 +188,14 @@ static int narrow(struct narrowing *narrowing, struct error *err)
 {
     struct engine *engine = narrowing->engine;
     for (enum side side = 0; side < SIDES; side++)
-        stash_start(&narrowing->stashes[side], narrowing->inputs[side].cursor, engine->memory / 32);
+        stash_start(&narrowing->stashes[side], narrowing->inputs[side].cursor, engine->memory / 256);
     narrowing->was_tried = true;
     if (sum_buckets(narrowing, err) != 0)
         return -1;
     choose_buckets(narrowing);
+    if (refine_buckets(narrowing, err) != 0)
+        return -1;
+    stream_if_most_differ(narrowing);
     if (fetch_chosen(narrowing, err) != 0)
         return -1;
     for (enum side side = 0; side < SIDES; side++)
@@ -211,11 +244,10 @@ int pushdown_run(struct engine *engine, struct arena *arena, struct diff_result 
     pushdown_choose(hashing, result);
     int status = hashing->pushed[INCREMENTAL] || hashing->pushed[REBUILD] ? narrow(narrowing, err) : 0;
     describe(narrowing, result);
-    for (enum side side = 0; side < SIDES; side++) {
-        memory_unmap(narrowing->buckets[side], size_of_buckets(narrowing));
+    free_buckets(narrowing);
+    for (enum side side = 0; side < SIDES; side++)
         if (status == 0 && pushdown_means(&given[side]) && pushdown_end(given[side].connection, err) != 0)
             status = engine_blame(engine, side, err);
-    }
     return status == 0 ? agreed_rows_tell_watcher(engine, err) : -1;
 }
 

@@ -73,6 +73,9 @@ static inline void bucket_choose(unsigned char *chosen, size_t bucket)
 bool pushdown_is_wanted(const struct engine *engine);
 /* Fills in the rest from `engine`, `inputs`, `arena` and any `obstacles`. */
 void pushdown_choose(struct hashing *hashing, const struct diff_result *result);
+/* Then it can compare the buckets itself. */
+bool pushdown_is_on_one_engine(const struct hashing *hashing);
+size_t pushdown_buckets_for(const struct engine *engine, uint64_t rows);
 /* Into about that many buckets. */
 struct bucketing pushdown_bucketing(const struct hashing *hashing, struct indexes columns, size_t count);
 

@@ -8,8 +8,9 @@
 #define ROWS_WORTH_PUSHING 1000000
 #define ROWS_PER_BUCKET 40
 #define FEWEST_BUCKETS ((size_t)1 << 10)
-#define BUCKETS_IF_UNKNOWN ((size_t)1 << 16)
-#define MEMORY_PER_BUCKET 128 /* a quarter of which it takes */
+#define ROWS_IF_UNKNOWN 2500000
+#define ROWS_IF_UNKNOWN_ON_ONE_ENGINE 40000000 /* which sends no bucket that agrees */
+#define MEMORY_PER_BUCKET 128                  /* a quarter of which it takes */
 
 bool pushdown_is_wanted(const struct engine *engine)
 {
@@ -149,13 +150,27 @@ struct bucketing pushdown_bucketing(const struct hashing *hashing, struct indexe
     return bucketing;
 }
 
-static size_t choose_bucket_count(const struct engine *engine)
+/* Under another URL, the same SQL could name other tables or be shown other rows. */
+bool pushdown_is_on_one_engine(const struct hashing *hashing)
 {
-    uint64_t rows = MAX_OF(engine->inputs[INCREMENTAL].cursor->expected_rows,
-                           engine->inputs[REBUILD].cursor->expected_rows);
-    size_t wanted = rows ? (size_t)(rows / ROWS_PER_BUCKET) : BUCKETS_IF_UNKNOWN;
+    const struct diff_input *inputs = hashing->inputs;
+    return hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD] && inputs[REBUILD].connection->url &&
+           text_same(inputs[INCREMENTAL].connection->url, inputs[REBUILD].connection->url);
+}
+
+size_t pushdown_buckets_for(const struct engine *engine, uint64_t rows)
+{
     size_t most = MIN_OF(MOST_BUCKETS, engine->memory / MEMORY_PER_BUCKET);
-    return MAX_OF(MIN_OF(wanted, most), FEWEST_BUCKETS);
+    return MAX_OF((size_t)MIN_OF(rows / ROWS_PER_BUCKET, most), FEWEST_BUCKETS);
+}
+
+static uint64_t expected_rows(const struct hashing *hashing)
+{
+    uint64_t rows = MAX_OF(hashing->inputs[INCREMENTAL].cursor->expected_rows,
+                           hashing->inputs[REBUILD].cursor->expected_rows);
+    if (rows)
+        return rows;
+    return pushdown_is_on_one_engine(hashing) ? ROWS_IF_UNKNOWN_ON_ONE_ENGINE : ROWS_IF_UNKNOWN;
 }
 
 void pushdown_choose(struct hashing *hashing, const struct diff_result *result)
@@ -170,7 +185,7 @@ void pushdown_choose(struct hashing *hashing, const struct diff_result *result)
     choose_texts(hashing, result);
     choose_forms(hashing, result);
     const struct indexes key = {hashing->all_columns.items, engine->plan.key_count};
-    hashing->by_key = pushdown_bucketing(hashing, key, choose_bucket_count(engine));
+    hashing->by_key = pushdown_bucketing(hashing, key, pushdown_buckets_for(engine, expected_rows(hashing)));
     hashing->hash = choose_hash(hashing);
     hashing->takes_census =
         engine->options->wants_census && hashing->pushed[INCREMENTAL] && hashing->pushed[REBUILD];

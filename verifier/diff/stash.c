@@ -33,6 +33,7 @@ int stash_add(struct stash *stash, const struct record_block *block, const uint3
         return -1;
     pthread_mutex_lock(&stash->lock);
     buffer_add(&stash->blocks, &stashed, sizeof stashed);
+    stash->refers_to_file |= stashed.in_file;
     pthread_mutex_unlock(&stash->lock);
     return 0;
 }
@@ -75,13 +76,17 @@ static enum cursor_step next_block(struct cursor *base, struct record_block *blo
     block->bytes.size = stashed->size;
     if (records_split_all(&base->format, block, err) != 0 || block->count != stashed->count)
         return engine_not_reproduced(err);
-    block->file_offset = stashed->in_file && !cursor->bitmap ? stashed->offset : NOT_IN_FILE;
+    bool can_be_reread = !cursor->bitmap && stashed->in_file == stash->refers_to_file;
+    block->file_offset = can_be_reread ? stashed->offset : NOT_IN_FILE;
     return !cursor->bitmap || keep_wanted(cursor, stashed, block, err) == 0 ? CURSOR_ROW : CURSOR_ERROR;
 }
 
+/* With no file behind it, the spool stands in for one, so that the rows are not spooled a second time. */
 static int reread(struct cursor *base, uint64_t offset, char *data, size_t size, struct error *err)
 {
-    return cursor_reread(((struct stash_cursor *)base)->stash->source, offset, data, size, err);
+    const struct stash *stash = ((struct stash_cursor *)base)->stash;
+    return stash->refers_to_file ? cursor_reread(stash->source, offset, data, size, err)
+                                 : spool_read(stash->spool, offset, data, size, err);
 }
 
 static int check_unchanged(struct cursor *base, struct error *err)

@@ -10,6 +10,7 @@ struct stash {
     struct spool *spool;
     pthread_mutex_t lock;
     struct buffer blocks;
+    bool refers_to_file; /* some block was left in the source, to be read again from there */
 };
 
 void stash_start(struct stash *stash, struct cursor *source, size_t memory);
