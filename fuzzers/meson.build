@@ -1,6 +1,6 @@
 # Without the option they are only compiled, so that they keep up with the source.
-targets = ['conversation', 'csv', 'dates', 'dbt_profile', 'json_fields', 'listing', 'numbers', 'parquet_footer', 'pasted_sql',
-           'project', 'records', 'scenario', 'sql', 'urls', 'warehouse_guard']
+targets = ['binary_copy', 'conversation', 'csv', 'dates', 'dbt_profile', 'json_fields', 'listing', 'numbers', 'parquet_footer',
+           'pasted_sql', 'project', 'records', 'scenario', 'sql', 'urls', 'warehouse_guard']
 json_targets = ['dbt_manifest', 'ledger']
 if libcurl.found()
     json_targets += 'trino_replies'

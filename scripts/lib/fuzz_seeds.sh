@@ -28,6 +28,17 @@ seed_records() {
     seed_csv
 }
 
+# For each of the fuzzer's types, a row with a cell of its size and a NULL.
+seed_binary_copy() {
+    local type=0 cell
+    for cell in '\1\1' '\2ab' '\4abcd' '\10abcdefgh' '\4abcd' '\10abcdefgh' '\4\0\0ab' '\10\0\1abcdef' '\10\177\377abcdef' \
+        '\14\0\2\0\0\100\0\0\2\0\7\23\210' '\3abc'; do
+        # shellcheck disable=SC2059  # the escapes are meant
+        printf "\\$(printf %o $type)\\0\\2\\0\\0\\0$cell\\377\\377\\377\\377" >"$corpus/seed-$type"
+        type=$((type + 1))
+    done
+}
+
 seed_sql() {
     find scenarios -name '*.sql' | copy_files
 }

@@ -142,8 +142,9 @@ test_check() {
     sweep '[.verdict, [.checks[].violations]]' check
 }
 
+# use_incident [ENGINE]
 use_incident() {
-    use_ledger_of_sales sqlite
+    use_ledger_of_sales "${1:-sqlite}"
     local sales="(1, 1, 1, 1, 'north', '2025-03-04', 1250), (2, 1, 1, 2, 'south', '2025-04-04', 2375)"
     send "$sales, (3, 2, 1, 3, 'north', '2025-03-05', 411), $sales"
     live <careless.sql
@@ -158,6 +159,16 @@ test_shadow() {
 test_explain() {
     use_incident
     sweep "$differences + [[.causes[].batch] - [null, \"1\"]]" explain --repair repair.sql
+}
+
+test_shadow_pushed_down() {
+    use_incident postgres
+    FAULT_POINTS=${FAULT_POINTS:-6} sweep "$differences" shadow --strategy pushdown
+}
+
+test_explain_pushed_down() {
+    use_incident postgres
+    FAULT_POINTS=${FAULT_POINTS:-6} sweep "$differences + [[.causes[].batch] - [null, \"1\"]]" explain --strategy pushdown
 }
 
 try_job() {

@@ -277,7 +277,7 @@ static const struct option_group running_options = {
         {"every", 0, "DURATION", "keep running, a round this often, until stopped"},
         {"rotate", 0, "N", "compare the Nth of the partitions that has waited longest, and the newest"},
         {"metrics", 0, "FILE", "write Prometheus text"},
-        {"skip-sources", 0, NULL, "do not count what reached the sources, which reads them whole"},
+        {"skip-sources", 0, NULL, "do not count what reached the sources, which saves a scan of each"},
         {0},
     }};
 
