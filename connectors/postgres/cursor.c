@@ -157,8 +157,8 @@ static void select_columns(struct cursor *base, const struct selection *selectio
         Oid type = cursor->types[column->position];
         bool needs_printing = selection->packed && (column->as_printed || !binary_is_known(type));
         sent_types[i] = needs_printing ? OID_TEXT : type;
-        LIST_ADD(arena, &selected,
-                 text_fill(arena, needs_printing ? AS_PRINTED : "@", names.items[column->position]));
+        const char *name = arena_printf(arena, "c%zu", column->position + 1);
+        LIST_ADD(arena, &selected, needs_printing ? text_fill(arena, AS_PRINTED, name) : name);
     }
     cursor->copy = arena_printf(arena, "COPY (SELECT %s FROM (%s\n) side (%s)) TO STDOUT (FORMAT %s)",
                                 strings_join(arena, &selected, ", "), cursor->query,

@@ -94,11 +94,11 @@ static void start_text(struct row_hasher *hasher)
     buffer_add(&hasher->text, FIXED_SALT, SALT_SIZE);
 }
 
-static uint64_t hash_text(const struct row_hasher *hasher)
+static uint64_t hash_text(struct row_hasher *hasher)
 {
-    const struct buffer *text = &hasher->text;
+    struct buffer *text = &hasher->text;
     if (hasher->hashing->hash == HASH_XXHASH64)
-        return XXH64(text->data, text->size, 0);
+        return XXH64(buffer_text(text), text->size, 0);
     MD5_CTX context;
     uint8_t digest[MD5_DIGEST_LENGTH];
     MD5Init(&context);
@@ -123,7 +123,7 @@ uint64_t hash_remainder(uint64_t hash, uint64_t divisor)
 }
 
 /* Once the text holds the bucketing's cells, of which `last` is the last. */
-static size_t bucket_of_text(const struct row_hasher *hasher, const struct bucketing *bucketing,
+static size_t bucket_of_text(struct row_hasher *hasher, const struct bucketing *bucketing,
                              const struct value *last)
 {
     if (bucketing->is_integer)

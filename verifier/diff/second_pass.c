@@ -170,7 +170,8 @@ static uint64_t expected_rows(const struct pass *pass)
     uint64_t chosen = 0;
     for (size_t word = 0; word < engine->bucket_count / 64; word++)
         chosen += (uint64_t)__builtin_popcountll(pass->chosen[word]);
-    return chosen * ((engine->rows[INCREMENTAL] + engine->rows[REBUILD]) / engine->bucket_count + 1);
+    uint64_t rows = engine->rows[INCREMENTAL] + engine->rows[REBUILD];
+    return chosen * (rows / MAX_OF(engine->bucket_count, 1) + 1);
 }
 
 static int fetch(struct pass *pass, struct error *err)
