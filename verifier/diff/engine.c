@@ -11,6 +11,7 @@
 
 #define MEMORY_PER_THREAD (2 * MIB)
 #define ROWS_PER_BUCKET 6
+#define ROWS_PER_BUCKET_AFTER_PUSHDOWN 2 /* which leaves rows of which many differ */
 #define BUCKET_BITS_IF_UNKNOWN 20
 
 int engine_blame(struct engine *engine, enum side side, struct error *err)
@@ -44,8 +45,9 @@ static size_t choose_bucket_count(const struct engine *engine)
 {
     uint64_t a = engine->inputs[INCREMENTAL].cursor->expected_rows,
              b = engine->inputs[REBUILD].cursor->expected_rows;
-    size_t wanted = a && b ? (size_t)(MAX_OF(a, b) / ROWS_PER_BUCKET)
-                           : MAX_OF((size_t)1 << BUCKET_BITS_IF_UNKNOWN, (a + b) / ROWS_PER_BUCKET);
+    uint64_t rows_per_bucket = engine->agreed_rows ? ROWS_PER_BUCKET_AFTER_PUSHDOWN : ROWS_PER_BUCKET;
+    size_t wanted = a && b ? (size_t)(MAX_OF(a, b) / rows_per_bucket)
+                           : MAX_OF((size_t)1 << BUCKET_BITS_IF_UNKNOWN, (a + b) / rows_per_bucket);
     size_t count = 64;
     while (count < wanted && count < (size_t)1 << MOST_BUCKET_BITS &&
            2 * count * sizeof(struct fingerprint) <= engine->memory / 4)
