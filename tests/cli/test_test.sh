@@ -16,7 +16,7 @@ project() {
 test_the_demo_needs_only_the_program() {
     cp "$build/lockstep" .
     ./lockstep demo >out
-    mentions out "FAIL:" "double counting" "retries batch" "PASS:"
+    mentions out "FAIL:" "double counting" "retries batch" "Suspect: jobs/bug-replay.sql, line 3" "PASS:"
     nothing_left
 }
 

@@ -98,6 +98,9 @@ static int run(const struct invocation *invocation, struct report *report, struc
     if (faulty.verdict != TEST_FAIL || mended.verdict != TEST_PASS)
         return FAIL(err, "This build is faulty; run scripts/test.",
                     "the demo's two jobs did not give their known verdicts");
+    struct suspect *suspect = &faulty.findings.items[0].items[0].diagnosis.suspect;
+    if (suspect->file) /* its folder is gone */
+        suspect->file = FAULTY_JOB;
     invocation_note_database(invocation, "a sandbox in sqlite");
     tell(report, arena, &faulty, &mended);
     return 0;
