@@ -64,7 +64,8 @@ static void remove_within(int parent, const char *name, dev_t device)
 void folder_remove(const char *path)
 {
     struct stat status;
-    if (lstat(path, &status) == 0)
+    /* A second try makes up for a listing that failed, or a file that came meanwhile. */
+    for (int tries = 0; tries < 2 && lstat(path, &status) == 0; tries++)
         remove_within(AT_FDCWD, path, status.st_dev);
 }
 

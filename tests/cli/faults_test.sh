@@ -137,6 +137,13 @@ test_pushdown() {
     sweep "$differences" diff "$pg" kept rebuilt -k id --strategy pushdown
 }
 
+test_a_library_that_exits_gives_no_verdict() {
+    use_pair sqlite
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 with_fault quit:1 diff "$DATABASE_URL" kept rebuilt -k id
+    ((status == 2)) || fail "it exits $status"
+    holds '.error.message == "a library ended the program"'
+}
+
 test_check() {
     use_pair sqlite
     sweep '[.verdict, [.checks[].violations]]' check

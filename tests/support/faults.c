@@ -1,6 +1,6 @@
 /* Preloaded into lockstep, makes one call fail: FAULT=allocation:17 fails the 17th allocation. The other
- * kinds are read, write and fetch. With a count of 0 none fails, and the number of calls goes to the file
- * that FAULT_COUNT names. */
+ * kinds are read, write, fetch and quit, which exits with 0 from inside SQLite. With a count of 0 none fails,
+ * and the number of calls goes to the file that FAULT_COUNT names. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
@@ -13,7 +13,7 @@
 #define SQLITE_IOERR 10
 #define COPY_FAILED (-2)
 
-enum kind { NONE, ALLOCATION, READ, WRITE, FETCH, KINDS };
+enum kind { NONE, ALLOCATION, READ, WRITE, FETCH, QUIT, KINDS };
 
 static enum kind chosen;
 static long failing;
@@ -21,7 +21,7 @@ static atomic_long calls;
 
 __attribute__((constructor)) static void start(void)
 {
-    static const char *const names[KINDS] = {"", "allocation:", "read:", "write:", "fetch:"};
+    static const char *const names[KINDS] = {"", "allocation:", "read:", "write:", "fetch:", "quit:"};
     const char *fault = getenv("FAULT");
     unsetenv("LD_PRELOAD"); /* a job or a server is not what is tested */
     for (enum kind kind = ALLOCATION; fault && kind < KINDS; kind++) {
@@ -66,6 +66,8 @@ int sqlite3_step(void *statement);
 int sqlite3_step(void *statement)
 {
     Dl_info caller;
+    if (fails(QUIT, 0))
+        exit(0);
     if (chosen != FETCH || !dladdr(__builtin_return_address(0), &caller) ||
         strstr(caller.dli_fname, "libsqlite3") || !fails(FETCH, EIO))
         return ((int (*)(void *))dlsym(RTLD_NEXT, "sqlite3_step"))(statement);

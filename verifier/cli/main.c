@@ -14,6 +14,7 @@ const struct command *const commands[] = {
     &init_command,    &demo_command,    &generate_command, NULL};
 
 static bool json_expected;
+static pid_t process_at_work; /* 0 once the command has ended */
 
 /* Nothing can be allocated here. Spools have no names, and servers die with us. */
 static void report_and_exit(const char *message, const char *hint)
@@ -30,6 +31,13 @@ static void report_and_exit(const char *message, const char *hint)
         file_write_all(STDOUT_FILENO, text, strlen(text));
     leftovers_remove();
     _exit(EXIT_ERROR);
+}
+
+/* libpg_query calls exit(1) when it runs out of memory. No such status may pass for a verdict. */
+static void refuse_early_exit(void)
+{
+    if (process_at_work == getpid())
+        report_and_exit("a library ended the program", "See what it printed. It may have run out of memory.");
 }
 
 /* Jansson would otherwise leave out what it cannot allocate, and go on. */
@@ -134,6 +142,8 @@ int main(int count, char **arguments)
     struct buffer text = {0};
     struct error err;
     on_abandoning(report_and_exit);
+    process_at_work = getpid();
+    atexit(refuse_early_exit);
     json_set_alloc_funcs(allocate_for_json, free);
     connectors_start();
     interrupt_catch_signals();
@@ -150,5 +160,6 @@ int main(int count, char **arguments)
     buffer_free(&text);
     arena_free(&discoveries.arena);
     arena_free(&arena);
+    process_at_work = 0;
     return (int)exit_status;
 }
