@@ -46,7 +46,8 @@ ssize_t file_read_at(int fd, void *data, size_t size, uint64_t offset);
 
 /* Makes the folder and its parents. */
 int folder_make(const char *path, struct error *err);
-/* Adds the names in a folder to out, sorted; none if it cannot be read. */
+/* Adds the names in a folder to out, sorted; none if it is absent or closed to us. If the system itself
+ * fails, the program ends, so that the folder is not taken for an empty one. */
 void folder_list(struct arena *arena, const char *path, struct strings *out);
 /* Removes a file, or a folder with all in it, read-only folders too, without following links. */
 void folder_remove(const char *path);

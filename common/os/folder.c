@@ -1,4 +1,5 @@
 /* Making, listing and removing folders. */
+#include "common/base/memory.h"
 #include "common/os/file.h"
 
 #include <dirent.h>
@@ -31,6 +32,10 @@ void folder_list(struct arena *arena, const char *path, struct strings *out)
 {
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        memory_exhausted();
+    if (count < 0 && (errno == EIO || errno == EMFILE || errno == ENFILE))
+        abandon_program("the system failed to list a folder", "Check the disk, and the limit on open files.");
     for (int i = 0; i < count; i++) {
         if (!is_self_or_parent(entries[i]))
             LIST_ADD(arena, out, arena_text(arena, entries[i]->d_name));

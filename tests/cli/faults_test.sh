@@ -273,6 +273,18 @@ test_history_and_import() {
     sweep '[.added, .known]' history import ../record.json
 }
 
+# To take it for an empty one would lose the run that shuts the gate.
+test_a_folder_of_records_that_cannot_be_listed() {
+    use_gates_that_are_just_shut
+    mkdir records
+    mv record.json records
+    # shellcheck disable=SC2317
+    before_each_run() { rm -f state/*; }
+    cp -R records more
+    kinds=(read)
+    FAULT_POINTS=all sweep '.added + .known' history import records more --state state
+}
+
 # sweep_init ARGUMENT...: it writes the same project as with no fault.
 sweep_init() {
     mkdir new

@@ -1,6 +1,7 @@
 /* Preloaded into lockstep, makes one call fail: FAULT=allocation:17 fails the 17th allocation. The other
  * kinds are read, write, fetch and quit, which exits with 0 from inside SQLite. With a count of 0 none fails,
  * and the number of calls goes to the file that FAULT_COUNT names. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
@@ -98,6 +99,10 @@ FAILING(ALLOCATION, ENOMEM, NULL, void *, calloc, (size_t count, size_t size), (
 FAILING(ALLOCATION, ENOMEM, NULL, void *, realloc, (void *memory, size_t size), (memory, size))
 FAILING(READ, EIO, -1, ssize_t, read, (int fd, void *data, size_t size), (fd, data, size))
 FAILING(READ, EIO, -1, ssize_t, pread64, (int fd, void *data, size_t size, off_t at), (fd, data, size, at))
+FAILING(READ, EIO, -1, int, scandir64,
+        (const char *path, struct dirent64 ***entries, int (*keep)(const struct dirent64 *),
+         int (*compare)(const struct dirent64 **, const struct dirent64 **)),
+        (path, entries, keep, compare))
 FAILING(READ, ECONNRESET, -1, ssize_t, recv, (int fd, void *data, size_t size, int flags),
         (fd, data, size, flags))
 FAILING(WRITE, ENOSPC, -1, ssize_t, write, (int fd, const void *data, size_t size), (fd, data, size))

@@ -6,6 +6,7 @@
 #include "verifier/project/loader.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -187,7 +188,7 @@ static void read_folder(struct search *search, const char *folder, struct string
         add_unreadable(search, folder);
         return;
     }
-    for (const struct dirent *entry; (entry = readdir(listing));) {
+    for (const struct dirent *entry; errno = 0, (entry = readdir(listing));) {
         if (entry->d_name[0] == '.')
             continue;
         const char *path = path_join(arena, folder, arena_text(arena, entry->d_name));
@@ -196,6 +197,8 @@ static void read_folder(struct search *search, const char *folder, struct string
         else if (!is_vendored(folder, entry->d_name, arena))
             LIST_ADD(arena, link_text(arena, path) ? &search->links : folders, path);
     }
+    if (errno)
+        add_unreadable(search, folder);
     closedir(listing);
 }
 
