@@ -14,7 +14,8 @@ use_quick_clients() {
 
 # provide_needs LIST: the list is what `tests/run --list` printed. What takes long to install or start comes only if it is named there.
 provide_needs() {
-    start_postgres /tmp
+    # The tests leave hundreds of databases, and autovacuum would visit each once a minute.
+    start_postgres /tmp --autovacuum=off
     start_mariadb
     use_quick_clients
     from_conda_forge duckdb-cli=1.5 duckdb || say "No duckdb program: that needs micromamba"
@@ -22,8 +23,8 @@ provide_needs() {
         start_mysql
     fi
     if [[ $1 == *needs:trino* ]]; then
-        # Short queries never repay the optimizing compiler.
-        TRINO_JAVA_OPTIONS=-XX:TieredStopAtLevel=1 start_trino 0
+        # Short queries never repay the optimizing compiler, nor a collector that works in the background.
+        TRINO_JAVA_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' start_trino 0
     fi
     if [[ $1 == *needs:polars* ]]; then
         (from_conda_forge polars python3 pyarrow-core libparquet libarrow-dataset) || say "No Polars: that needs micromamba"

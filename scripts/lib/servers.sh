@@ -29,7 +29,7 @@ postgres_program() {
     find /usr/lib/postgresql/*/bin -name "$1" 2>/dev/null | sort -V | tail -n 1 | grep . || command -v "$1"
 }
 
-# start_postgres PARENT_FOLDER: exports TEST_PG_SOCKET.
+# start_postgres PARENT_FOLDER [SERVER OPTION...]: exports TEST_PG_SOCKET.
 start_postgres() {
     local folder
     make_server_folder postgres "$1"
@@ -37,7 +37,7 @@ start_postgres() {
     as_user postgres "$(postgres_program initdb)" -D "$folder/data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
     printf 'local all guarded scram-sha-256\nlocal all all trust\n' >"$folder/data/pg_hba.conf"
     as_user postgres "$(postgres_program pg_ctl)" -D "$folder/data" -l "$folder/log" -w -s start \
-        -o "-k $folder -p 5432 -c listen_addresses= -c fsync=off -c full_page_writes=off -c timezone=UTC"
+        -o "-k $folder -p 5432 -c listen_addresses= -c fsync=off -c full_page_writes=off -c timezone=UTC ${*:2}"
     export TEST_PG_SOCKET=$folder
 }
 
